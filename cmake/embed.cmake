@@ -1,0 +1,20 @@
+# Compiles the files that match `pattern` into `target`, sorted by name, as
+# `const EmbeddedFile <symbol>[]` (server/base/embedded.h). A row with no name ends the array.
+function(embed_files target symbol pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(arrays "")
+  set(rows "")
+  foreach(path IN LISTS files)
+    get_filename_component(name ${path} NAME)
+    string(MAKE_C_IDENTIFIER "file_${name}" array)
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+    string(APPEND arrays "static const unsigned char ${array}[] = {${bytes}0};\n")
+    string(APPEND rows "    {\"${name}\", {(const char *)${array}, sizeof ${array} - 1}},\n")
+  endforeach()
+  set(output ${CMAKE_BINARY_DIR}/embedded/${symbol}.c)
+  file(CONFIGURE OUTPUT ${output} @ONLY CONTENT
+    "#include \"base/embedded.h\"\n${arrays}const EmbeddedFile ${symbol}[] = {\n${rows}    {0}};\n")
+  target_sources(${target} PRIVATE ${output})
+endfunction()

@@ -1,0 +1,23 @@
+/* A least-recently-used cache of immutable values, bounded in bytes. Thread-safe.
+ *
+ * A key has one slot. The value in it carries a stamp, which says what it was made from, and is
+ * found only by a caller that brings the same stamp. So nothing needs invalidating, and an outdated
+ * value gives way as soon as its successor arrives. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct Cache Cache;
+
+/* Ends with `arena`. */
+Cache *cache_new(Arena *arena, size_t limit_bytes);
+
+/* NULL on a miss. A hit stays valid for as long as `arena` lives, even if it is evicted. */
+const void *cache_get(Arena *arena, Cache *cache, const char *key, Bytes stamp);
+
+/* `value` lives in `memory`, which the cache keeps and weighs; allocate nothing more there. A value
+ * larger than the whole cache is not kept. */
+void cache_put(Cache *cache, const char *key, Bytes stamp, const void *value, Arena *memory);
+
+void cache_remove(Cache *cache, const char *key);
+size_t cache_size(Cache *cache);

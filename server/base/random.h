@@ -1,0 +1,15 @@
+/* Randomness from the kernel, fit for secrets. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+
+void random_fill(void *bytes, size_t size);
+/* In [0, limit). */
+uint64_t random_below(uint64_t limit);
+/* A version 4 UUID in lower case. */
+const char *random_uuid(Arena *arena);
+
+/* 8-4-4-4-12 hexadecimal digits, in either case. */
+bool uuid_is_valid(const char *text);
