@@ -1,0 +1,116 @@
+#include "storage/storage.h"
+
+#include "storage/local.h"
+
+struct Storage {
+    Arena *arena;
+    StorageDriver drivers[SCHEME_COUNT];
+    LIST_OF(Location) roots;
+};
+
+typedef struct {
+    const StorageDriver *driver;
+    StorageTarget target;
+} Route;
+
+Storage *storage_new(Arena *arena)
+{
+    Storage *storage = ARENA_NEW(arena, Storage);
+    storage->arena = arena;
+    storage->drivers[SCHEME_FILE] = local_driver();
+    return storage;
+}
+
+void storage_set_driver(Storage *storage, Scheme scheme, StorageDriver driver)
+{
+    storage->drivers[scheme] = driver;
+}
+
+Error *storage_add_root(Arena *arena, Storage *storage, const char *root, bool is_warehouse)
+{
+    Location location;
+    TRY(error_copy(arena,
+                   location_parse(storage->arena, arena_strdup(storage->arena, root), &location)));
+    const StorageDriver *driver = &storage->drivers[location.scheme];
+    if (!driver->open_root) {
+        return BAD_REQUEST(arena, "cannot use location \"%s\": its store is not set up", root);
+    }
+    TRY(driver->open_root(arena, driver->self, &location, is_warehouse));
+    LIST_PUSH(storage->arena, &storage->roots, location);
+    return NULL;
+}
+
+/* The innermost root wins, so that allowing a linked folder by name makes it usable. */
+static Error *find_route(Arena *arena, const Storage *storage, const char *location, Route *out)
+{
+    TRY(location_parse(arena, location, &out->target.place));
+    const Location *innermost = NULL;
+    LIST_EACH (root, &storage->roots) {
+        if (location_contains(root->canonical, out->target.place.canonical) &&
+            (!innermost || location_contains(innermost->canonical, root->canonical))) {
+            innermost = root;
+        }
+    }
+    if (!innermost) {
+        return BAD_REQUEST(arena,
+                           "cannot use location \"%s\": it is outside the warehouse; choose one "
+                           "inside, or start the server with --allow-location",
+                           location);
+    }
+    out->target.root = innermost;
+    out->driver = &storage->drivers[innermost->scheme];
+    return NULL;
+}
+
+Error *storage_check_folder(Arena *arena, const Storage *storage, const char *location,
+                            const char **out_canonical)
+{
+    Route route;
+    TRY(find_route(arena, storage, location, &route));
+    *out_canonical = route.target.place.canonical;
+    if (!route.driver->check_folder) {
+        return NULL;
+    }
+    return route.driver->check_folder(arena, route.driver->self, &route.target);
+}
+
+Error *storage_check_present(Arena *arena, const Storage *storage, const char *location)
+{
+    Route route;
+    TRY(find_route(arena, storage, location, &route));
+    if (!route.driver->check_present) {
+        return NULL;
+    }
+    return route.driver->check_present(arena, route.driver->self, &route.target);
+}
+
+Error *storage_read(Arena *arena, const Storage *storage, const char *location, size_t limit_bytes,
+                    Bytes *out)
+{
+    Route route;
+    TRY(find_route(arena, storage, location, &route));
+    return route.driver->read(arena, route.driver->self, &route.target, limit_bytes, out);
+}
+
+Error *storage_write(Arena *arena, const Storage *storage, const char *location, Bytes content)
+{
+    Route route;
+    TRY(find_route(arena, storage, location, &route));
+    return route.driver->write(arena, route.driver->self, &route.target, content);
+}
+
+Error *storage_remove(Arena *arena, const Storage *storage, const char *location)
+{
+    Route route;
+    TRY(find_route(arena, storage, location, &route));
+    return route.driver->remove(arena, route.driver->self, &route.target);
+}
+
+Error *storage_list(Arena *arena, const Storage *storage, const char *location, size_t limit,
+                    TextList *out)
+{
+    Route route;
+    TRY(find_route(arena, storage, location, &route));
+    *out = (TextList){0};
+    return route.driver->list(arena, route.driver->self, &route.target, limit, out);
+}

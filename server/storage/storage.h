@@ -1,0 +1,27 @@
+/* Files under the allowed roots. Any other location is ERROR_BAD_REQUEST, and is not touched.
+ * driver.h gives each operation's errors. Thread-safe once the roots are added. */
+#pragma once
+
+#include "storage/driver.h"
+
+typedef struct Storage Storage;
+
+/* It starts with the local driver and no root, and ends with `arena`. */
+Storage *storage_new(Arena *arena);
+void storage_set_driver(Storage *storage, Scheme scheme, StorageDriver driver);
+/* Allows everything under `root`. A local warehouse is made if it is missing. */
+FALLIBLE Error *storage_add_root(Arena *arena, Storage *storage, const char *root,
+                                 bool is_warehouse);
+
+/* Checks that a table may keep files under `location`, and gives its canonical form. */
+FALLIBLE Error *storage_check_folder(Arena *arena, const Storage *storage, const char *location,
+                                     const char **out_canonical);
+/* Notices a vanished file where that is as cheap as one `stat`, and succeeds elsewhere. */
+FALLIBLE Error *storage_check_present(Arena *arena, const Storage *storage, const char *location);
+FALLIBLE Error *storage_read(Arena *arena, const Storage *storage, const char *location,
+                             size_t limit_bytes, Bytes *out);
+FALLIBLE Error *storage_write(Arena *arena, const Storage *storage, const char *location,
+                              Bytes content);
+FALLIBLE Error *storage_remove(Arena *arena, const Storage *storage, const char *location);
+FALLIBLE Error *storage_list(Arena *arena, const Storage *storage, const char *location,
+                             size_t limit, TextList *out);
