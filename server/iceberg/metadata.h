@@ -1,0 +1,58 @@
+/* Table metadata of format versions 1 to 3: immutable, and shared between threads. */
+#pragma once
+
+#include "base/json.h"
+
+/* The largest metadata file that is read or written, before compression. */
+#define METADATA_MAX_BYTES (256 * MIB)
+
+/* What commits need of a snapshot. The rest stays text until `snapshot_read` is called, because a
+ * parsed snapshot takes six times the memory. */
+typedef struct {
+    int64_t id;
+    int64_t parent_id; /* Only with `has_parent`. */
+    int64_t sequence_number;
+    int64_t timestamp_ms;
+    bool has_parent;
+    Bytes text; /* Its JSON object, inside `Metadata.text`. */
+} Snapshot;
+
+typedef struct {
+    /* Holds all of this value and nothing of its predecessor's but shared JSON values. Its
+     * `arena_size` is a fair weight for a cache; `arena_keep` it to outlive the request. */
+    Arena *memory;
+    Bytes text; /* The metadata file, uncompressed. */
+    int32_t format_version;
+    const char *uuid; /* In lower case. NULL only for a version 1 file without one. */
+    const char *location;
+    int64_t last_updated_ms;
+    /* Every top-level field but the snapshots and the two logs, unknown ones too, with those that
+     * version 1 may omit filled in. Never change these values: other versions share them. */
+    json_t *fields;
+    json_t *properties; /* In `fields`; never NULL. */
+    json_t *refs;       /* In `fields`; never NULL; holds `main` if there is a current snapshot. */
+    const Snapshot *snapshots; /* In file order. */
+    size_t snapshot_count;
+    const Snapshot *current_snapshot; /* NULL if there is none. */
+} Metadata;
+
+/* Validates a metadata file and copies it. `arena` keeps the result alive. ERROR_BAD_REQUEST names
+ * the cause; a caller that reads its own file turns that into ERROR_CORRUPT_FILE. */
+FALLIBLE Error *metadata_parse(Arena *arena, Bytes text, const Metadata **out);
+
+/* NULL if there is no such snapshot. */
+const Snapshot *metadata_snapshot(const Metadata *metadata, int64_t id);
+/* NULL if it is not set. */
+const char *metadata_property(const Metadata *metadata, const char *key);
+/* True if no partition spec, current or earlier, has a field other than `void`. */
+bool metadata_is_unpartitioned(const Metadata *metadata);
+/* The text with only those snapshots that a ref points at, for `snapshots=refs`. */
+Bytes metadata_text_with_ref_snapshots(Arena *arena, const Metadata *metadata);
+
+/* The snapshot as a JSON object. Its `summary`, if it has one, maps strings to strings. */
+json_t *snapshot_read(Arena *arena, const Snapshot *snapshot);
+
+/* Where the next metadata file of a table or a view goes. `previous_location` is NULL for the
+ * first. The name ends in `.gz.metadata.json` if the properties ask for gzip. */
+const char *metadata_file_location(Arena *arena, const char *location, const json_t *properties,
+                                   const char *previous_location, const char *file_uuid);
