@@ -24,6 +24,7 @@ void arena_keep(Arena *arena, Arena *other);
 
 void arena_release_at(Arena **arena);
 /* Declares an arena that ends with the scope. Pass its errors out through `error_copy`. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a name being declared. */
 #define SCRATCH_ARENA(name) AUTO(arena_release_at) Arena *name = arena_new()
 
 /* Zeroed, and aligned for any type. */

@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-Error *error_new(Arena *arena, ErrorKind kind, const char *format, ...)
+Error *(error_new)(Arena *arena, ErrorKind kind, const char *format, ...)
 {
     Error *error = ARENA_NEW(arena, Error);
     va_list arguments;
@@ -10,7 +10,7 @@ Error *error_new(Arena *arena, ErrorKind kind, const char *format, ...)
     return error;
 }
 
-Error *error_prefixed(Arena *arena, const Error *cause, const char *format, ...)
+Error *(error_prefixed)(Arena *arena, const Error *cause, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

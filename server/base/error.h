@@ -53,6 +53,19 @@ NEVER_NULL Error *error_new(Arena *arena, ErrorKind kind, const char *format, ..
 NEVER_NULL Error *error_prefixed(Arena *arena, const Error *cause, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Clang 14's analyzer ignores NEVER_NULL, and would take a new error for success. */
+#ifdef __clang_analyzer__
+static inline Error *error_never_null(Error *error)
+{
+    if (!error) {
+        __builtin_unreachable();
+    }
+    return error;
+}
+#define error_new(...) error_never_null(error_new(__VA_ARGS__))
+#define error_prefixed(...) error_never_null(error_prefixed(__VA_ARGS__))
+#endif
+
 /* Leaves the current function with "context: cause" if the call fails. The kind is kept. */
 #define TRY_IN(arena, call, ...)                                \
     do {                                                        \
