@@ -20,8 +20,8 @@ typedef struct {
     const char *query; /* Likewise, without the `?`. Empty if there is none. */
     HttpFields headers;
     Bytes body;
-    /* Set if the request could not be taken in, as when its body is over the limit. The handler
-     * must answer with this error and do nothing else. */
+    /* Set if the request could not be taken in, because its body is over the limit or the server is
+     * stopping. The handler must answer with this error and do nothing else. */
     Error *refusal;
     const void *connection; /* For `http_request_is_abandoned`. */
 } HttpRequest;
@@ -54,6 +54,8 @@ bool http_request_is_abandoned(const HttpRequest *request);
 FALLIBLE Error *http_server_bind(Arena *arena, const char *listen, HttpServer **out);
 /* `http://HOST:PORT`, with the port that was bound. */
 const char *http_server_url(const HttpServer *server);
+/* Whether only this machine can reach it. */
+bool http_server_is_loopback(const HttpServer *server);
 FALLIBLE Error *http_server_start(Arena *arena, HttpServer *server, const HttpOptions *options);
 /* Takes no new request, lets those in flight finish for up to `grace_ms`, and closes. */
 void http_server_stop(HttpServer *server, int64_t grace_ms);

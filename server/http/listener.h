@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    int socket; /* Closed with the arena. */
+    const char *url;
+    bool is_loopback;
+} Listener;
+
+/* Takes `HOST:PORT`, `[IPV6]:PORT`, either as an http URL, or a bare port, which means loopback.
+ * ERROR_BAD_REQUEST if it is none of these; ERROR_UNAVAILABLE if it cannot be bound. */
+FALLIBLE Error *listener_open(Arena *arena, const char *address, Listener *out);
