@@ -1,0 +1,25 @@
+/* The embedded cluster's files: making them, and running a program on them. */
+#pragma once
+
+#include "store/cluster_child.h"
+
+#define CLUSTER_SUPERUSER "freshberg"
+
+typedef struct {
+    const char *path;
+    const char *log_path;
+    const char *programs;   /* The folder of the PostgreSQL version that fits. */
+    const Account *account; /* Whom to run them as; NULL unless we are root. */
+} ClusterFolder;
+
+/* Makes the cluster unless it exists. */
+FALLIBLE Error *cluster_folder_prepare(Arena *arena, const char *data_folder, ClusterFolder *out);
+
+/* Starts `command` on the cluster, after any earlier server's processes have gone. ERROR_OVERLOADED
+ * if some are still there: try again shortly. */
+FALLIBLE Error *cluster_folder_launch(Arena *arena, const ClusterFolder *folder,
+                                      const char *const *command, pid_t *out);
+
+/* "`program` `ending`", with the last lines that it logged. */
+Error *cluster_folder_failure(Arena *arena, const ClusterFolder *folder, const char *program,
+                              const char *ending);
