@@ -13,6 +13,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
 
 # A layer is the folder server/<name>. It links what it may use, so a call up the stack fails.
 function(add_layer name)
@@ -25,6 +27,16 @@ endfunction()
 add_layer(base PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::ZLIB Threads::Threads m)
 
 add_layer(storage base)
+
+add_layer(store base PkgConfig::PQ)
+
+add_layer(http base PkgConfig::MICROHTTPD)
+
+add_layer(cli http store storage)
+
+add_executable(freshberg server/main.c)
+target_link_libraries(freshberg PRIVATE cli)
+install(TARGETS freshberg)
 
 if(FRESHBERG_TESTS)
   enable_testing()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/settings.h"
+
+typedef struct {
+    const char *name;
+    const char *summary;     /* One line. */
+    const Setting *settings; /* Ends with a row that has no name. */
+    size_t options_size;     /* Of the struct that the settings fill. */
+    /* ERROR_BAD_REQUEST means that what was typed is wrong, and exits with 2; any other with 1. */
+    Error *(*run)(Arena *arena, const void *options);
+} Command;
+
+extern const Command serve_command;
+
+/* Runs the command that the arguments name, reports its error, and gives the exit code. */
+int commands_run(Arena *arena, const TextList *arguments);

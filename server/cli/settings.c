@@ -1,0 +1,314 @@
+#include "cli/settings.h"
+
+#include "base/duration.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define VARIABLE_PREFIX "FRESHBERG_"
+
+extern char **environ;
+
+/* A value for a setting, and where it came from. */
+typedef struct {
+    const Setting *setting;
+    const char *source; /* The flag or variable, for messages. */
+    const char *text;
+    bool is_file; /* `text` names the file that holds the value. */
+} Given;
+
+typedef LIST_OF(Given) GivenList;
+
+typedef struct {
+    Arena *arena;
+    const Setting *settings;
+    const TextList *arguments;
+    size_t next;
+    GivenList given;
+} Scanner;
+
+static const char *flag_name(Arena *arena, const Setting *setting, bool is_file)
+{
+    return arena_printf(arena, "--%s%s", setting->name, is_file ? "-file" : "");
+}
+
+static const char *variable_name(Arena *arena, const Setting *setting, bool is_file)
+{
+    char *name = arena_printf(arena, VARIABLE_PREFIX "%s", flag_name(arena, setting, is_file) + 2);
+    for (char *at = name; *at; at++) {
+        if (*at == '-') {
+            *at = '_';
+        } else if (*at >= 'a' && *at <= 'z') {
+            *at = (char)(*at - 'a' + 'A');
+        }
+    }
+    return name;
+}
+
+static TextList all_names(Arena *arena, const Setting *settings,
+                          const char *(*name_of)(Arena *, const Setting *, bool))
+{
+    TextList names = {0};
+    SETTINGS_EACH (setting, settings) {
+        if (!setting->is_positional) {
+            LIST_PUSH(arena, &names, name_of(arena, setting, false));
+        }
+        if (setting->is_secret) {
+            LIST_PUSH(arena, &names, name_of(arena, setting, true));
+        }
+    }
+    return names;
+}
+
+/* Shows nothing after `=` or `://`, where a mistyped argument may hold a secret. */
+static Error *unknown_argument(const Scanner *scanner, const char *kind, const char *argument)
+{
+    Arena *arena = scanner->arena;
+    const char *authority = strstr(argument, "://");
+    size_t size = strcspn(argument, "=");
+    bool is_url = authority && (size_t)(authority - argument) < size;
+    const char *shown =
+        is_url ? arena_printf(arena, "%.*s://...", (int)(authority - argument), argument)
+               : arena_text(arena, (Bytes){argument, size});
+    TextList flags = all_names(arena, scanner->settings, flag_name);
+    LIST_PUSH(arena, &flags, "--help");
+    const char *nearest = text_nearest(shown, &flags, true);
+    return BAD_REQUEST(arena, "%s \"%s\"%s", kind, text_shorten(arena, shown, 80),
+                       nearest ? arena_printf(arena, "; did you mean %s?", nearest) : "");
+}
+
+static bool find_flag(const Scanner *scanner, Given *given)
+{
+    SETTINGS_EACH (setting, scanner->settings) {
+        given->setting = setting;
+        given->is_file = setting->is_secret &&
+                         text_equal(given->source, flag_name(scanner->arena, setting, true));
+        if (given->is_file ||
+            (!setting->is_positional &&
+             text_equal(given->source, flag_name(scanner->arena, setting, false)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Error *scan_flag(Scanner *scanner, const char *argument)
+{
+    Arena *arena = scanner->arena;
+    size_t name_size = strcspn(argument, "=");
+    Given given = {.source = arena_text(arena, (Bytes){argument, name_size})};
+    if (!find_flag(scanner, &given)) {
+        return unknown_argument(scanner, "unknown flag", argument);
+    }
+    const TextList *arguments = scanner->arguments;
+    if (argument[name_size]) {
+        given.text = argument + name_size + 1;
+    } else if (given.setting->type == SETTING_SWITCH) {
+        given.text = "true";
+    } else if (scanner->next < arguments->count &&
+               !text_after(arguments->items[scanner->next], "--")) {
+        given.text = arguments->items[scanner->next++];
+    } else {
+        return BAD_REQUEST(arena, "%s needs a value: %s %s", given.source, given.source,
+                           given.is_file ? "FILE" : given.setting->placeholder);
+    }
+    LIST_PUSH(arena, &scanner->given, given);
+    return NULL;
+}
+
+static GivenList given_as_arguments(const Scanner *scanner, const Setting *setting)
+{
+    GivenList found = {0};
+    LIST_EACH (given, &scanner->given) {
+        if (given->setting == setting) {
+            LIST_PUSH(scanner->arena, &found, *given);
+        }
+    }
+    return found;
+}
+
+static Error *scan_positional(Scanner *scanner, const char *argument)
+{
+    SETTINGS_EACH (setting, scanner->settings) {
+        if (setting->is_positional &&
+            (setting->type == SETTING_LIST || given_as_arguments(scanner, setting).count == 0)) {
+            LIST_PUSH(scanner->arena, &scanner->given,
+                      (Given){setting, setting->placeholder, argument, false});
+            return NULL;
+        }
+    }
+    return unknown_argument(scanner, "unexpected argument", argument);
+}
+
+static Error *scan_arguments(Scanner *scanner)
+{
+    bool takes_flags = true;
+    while (scanner->next < scanner->arguments->count) {
+        const char *argument = scanner->arguments->items[scanner->next++];
+        if (takes_flags && text_equal(argument, "--")) {
+            takes_flags = false;
+        } else if (takes_flags && argument[0] == '-' && argument[1]) {
+            TRY(scan_flag(scanner, argument));
+        } else {
+            TRY(scan_positional(scanner, argument));
+        }
+    }
+    return NULL;
+}
+
+static void add_variable(Arena *arena, const Setting *setting, bool is_file, GivenList *found)
+{
+    const char *name = variable_name(arena, setting, is_file);
+    const char *value = environment_get(name);
+    if (!value) {
+        return;
+    }
+    TextList pieces = {0};
+    if (setting->type == SETTING_LIST) {
+        pieces = text_split(arena, value, ',');
+    } else {
+        LIST_PUSH(arena, &pieces, value);
+    }
+    LIST_EACH (piece, &pieces) {
+        if (*text_trim(arena, *piece)) {
+            LIST_PUSH(arena, found, (Given){setting, name, *piece, is_file});
+        }
+    }
+}
+
+/* The values from the first source that has any. */
+static GivenList values_of(const Scanner *scanner, const Setting *setting)
+{
+    Arena *arena = scanner->arena;
+    GivenList found = given_as_arguments(scanner, setting);
+    if (found.count == 0 && !setting->is_positional) {
+        add_variable(arena, setting, false, &found);
+        if (setting->is_secret) {
+            add_variable(arena, setting, true, &found);
+        }
+    }
+    if (found.count == 0 && setting->fallback) {
+        LIST_PUSH(arena, &found, (Given){setting, "the default", setting->fallback, false});
+    }
+    return found;
+}
+
+static Error *read_number(Arena *arena, SettingType type, const char *text, int64_t *out)
+{
+    if (type == SETTING_SIZE) {
+        return text_to_size(arena, text, out);
+    }
+    if (type == SETTING_DURATION) {
+        return duration_parse(arena, text, out);
+    }
+    return text_to_int64(text, out) ? NULL : BAD_REQUEST(arena, "\"%s\" is no whole number", text);
+}
+
+static Error *read_bounded(Arena *arena, const Setting *setting, const char *text, int64_t *out)
+{
+    TRY(read_number(arena, setting->type, text, out));
+    int64_t bound = 0;
+    if (setting->least) {
+        TRY(read_number(arena, setting->type, setting->least, &bound));
+        if (*out < bound) {
+            return BAD_REQUEST(arena, "\"%s\" is below the least value, %s", text, setting->least);
+        }
+    }
+    if (setting->most) {
+        TRY(read_number(arena, setting->type, setting->most, &bound));
+        if (*out > bound) {
+            return BAD_REQUEST(arena, "\"%s\" is above the greatest value, %s", text,
+                               setting->most);
+        }
+    }
+    return NULL;
+}
+
+static Error *store_value(Arena *arena, const Setting *setting, const char *text, void *field)
+{
+    switch (setting->type) {
+    case SETTING_TEXT:
+        *(const char **)field = text;
+        return NULL;
+    case SETTING_LIST:
+        LIST_PUSH(arena, (TextList *)field, text);
+        return NULL;
+    case SETTING_SWITCH:
+        return text_to_bool(arena, text, field);
+    case SETTING_LOG_LEVEL:
+        return log_set_level(text)
+                   ? NULL
+                   : BAD_REQUEST(arena, "\"%s\" is not one of debug, info, warn and error", text);
+    case SETTING_COUNT:
+    case SETTING_SIZE:
+    case SETTING_DURATION:
+        return read_bounded(arena, setting, text, field);
+    }
+    BUG("unknown setting type");
+}
+
+static Error *apply_value(Arena *arena, const Given *given, void *options)
+{
+    const char *text = text_trim(arena, given->text);
+    if (given->is_file && *text) {
+        const char *path = NULL;
+        TRY(files_absolute_path(arena, text, &path));
+        TRY(files_read_text(arena, path, &text));
+        text = text_trim(arena, text);
+    }
+    /* An unset shell variable must not quietly select the default, such as another database. */
+    if (!*text) {
+        return BAD_REQUEST(arena, "the %s is empty", given->is_file ? "file" : "value");
+    }
+    return store_value(arena, given->setting, text, (char *)options + given->setting->offset);
+}
+
+static Error *apply_setting(const Scanner *scanner, const Setting *setting, void *options)
+{
+    Arena *arena = scanner->arena;
+    GivenList values = values_of(scanner, setting);
+    if (values.count == 0 && setting->is_required) {
+        return BAD_REQUEST(arena, "%s is missing",
+                           setting->is_positional ? setting->placeholder
+                                                  : flag_name(arena, setting, false));
+    }
+    LIST_EACH (given, &values) {
+        if (given->is_file != values.items[0].is_file) {
+            return BAD_REQUEST(arena, "%s and %s are both set; keep one", values.items[0].source,
+                               given->source);
+        }
+        TRY_IN(arena, apply_value(arena, given, options), "%s", given->source);
+    }
+    return NULL;
+}
+
+Error *settings_parse(Arena *arena, const Setting *settings, const TextList *arguments,
+                      void *options)
+{
+    Scanner scanner = {.arena = arena, .settings = settings, .arguments = arguments};
+    TRY(scan_arguments(&scanner));
+    SETTINGS_EACH (setting, settings) {
+        TRY(apply_setting(&scanner, setting, options));
+    }
+    return NULL;
+}
+
+/* Only a warning, and only for near misses: other commands and Kubernetes also set variables that
+ * start with our name. */
+void settings_warn_of_typos(const Setting *settings)
+{
+    SCRATCH_ARENA(arena);
+    TextList known = all_names(arena, settings, variable_name);
+    LIST_EACH (name, &known) {
+        *name += strlen(VARIABLE_PREFIX);
+    }
+    for (char **entry = environ; *entry; entry++) {
+        const char *name = arena_text(arena, (Bytes){*entry, strcspn(*entry, "=")});
+        const char *rest = text_after(name, VARIABLE_PREFIX);
+        const char *nearest = rest ? text_nearest(rest, &known, true) : NULL;
+        if (nearest && !text_list_contains(&known, rest)) {
+            LOG(LOG_WARN, "unknown variable ignored", LOG_TEXT("variable", name),
+                LOG_TEXT("nearest", arena_printf(arena, VARIABLE_PREFIX "%s", nearest)));
+        }
+    }
+}

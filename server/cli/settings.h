@@ -1,0 +1,46 @@
+/* A command's settings are one table, which drives parsing, defaults, variables and help. */
+#pragma once
+
+#include "base/error.h"
+#include "base/list.h"
+
+/* Each names the type of the field that it fills. */
+typedef enum {
+    SETTING_TEXT,      /* const char *, NULL if not given */
+    SETTING_LIST,      /* TextList: the flag may be repeated, and the variable holds commas */
+    SETTING_SWITCH,    /* bool: the flag takes no value */
+    SETTING_COUNT,     /* int64_t */
+    SETTING_SIZE,      /* int64_t, in bytes */
+    SETTING_DURATION,  /* int64_t, in milliseconds */
+    SETTING_LOG_LEVEL, /* No field: it takes effect as it is read */
+} SettingType;
+
+typedef struct {
+    const char *name;        /* `data-dir` is `--data-dir` and `FRESHBERG_DATA_DIR`. */
+    const char *placeholder; /* Stands for the value in help: `DIR`. */
+    const char *help;
+    const char *fallback; /* The default, as a user would type it. */
+    size_t offset;        /* Of the field in the command's options. */
+    /* Bounds of a number, as a user would type them. NULL is no bound. */
+    const char *least;
+    const char *most;
+    SettingType type;
+    bool is_required;
+    /* Also takes `--NAME-file` and `FRESHBERG_NAME_FILE`. */
+    bool is_secret;
+    /* Given by its place among the arguments, in table order, with no flag and no variable. A list
+     * takes all that remain. */
+    bool is_positional;
+} Setting;
+
+/* `settings` ends with a row that has no name. */
+#define SETTINGS_EACH(setting, settings) \
+    for (const Setting *(setting) = (settings); (setting)->name; (setting)++)
+
+/* Fills the zeroed `options` from the arguments, then the environment, then the defaults. Any error
+ * is one of usage. */
+FALLIBLE Error *settings_parse(Arena *arena, const Setting *settings, const TextList *arguments,
+                               void *options);
+
+/* Logs a warning for each variable that looks like a misspelling of a setting's. */
+void settings_warn_of_typos(const Setting *settings);
