@@ -22,7 +22,7 @@ NEVER_NULL const TimeZone *timezone_utc(void);
 /* The proper spelling: "America/New_York", "UTC", "+02:00". */
 const char *timezone_name(const TimeZone *zone);
 
-/* These hold their argument to the years 0001 to 9999. */
+/* These take any number, and are exact for the years 0001 to 9999. */
 ZonePeriod timezone_period(const TimeZone *zone, int64_t utc_ms);
 /* Local time less UTC. */
 int64_t timezone_offset_ms(const TimeZone *zone, int64_t utc_ms);
