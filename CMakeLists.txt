@@ -13,6 +13,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
 
@@ -24,9 +26,9 @@ function(add_layer name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(base PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::ZLIB Threads::Threads m)
+add_layer(base PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::ZLIB PkgConfig::CURL Threads::Threads m)
 
-add_layer(storage base)
+add_layer(storage base PkgConfig::EXPAT)
 
 add_layer(store base PkgConfig::PQ)
 

@@ -2,7 +2,7 @@ pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 # tests/unit/<layer>/test_<module>.c becomes the program unit_<layer>_<module>, linked with that
 # layer and with the folder's other C files, which are its fixtures.
-add_library(unit_support STATIC support.c)
+add_library(unit_support STATIC support.c scripted_server.c)
 target_include_directories(unit_support PUBLIC .)
 target_link_libraries(unit_support PUBLIC base PkgConfig::CHECK)
 # check's assertion macros pass arguments that their format does not use.
