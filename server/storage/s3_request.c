@@ -1,0 +1,186 @@
+#include "storage/s3_request.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "base/url.h"
+#include "storage/s3_xml.h"
+
+enum {
+    MAX_ATTEMPTS = 5,
+    FIRST_PAUSE_MS = 100,
+    /* No new attempt starts after this long: a client is waiting. */
+    RETRY_WINDOW_MS = 20000,
+    STALL_TIMEOUT_MS = 10000,
+    ATTEMPT_TIMEOUT_MS = 120000,
+};
+
+typedef enum {
+    GIVE_UP,
+    TRY_AGAIN,
+    RENEW_KEYS,
+} Reaction;
+
+typedef struct {
+    const char *code;
+    const char *remedy;
+    Reaction reaction;
+    bool blames_keys;
+} KnownFailure;
+
+static const KnownFailure known_failures[] = {
+    {"NoSuchBucket", "create the bucket, or check its name", GIVE_UP, false},
+    {"InvalidAccessKeyId", "check the access key id", GIVE_UP, true},
+    {"SignatureDoesNotMatch", "check the secret access key", GIVE_UP, true},
+    {"InvalidToken", "check the session token", GIVE_UP, true},
+    {"InvalidTokenId", "check the session token", GIVE_UP, true},
+    {"AccessDenied", "allow ListBucket, GetObject, PutObject and DeleteObject to the keys", GIVE_UP,
+     true},
+    {"ExpiredToken", "renew the keys", RENEW_KEYS, true},
+    {"TokenRefreshRequired", "renew the keys", RENEW_KEYS, true},
+    {"RequestTimeTooSkewed", "set this machine's clock", GIVE_UP, false},
+    {"RequestTimeout", NULL, TRY_AGAIN, false},
+    {"IncompleteBody", NULL, TRY_AGAIN, false},
+    {"OperationAborted", NULL, TRY_AGAIN, false},
+};
+
+/* A dot in a bucket's name would put the host outside the store's wildcard certificate. */
+static bool goes_by_path(const S3Client *client, const char *bucket)
+{
+    const char *host_characters = text_equal(client->endpoint.scheme, "https")
+                                      ? "abcdefghijklmnopqrstuvwxyz0123456789-"
+                                      : "abcdefghijklmnopqrstuvwxyz0123456789-.";
+    return client->settings.path_style || bucket[strspn(bucket, host_characters)] != '\0';
+}
+
+static AwsRequest address(Arena *arena, const S3Client *client, const S3Request *request)
+{
+    const HttpUrl *endpoint = &client->endpoint;
+    const char *key = url_encode(arena, request->key, "/");
+    AwsRequest addressed = {.service = "s3",
+                            .region = client->settings.region,
+                            .method = request->method,
+                            .authority = endpoint->authority,
+                            .query = aws_query(arena, &request->query),
+                            .body = request->body};
+    if (goes_by_path(client, request->bucket)) {
+        addressed.path =
+            arena_printf(arena, "%s/%s%s%s", endpoint->path, request->bucket, *key ? "/" : "", key);
+    } else {
+        addressed.authority = arena_printf(arena, "%s.%s", request->bucket, endpoint->authority);
+        addressed.path = arena_printf(arena, "%s/%s", endpoint->path, key);
+    }
+    return addressed;
+}
+
+static const KnownFailure *find_known_failure(const char *code)
+{
+    static const KnownFailure unknown = {.reaction = GIVE_UP};
+    for (size_t i = 0; i < COUNT_OF(known_failures); i++) {
+        if (text_equal(code, known_failures[i].code)) {
+            return &known_failures[i];
+        }
+    }
+    return &unknown;
+}
+
+static bool is_transient(int status)
+{
+    return status == 408 || status == 429 || (status >= 500 && status != 501);
+}
+
+/* The region that the store expected, if the one that we signed for is the fault. */
+static const char *expected_region(const S3Client *client, const HttpReply *reply,
+                                   const XmlDocument *document)
+{
+    const char *region = http_reply_header(reply, "x-amz-bucket-region");
+    region = region ? region : xml_find(document, "Region");
+    bool may_be_at_fault = reply->status <= 400 && region && *region;
+    return may_be_at_fault && !text_equal(region, client->settings.region) ? region : NULL;
+}
+
+static Error *explain_refusal(Arena *arena, const S3Client *client, const HttpReply *reply,
+                              const IssuedKeys *keys, Reaction *out_reaction)
+{
+    XmlDocument document = xml_read(arena, reply->body);
+    const char *code = xml_find(&document, "Code");
+    const char *message = xml_find(&document, "Message");
+    const KnownFailure *known = find_known_failure(code);
+    *out_reaction = is_transient(reply->status) ? TRY_AGAIN : known->reaction;
+    if (reply->status == 404 && text_equal(code, "NoSuchKey")) {
+        return error_new(arena, ERROR_NO_SUCH_OBJECT, "there is no such file");
+    }
+    const char *region = expected_region(client, reply, &document);
+    const char *remedy = known->remedy;
+    if (region) {
+        remedy = arena_printf(arena, "the bucket is in region \"%s\", not \"%s\": set --s3-region",
+                              text_shorten(arena, region, 64), client->settings.region);
+    } else if (known->blames_keys) {
+        remedy = arena_printf(arena, "%s from %s", remedy, keys->source);
+    } else if (!code && !is_transient(reply->status)) {
+        remedy = "check that --s3-endpoint is the address of an S3 API";
+    }
+    const char *cause = !code ? ""
+                              : arena_printf(arena, " %s (%s)", text_shorten(arena, code, 64),
+                                             text_shorten(arena, message ? message : code, 300));
+    return error_new(arena, ERROR_UNAVAILABLE, "%s answered %d%s%s%s", client->endpoint.authority,
+                     reply->status, cause, remedy ? "; " : "", remedy ? remedy : "");
+}
+
+static Error *attempt(Arena *arena, const S3Client *client, const S3Request *request, Bytes *out,
+                      Reaction *out_reaction)
+{
+    *out_reaction = TRY_AGAIN;
+    const IssuedKeys *keys;
+    TRY(s3_credentials_get(arena, client->credentials, &keys));
+    AwsRequest addressed = address(arena, client, request);
+    HttpCall call = {.method = request->method,
+                     .url = arena_printf(arena, "%s://%s%s%s%s", client->endpoint.scheme,
+                                         addressed.authority, addressed.path,
+                                         *addressed.query ? "?" : "", addressed.query),
+                     .headers = aws_sign(arena, &addressed, &keys->keys, clock_wall_ms()),
+                     .body = request->body,
+                     .timeout_ms = ATTEMPT_TIMEOUT_MS,
+                     .stall_timeout_ms = STALL_TIMEOUT_MS,
+                     .limit_bytes = request->limit_bytes,
+                     .ca_file = client->ca_file};
+    HttpReply reply;
+    Error *error = http_client_call(arena, client->http, &call, &reply);
+    if (error) {
+        *out_reaction = error->kind == ERROR_UNAVAILABLE ? TRY_AGAIN : GIVE_UP;
+        /* A key that cannot go in a header is the operator's fault, not the caller's. */
+        error->kind = error->kind == ERROR_TOO_LARGE ? ERROR_TOO_LARGE : ERROR_UNAVAILABLE;
+        return error;
+    }
+    if (http_reply_is_success(&reply)) {
+        *out = reply.body;
+        return NULL;
+    }
+    error = explain_refusal(arena, client, &reply, keys, out_reaction);
+    if (*out_reaction == RENEW_KEYS) {
+        s3_credentials_reject(client->credentials, keys);
+    }
+    return error;
+}
+
+Error *s3_send(Arena *arena, const S3Client *client, const S3Request *request, Bytes *out)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + RETRY_WINDOW_MS;
+    for (int attempts = 1;; attempts++) {
+        Reaction reaction;
+        Error *error = attempt(arena, client, request, out, &reaction);
+        if (!error || reaction == GIVE_UP || attempts == MAX_ATTEMPTS ||
+            clock_monotonic_ms() > deadline_ms) {
+            return error;
+        }
+        LOG(LOG_DEBUG, "S3 request failed", LOG_INT("attempt", attempts),
+            LOG_TEXT("error", error->message));
+        /* The random part keeps requests that failed together from returning together. */
+        uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempts - 1);
+        if (!http_client_pause(client->http, (int64_t)(pause_ms - random_below(pause_ms / 4)))) {
+            return error;
+        }
+    }
+}

@@ -1,0 +1,27 @@
+/* One S3 operation: addressed, signed, sent, and tried again while that may help. */
+#pragma once
+
+#include "storage/s3.h"
+#include "storage/s3_credentials.h"
+
+typedef struct {
+    S3Settings settings;
+    HttpUrl endpoint; /* Its path has no final slash. */
+    const char *ca_file;
+    HttpClient *http;
+    S3Credentials *credentials;
+} S3Client;
+
+typedef struct {
+    const char *method;
+    const char *bucket;
+    const char *key; /* Empty for the bucket itself. */
+    NameValues query;
+    Bytes body;
+    size_t limit_bytes;
+} S3Request;
+
+/* Gives the body of a 2xx reply. ERROR_NO_SUCH_OBJECT only if the store says NoSuchKey;
+ * ERROR_TOO_LARGE past the limit; else ERROR_UNAVAILABLE with the store's cause and a remedy.
+ * The request must be safe to repeat. */
+FALLIBLE Error *s3_send(Arena *arena, const S3Client *client, const S3Request *request, Bytes *out);

@@ -1,0 +1,19 @@
+/* The XML replies of S3 and STS, flattened to the elements that hold text. */
+#pragma once
+
+#include "base/list.h"
+
+typedef struct {
+    const char *name;
+    const char *text;
+} XmlLeaf;
+
+typedef struct {
+    const char *root;
+    LIST_OF(XmlLeaf) leaves; /* In the order of the document. */
+} XmlDocument;
+
+/* Anything but well-formed XML with no DOCTYPE gives a document with no root and no leaves. */
+XmlDocument xml_read(Arena *arena, Bytes text);
+/* The text of the first leaf of that name, or NULL. */
+const char *xml_find(const XmlDocument *document, const char *name);

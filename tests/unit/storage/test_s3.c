@@ -1,0 +1,192 @@
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "scripted_server.h"
+#include "storage/s3.h"
+#include "storage/s3_sign.h"
+#include "storage/s3_xml.h"
+#include "storage/storage.h"
+#include "support.h"
+
+static void set_variable(const char *name, const char *value)
+{
+    setenv(name, value, 1); /* NOLINT(concurrency-mt-unsafe): no other thread reads variables. */
+}
+
+static void set_up_environment(void)
+{
+    static const char *const variables[][2] = {
+        {"AWS_ACCESS_KEY_ID", "id"}, {"AWS_SECRET_ACCESS_KEY", "secret"},
+        {"AWS_REGION", "eu-west-1"}, {"AWS_ENDPOINT_URL_S3", ""},
+        {"AWS_ENDPOINT_URL", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        set_variable(variables[i][0], variables[i][1]);
+    }
+}
+
+static const char *page(const char *content)
+{
+    return reply_with(200, arena_printf(arena, "<ListBucketResult>%s</ListBucketResult>", content));
+}
+
+static const char *refusal(int status, const char *code)
+{
+    return reply_with(status, arena_printf(arena, "<Error><Code>%s</Code></Error>", code));
+}
+
+/* Opening the root takes the script's first reply. */
+static Error *open_bucket(const S3Options *options, Storage **out)
+{
+    StorageDriver driver;
+    TRY(s3_driver_new(arena, options, &driver));
+    *out = storage_new(arena);
+    storage_set_driver(*out, SCHEME_S3, driver);
+    return storage_add_root(arena, *out, "s3://b", false);
+}
+
+static Storage *bucket_on(const ScriptedServer *server)
+{
+    Storage *storage = NULL;
+    assert_ok(open_bucket(&(S3Options){.endpoint = scripted_url(server)}, &storage));
+    return storage;
+}
+
+/* The expected signature was computed by botocore. */
+START_TEST(signature_equals_that_of_the_aws_sdk)
+{
+    NameValue query[] = {{"z", "x/y "}, {"a", ""}};
+    AwsRequest request = {.service = "s3",
+                          .region = "eu-west-1",
+                          .method = "PUT",
+                          .authority = "localhost:9000",
+                          .path = "/b/a%20b%2B%C3%A9",
+                          .query = aws_query(arena, &(NameValues){.items = query, .count = 2}),
+                          .body = bytes_of("body")};
+    int64_t now_ms;
+    assert_ok(timestamp_parse(arena, "2025-01-02T03:04:05Z", &now_ms));
+    NameValues headers = aws_sign(arena, &request, &(AwsKeys){"id", "secret", "token"}, now_ms);
+    assert_contains(headers.items[headers.count - 1].value,
+                    "=7b1c4126c185f0d23ec307ae58558bc9342d7d9431b240fc4a3648e56d8b5450");
+}
+END_TEST
+
+START_TEST(settings_come_from_options_then_variables)
+{
+    StorageDriver driver;
+    assert_ok(s3_driver_new(arena, &(S3Options){0}, &driver));
+    S3Settings settings = s3_driver_settings(&driver);
+    ck_assert(!settings.endpoint && !settings.path_style);
+    ck_assert_str_eq(settings.region, "eu-west-1");
+
+    set_variable("AWS_ENDPOINT_URL", " HTTP://LocalHost:9000/ ");
+    assert_ok(s3_driver_new(arena, &(S3Options){.region = " US-West-2"}, &driver));
+    settings = s3_driver_settings(&driver);
+    ck_assert(settings.path_style);
+    ck_assert_str_eq(settings.endpoint, "http://localhost:9000");
+    ck_assert_str_eq(settings.region, "us-west-2");
+
+    assert_error(s3_driver_new(arena, &(S3Options){.endpoint = "localhost:9000"}, &driver),
+                 ERROR_BAD_REQUEST, "must start with http://");
+    assert_error(s3_driver_new(arena, &(S3Options){.region = "EU (Ireland)"}, &driver),
+                 ERROR_BAD_REQUEST, "not an S3 region");
+}
+END_TEST
+
+START_TEST(virtual_host_style_puts_the_bucket_in_the_host)
+{
+    ScriptedServer *server = SCRIPTED_SERVER(page(""), reply_with(200, ""));
+    const char *port = strrchr(scripted_url(server), ':');
+    S3Options options = {.endpoint = arena_printf(arena, "http://localhost%s", port),
+                         .addressing = S3_ADDRESSING_VIRTUAL_HOST};
+    Storage *storage = NULL;
+    assert_ok(open_bucket(&options, &storage));
+    assert_ok(storage_write(arena, storage, "s3a://b/a b+c=%41/é", bytes_of("x")));
+    assert_contains(scripted_request(server, 1), "PUT /a%20b%2Bc%3D%2541/%C3%A9 HTTP");
+    assert_contains(scripted_request(server, 1), "ost: b.localhost:");
+}
+END_TEST
+
+START_TEST(listings_follow_pages_and_stay_in_their_folder)
+{
+    ScriptedServer *server = SCRIPTED_SERVER(
+        page(""),
+        page("<Contents><Key>t/a+b%2B</Key></Contents><Contents><Key>t/d/</Key></Contents>"
+             "<IsTruncated>true</IsTruncated><NextContinuationToken>n+/</NextContinuationToken>"
+             "<EncodingType>url</EncodingType>"),
+        page("<Contents><Key>t/c+&amp;</Key></Contents><Contents><Key>t2/e</Key></Contents>"));
+    TextList files;
+    assert_ok(storage_list(arena, bucket_on(server), "s3://b/t", 2, &files));
+    ck_assert_str_eq(text_join(arena, &files, ","), "s3://b/t/a b+,s3://b/t/c+&");
+    assert_contains(scripted_request(server, 1), "prefix=t%2F ");
+    assert_contains(scripted_request(server, 2), "continuation-token=n%2B%2F&");
+}
+END_TEST
+
+START_TEST(listings_end_at_their_limit_or_at_a_loop)
+{
+    const char *again = page("<Contents><Key>t/a</Key></Contents><IsTruncated>true</IsTruncated>"
+                             "<NextContinuationToken>n</NextContinuationToken>");
+    Storage *storage = bucket_on(SCRIPTED_SERVER(page(""), again, again, again));
+    TextList files;
+    assert_error(storage_list(arena, storage, "s3://b/t", 0, &files), ERROR_TOO_LARGE,
+                 "more than 0 files");
+    assert_error(storage_list(arena, storage, "s3://b/t", 9, &files), ERROR_UNAVAILABLE,
+                 "where the listing goes on");
+}
+END_TEST
+
+START_TEST(only_no_such_key_means_a_missing_file)
+{
+    Storage *storage = bucket_on(
+        SCRIPTED_SERVER(page(""), refusal(404, "NoSuchKey"), refusal(404, "NoSuchBucket"),
+                        reply_with(404, "?"), refusal(404, "NoSuchKey"), reply_with(200, "big")));
+    Bytes file;
+    assert_error(storage_read(arena, storage, "s3://b/a", 1, &file), ERROR_NO_SUCH_OBJECT,
+                 "s3://b/a");
+    assert_error(storage_read(arena, storage, "s3://b/a", 1, &file), ERROR_UNAVAILABLE,
+                 "create the bucket");
+    assert_error(storage_read(arena, storage, "s3://b/a", 1, &file), ERROR_UNAVAILABLE,
+                 "--s3-endpoint");
+    assert_ok(storage_remove(arena, storage, "s3://b/a"));
+    assert_error(storage_read(arena, storage, "s3://b/a", 1, &file), ERROR_TOO_LARGE, "limit");
+    assert_error(storage_remove(arena, storage, "s3://b"), ERROR_BAD_REQUEST, "names a bucket");
+}
+END_TEST
+
+START_TEST(a_wrong_region_is_named)
+{
+    ScriptedServer *server = SCRIPTED_SERVER(
+        "HTTP/1.1 301 Moved\r\nx-amz-bucket-region: us-east-2\r\nContent-Length: 0\r\n\r\n");
+    Storage *storage;
+    assert_error(open_bucket(&(S3Options){.endpoint = scripted_url(server)}, &storage),
+                 ERROR_UNAVAILABLE, "in region \"us-east-2\", not \"eu-west-1\"");
+}
+END_TEST
+
+static const char *const bad_xml[] = {
+    "",
+    "<a><b>cut",
+    "<!DOCTYPE a [<!ENTITY b 'c'>]><a>&b;</a>",
+};
+
+START_TEST(unsound_xml_is_empty)
+{
+    XmlDocument document = xml_read(arena, bytes_of(bad_xml[_i]));
+    ck_assert(!document.root && document.leaves.count == 0);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up_environment, NULL);
+    tcase_add_test(tests, signature_equals_that_of_the_aws_sdk);
+    tcase_add_test(tests, settings_come_from_options_then_variables);
+    tcase_add_test(tests, virtual_host_style_puts_the_bucket_in_the_host);
+    tcase_add_test(tests, listings_follow_pages_and_stay_in_their_folder);
+    tcase_add_test(tests, listings_end_at_their_limit_or_at_a_loop);
+    tcase_add_test(tests, only_no_such_key_means_a_missing_file);
+    tcase_add_test(tests, a_wrong_region_is_named);
+    ADD_ROWS(tests, unsound_xml_is_empty, bad_xml);
+}
