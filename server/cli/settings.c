@@ -251,6 +251,10 @@ static Error *apply_value(Arena *arena, const Given *given, void *options)
 {
     const char *text = text_trim(arena, given->text);
     if (given->is_file && *text) {
+        /* The message for a missing file quotes its name. */
+        if (strstr(text, "://")) {
+            return BAD_REQUEST(arena, "it takes the name of a file, not a URL");
+        }
         const char *path = NULL;
         TRY(files_absolute_path(arena, text, &path));
         TRY(files_read_text(arena, path, &text));
