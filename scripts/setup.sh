@@ -1,0 +1,164 @@
+# shellcheck shell=bash
+# Set-up that the scripts share. Source it. Progress goes to standard error.
+
+project_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/freshberg
+
+# Debian's names for what it takes to build and run the server, PostgreSQL aside.
+# shellcheck disable=SC2034 # The scripts that source this file use it.
+server_packages=(
+    gcc libc6-dev cmake ninja-build pkg-config ca-certificates tzdata uthash-dev
+    libmicrohttpd-dev libjansson-dev libpq-dev libcurl4-openssl-dev libssl-dev
+    zlib1g-dev libzstd-dev libsnappy-dev libexpat1-dev
+)
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+fail() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
+
+has_program() {
+    command -v "$1" >/dev/null
+}
+
+has_postgres() {
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || has_program initdb
+}
+
+# Runs as root. Debian's postgresql package makes and starts a system-wide cluster unless it is told
+# not to; Freshberg brings its own. The setting lasts only for this installation.
+apt_install() {
+    local setting=/etc/postgresql-common/createcluster.d/freshberg.conf
+    if [[ " $* " == *" postgresql "* ]]; then
+        mkdir -p "${setting%/*}"
+        echo 'create_main_cluster = false' >"$setting"
+        # shellcheck disable=SC2064 # The variable is gone by the time the trap runs.
+        trap "rm -f $setting" EXIT
+    fi
+    # One broken third-party source fails the update, and need not fail the installation.
+    apt-get update -qq || true
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        -o DPkg::Lock::Timeout=300 "$@" >/dev/null
+}
+
+# need_packages NAME...: installs the Debian packages that are missing. Elsewhere it lists them.
+need_packages() {
+    if ! has_program apt-get || ! has_program dpkg-query; then
+        say "Not a Debian system. If a step fails, install your system's equivalents of: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        if [[ $package == postgresql ]] && has_postgres; then
+            continue
+        fi
+        if [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) != installed* ]]; then
+            missing+=("$package")
+        fi
+    done
+    if ((${#missing[@]} == 0)); then
+        return
+    fi
+    local by_hand="as root, run: apt-get install ${missing[*]}"
+    if ((EUID != 0)); then
+        has_program sudo || fail "packages are missing and there is no sudo; $by_hand"
+        as_root=(sudo)
+    fi
+    say "Installing Debian packages${as_root:+ with sudo}: ${missing[*]}"
+    "${as_root[@]}" bash -c "$(declare -f apt_install); apt_install \"\$@\"" - "${missing[@]}" >&2 ||
+        fail "could not install the packages; $by_hand"
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        return 1
+    }
+}
+
+# build FOLDER [CMAKE FLAG]...: configures and builds in that folder of the project.
+build() {
+    local folder=$project_dir/$1 generator=()
+    shift
+    if [[ ! -f $folder/CMakeCache.txt ]] && has_program ninja; then
+        generator=(-G Ninja)
+    fi
+    say "Building in $folder"
+    quietly cmake -S "$project_dir" -B "$folder" "${generator[@]}" "$@" ||
+        fail "could not configure the build"
+    quietly cmake --build "$folder" --parallel "$(nproc)" || fail "the build failed"
+}
+
+# with_cache_lock COMMAND...: one installation at a time, since checkouts share the cache.
+with_cache_lock() {
+    mkdir -p "$cache_dir"
+    (
+        flock 9
+        "$@"
+    ) 9>"$cache_dir/lock"
+}
+
+install_python_tools() {
+    local venv=$cache_dir/venv wanted=$project_dir/tests/requirements.txt
+    if cmp -s "$wanted" "$venv/requirements.txt" && [[ -x $venv/bin/python ]]; then
+        return
+    fi
+    say "Installing Python packages in $venv"
+    [[ -x $venv/bin/python && -x $venv/bin/pip ]] || python3 -m venv --clear "$venv" || return
+    "$venv/bin/pip" install --quiet --requirement "$wanted" >&2 &&
+        cp "$wanted" "$venv/requirements.txt"
+}
+
+# Puts pytest, ruff and the rest of tests/requirements.txt on PATH.
+need_python_tools() {
+    need_packages python3 python3-venv
+    with_cache_lock install_python_tools || fail "could not install the Python packages"
+    PATH=$cache_dir/venv/bin:$PATH
+}
+
+install_conda_packages() {
+    local prefix=$1
+    shift
+    if [[ -f $prefix/.installed && $(<"$prefix/.installed") == "$*" ]]; then
+        return
+    fi
+    if ! has_program micromamba; then
+        say "Cannot install $* without micromamba; see \"Optional tools\" in docs/development.md"
+        return 1
+    fi
+    say "Installing $* from conda-forge in $prefix"
+    local action=create
+    if [[ -d $prefix/conda-meta ]]; then
+        action=install
+    else
+        rm -rf "$prefix"
+    fi
+    quietly micromamba "$action" --yes --prefix "$prefix" --root-prefix "$cache_dir/micromamba" \
+        --override-channels --channel conda-forge "$@" && echo "$*" >"$prefix/.installed"
+}
+
+# conda_install NAME PACKAGE...: installs conda-forge packages in the cache's folder NAME, once, and
+# prints that folder. Fails, saying why, if it cannot.
+conda_install() {
+    local prefix=$cache_dir/${1:?}
+    shift
+    with_cache_lock install_conda_packages "$prefix" "$@" && echo "$prefix"
+}
+
+# Exports FRESHBERG_TEST_MINIO if there is a MinIO to be had.
+find_minio() {
+    local prefix
+    if [[ -n ${FRESHBERG_TEST_MINIO:-} ]]; then
+        return
+    elif prefix=$(conda_install minio minio-server); then
+        export FRESHBERG_TEST_MINIO=$prefix/bin/minio
+    else
+        say "No MinIO: the S3 tests will be skipped. FRESHBERG_TEST_MINIO can name its binary."
+    fi
+}
