@@ -1,0 +1,39 @@
+"""Most tests share one server, and keep apart by each having its own namespace."""
+
+import pytest
+
+from harness import Server, unique_name
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory, postgres):
+    with Server(tmp_path_factory.mktemp("server"), database=postgres.new_database()) as server:
+        yield server
+
+
+@pytest.fixture
+def server(shared_server):
+    """The worker's shared server. A crash fails the test that caused it, and no later one."""
+    if not shared_server.is_running:
+        shared_server.start()
+    yield shared_server
+    shared_server.print_log()
+    if not shared_server.is_running:
+        pytest.fail(f"the shared server exited with {shared_server.wait()}")
+
+
+@pytest.fixture
+def rest(server):
+    return server.rest
+
+
+@pytest.fixture
+def catalog(server):
+    return server.catalog()
+
+
+@pytest.fixture
+def namespace(rest):
+    name = unique_name("ns")
+    rest.post("/v1/namespaces", {"namespace": [name]})
+    return name

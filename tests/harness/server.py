@@ -1,0 +1,199 @@
+"""The program under test."""
+
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import psycopg
+
+from harness.clients import RestClient, open_catalog
+from harness.processes import end_process, wait_until
+
+if TYPE_CHECKING:
+    from pyiceberg.catalog import Catalog
+
+# The server's own lines start with `time=`, and may quote anything that a client sent.
+SANITIZER_REPORT = re.compile(r"^(?!time=).*(Sanitizer|runtime error:)", re.MULTILINE)
+
+
+def freshberg_binary() -> str:
+    binary = os.environ.get("FRESHBERG_BINARY")
+    assert binary, "FRESHBERG_BINARY must name the program to test; scripts/test sets it"
+    return os.path.abspath(binary)
+
+
+def _environment(extra: Mapping[str, str] | None) -> dict[str, str]:
+    ours = {name: value for name, value in os.environ.items() if not name.startswith("FRESHBERG_")}
+    return {"UBSAN_OPTIONS": "print_stacktrace=1", **ours, **(extra or {})}
+
+
+def run_freshberg(
+    *arguments: str | Path, env: Mapping[str, str] | None = None, **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Runs a command that ends by itself."""
+    result = subprocess.run(
+        [freshberg_binary(), *arguments],
+        env=_environment(env),
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **options,
+    )
+    assert not SANITIZER_REPORT.search(result.stderr), result.stderr
+    return result
+
+
+class Server:
+    """`freshberg serve` on a free loopback port, which it keeps across restarts.
+
+    Its data folder and its output are under `folder`. Without `database` it runs the embedded one.
+    `flags` come last, so they win. `options` go to `subprocess.Popen`. As a context manager it
+    starts and stops; stopping fails the test on a sanitizer report, a leak or an unclean exit.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        *flags: str | Path,
+        database: str | None = None,
+        warehouse: str | Path | None = None,
+        env: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "stderr").touch()
+        self.folder = folder
+        self.data_dir: Path | None = folder / "data"
+        self.flags = list(flags)
+        self.database = database
+        self.warehouse = str(warehouse or folder / "data" / "warehouse")
+        self._has_own_warehouse = warehouse is not None
+        self.env = dict(env or {})
+        self.url = ""
+        self._options = options
+        self._printed_bytes = 0
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def process(self) -> subprocess.Popen[bytes]:
+        assert self._process, "the server is not started"
+        return self._process
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    @property
+    def port(self) -> int:
+        return int(self.url.rpartition(":")[2])
+
+    @property
+    def log(self) -> str:
+        """Standard error, of every start so far."""
+        return (self.folder / "stderr").read_text(errors="replace")
+
+    @property
+    def output(self) -> str:
+        """Standard output, of the latest start."""
+        return (self.folder / "stdout").read_text(errors="replace")
+
+    def print_log(self) -> None:
+        """Prints the end of what is new in the log, which pytest shows if the test failed."""
+        with (self.folder / "stderr").open("rb") as log:
+            log.seek(self._printed_bytes)
+            print(log.read()[-8000:].decode(errors="replace"))
+            self._printed_bytes = log.tell()
+
+    def client(self) -> RestClient:
+        """A new client; `rest` is a ready one."""
+        return RestClient(self.url)
+
+    def catalog(self, properties: dict[str, str] | None = None) -> "Catalog":
+        return open_catalog(self.url, properties)
+
+    def sql(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
+        """Runs a statement on the server's database, and gives its rows."""
+        embedded = f"host='{self.data_dir}/postgres' user=freshberg dbname=postgres"
+        with psycopg.connect(self.database or embedded, autocommit=True) as connection:
+            cursor = connection.execute(statement.encode(), parameters or None)
+            return cursor.fetchall() if cursor.description else []
+
+    def launch(self) -> None:
+        """Starts the process without waiting for it."""
+        assert not self.is_running, "the server is already running"
+        own = {
+            "--listen": self.url or "127.0.0.1:0",
+            "--data-dir": self.data_dir,
+            "--database": self.database,
+            "--warehouse": self._has_own_warehouse and self.warehouse,
+        }
+        flags = [f"{flag}={value}" for flag, value in own.items() if value]
+        with (self.folder / "stdout").open("wb") as out, (self.folder / "stderr").open("ab") as err:
+            self._process = subprocess.Popen(
+                [freshberg_binary(), "serve", *flags, *self.flags],
+                env=_environment(self.env),
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                **self._options,
+            )
+
+    def wait_until_ready(self) -> None:
+        self.url = wait_until(self._announced_url, "the server to print its URL", timeout=90)
+        self.rest = self.client()
+        wait_until(lambda: self.rest.send("GET", "/readyz").ok, "/readyz")
+
+    def start(self) -> Self:
+        self.launch()
+        self.wait_until_ready()
+        return self
+
+    def wait(self) -> int:
+        """The exit code of a server that is ending by itself."""
+        code = self.process.wait(90)
+        self._forget_process()
+        return code
+
+    def stop(self, signal_number: int = signal.SIGTERM) -> None:
+        if self._process:
+            code = end_process(self._process, signal_number)
+            self._forget_process()
+            assert code == 0, f"the server exited with {code}:\n{self.log[-8000:]}"
+
+    def kill(self) -> None:
+        if self._process:
+            end_process(self._process, signal.SIGKILL)
+            self._forget_process()
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def _forget_process(self) -> None:
+        self._process = None
+        log = self.log
+        report = SANITIZER_REPORT.search(log)
+        if report:
+            # Cut from the log, so that it fails one test and not every later one on this server.
+            (self.folder / "stderr").write_text(log[: report.start()])
+            self._printed_bytes = 0
+            raise AssertionError(f"the server has a sanitizer report:\n{log[report.start() :]}")
+
+    def _announced_url(self) -> str | None:
+        assert self.is_running, f"the server exited with {self.process.poll()}:\n{self.log[-8000:]}"
+        found = re.search(r"(http://\S+)\s", self.output)
+        return found[1] if found else None
