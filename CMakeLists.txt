@@ -30,6 +30,8 @@ add_layer(base PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::ZLIB PkgConfig::C
 
 add_layer(storage base PkgConfig::EXPAT)
 
+add_layer(iceberg base)
+
 add_layer(store base PkgConfig::PQ)
 
 add_layer(http base PkgConfig::MICROHTTPD)

@@ -5,6 +5,8 @@
 
 /* The largest metadata file that is read or written, before compression. */
 #define METADATA_MAX_BYTES (256 * MIB)
+/* The most JSON values outside the snapshots and the logs. These are kept parsed. */
+#define METADATA_MAX_VALUES 5000000
 
 /* What commits need of a snapshot. The rest stays text until `snapshot_read` is called, because a
  * parsed snapshot takes six times the memory. */
@@ -14,7 +16,7 @@ typedef struct {
     int64_t sequence_number;
     int64_t timestamp_ms;
     bool has_parent;
-    Bytes text; /* Its JSON object, inside `Metadata.text`. */
+    Bytes text; /* Its JSON object, which lives as long as the metadata. */
 } Snapshot;
 
 typedef struct {
@@ -33,11 +35,13 @@ typedef struct {
     json_t *refs;       /* In `fields`; never NULL; holds `main` if there is a current snapshot. */
     const Snapshot *snapshots; /* In file order. */
     size_t snapshot_count;
-    const Snapshot *current_snapshot; /* NULL if there is none. */
+    const Snapshot *current_snapshot;  /* NULL if there is none. */
+    const struct MetadataParts *parts; /* Private to this layer. */
 } Metadata;
 
 /* Validates a metadata file and copies it. `arena` keeps the result alive. ERROR_BAD_REQUEST names
- * the cause; a caller that reads its own file turns that into ERROR_CORRUPT_FILE. */
+ * the cause; a caller that reads its own file turns that into ERROR_CORRUPT_FILE. Past a limit
+ * above it is ERROR_TOO_LARGE. */
 FALLIBLE Error *metadata_parse(Arena *arena, Bytes text, const Metadata **out);
 
 /* NULL if there is no such snapshot. */

@@ -8,3 +8,6 @@ FALLIBLE Error *requirements_inspect(Arena *arena, const json_t *requirements, b
 
 /* ERROR_COMMIT_CONFLICT, starting "Requirement failed: ", for the first that does not hold. */
 FALLIBLE Error *requirements_check(Arena *arena, const json_t *requirements, const Metadata *base);
+
+/* Both steps for a view, which knows only `assert-view-uuid`. */
+FALLIBLE Error *requirements_check_view(Arena *arena, const json_t *requirements, const char *uuid);
