@@ -190,8 +190,9 @@ static Error *wait_until_ready(Arena *arena, Cluster *cluster, const char *conne
     for (;;) {
         pid_t pid = 0;
         TRY(check_launch(arena, cluster, &pid));
-        /* Before our launch, an answer would be that of an orphan on its way out. */
-        if (pid > 0 && PQping(connection_string) == PQPING_OK && mark_ready(cluster)) {
+        /* Until our child has the folder, an answer would come from some other server. */
+        if (pid > 0 && cluster_folder_claimant(&cluster->folder) == pid &&
+            PQping(connection_string) == PQPING_OK && mark_ready(cluster)) {
             LOG(LOG_INFO, "embedded database started", LOG_TEXT("folder", cluster->folder.path),
                 LOG_INT("pid", pid));
             return NULL;

@@ -88,16 +88,22 @@ static Error *start_on(Arena *arena, const ClusterFolder *folder, int descriptor
     return child_start(arena, &child, out);
 }
 
-/* Whether the process that `postmaster.pid` names may be a server that someone started by hand. A
- * server works in its cluster's folder; where we may not see that, its name has to do. */
-static bool may_be_running(Arena *arena, const char *path, int descriptor)
+pid_t cluster_folder_claimant(const ClusterFolder *folder)
 {
+    SCRATCH_ARENA(arena);
     const char *content = NULL;
-    if (files_read_text(arena, arena_printf(arena, "%s/postmaster.pid", path), &content)) {
-        return false;
+    if (files_read_text(arena, arena_printf(arena, "%s/postmaster.pid", folder->path), &content)) {
+        return 0;
     }
     /* A server in single-user mode writes its id negated. */
-    const char *process = arena_printf(arena, "/proc/%ld", labs(strtol(content, NULL, 10)));
+    return (pid_t)labs(strtol(content, NULL, 10));
+}
+
+/* Whether the process that `postmaster.pid` names may be a server that someone started by hand. A
+ * server works in its cluster's folder; where we may not see that, its name has to do. */
+static bool may_be_running(Arena *arena, pid_t claimant, int descriptor)
+{
+    const char *process = arena_printf(arena, "/proc/%d", claimant);
     struct stat theirs;
     struct stat ours;
     if (stat(arena_printf(arena, "%s/cwd", process), &theirs) == 0) {
@@ -115,7 +121,7 @@ Error *cluster_folder_launch(Arena *arena, const ClusterFolder *folder, const ch
     AUTO(close_at) int descriptor = open_folder(folder->path);
     TRY(lock_folder(arena, descriptor, folder->path));
     /* PostgreSQL would take a zombie, or any process that has since got that id, for its owner. */
-    if (!may_be_running(arena, folder->path, descriptor)) {
+    if (!may_be_running(arena, cluster_folder_claimant(folder), descriptor)) {
         unlinkat(descriptor, "postmaster.pid", 0);
         unlinkat(descriptor, ".s.PGSQL.5432.lock", 0);
     }

@@ -20,6 +20,9 @@ FALLIBLE Error *cluster_folder_prepare(Arena *arena, const char *data_folder, Cl
 FALLIBLE Error *cluster_folder_launch(Arena *arena, const ClusterFolder *folder,
                                       const char *const *command, pid_t *out);
 
+/* The process that `postmaster.pid` names, which may be long gone. 0 if there is none. */
+pid_t cluster_folder_claimant(const ClusterFolder *folder);
+
 /* "`program` `ending`", with the last lines that it logged. */
 Error *cluster_folder_failure(Arena *arena, const ClusterFolder *folder, const char *program,
                               const char *ending);
