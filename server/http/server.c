@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <microhttpd.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -46,6 +47,13 @@ typedef struct {
     bool is_in_flight;
 } Exchange;
 
+/* What a connection owns. The library does not report the end of every request that it announced
+ * (one whose query fills the connection's memory, for example), so the connection cleans up too. */
+typedef struct {
+    Arena *arena;
+    Exchange *current;
+} Peer;
+
 const char *http_header(const HttpRequest *request, const char *name)
 {
     LIST_EACH (header, &request->headers) {
@@ -64,6 +72,41 @@ bool http_request_is_abandoned(const HttpRequest *request)
     return count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
 }
 
+static Peer *peer_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void end_exchange(Peer *peer)
+{
+    Exchange *exchange = peer->current;
+    if (!exchange) {
+        return;
+    }
+    if (exchange->is_in_flight) {
+        exchange->server->requests_in_flight--;
+    }
+    arena_release(exchange->arena);
+    peer->current = NULL;
+}
+
+static void track_connection(void *unused, struct MHD_Connection *connection, void **state,
+                             enum MHD_ConnectionNotificationCode event)
+{
+    (void)unused;
+    (void)connection;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        Arena *arena = arena_new();
+        Peer *peer = ARENA_NEW(arena, Peer);
+        peer->arena = arena;
+        *state = peer;
+    } else {
+        Peer *peer = *state;
+        end_exchange(peer);
+        arena_release(peer->arena);
+    }
+}
+
 /* The library shows the request target undecoded only to this callback. */
 static void *open_exchange(void *server, const char *target, struct MHD_Connection *connection)
 {
@@ -71,6 +114,9 @@ static void *open_exchange(void *server, const char *target, struct MHD_Connecti
     Exchange *exchange = ARENA_NEW(arena, Exchange);
     *exchange = (Exchange){
         .arena = arena, .server = server, .connection = connection, .body = {.arena = arena}};
+    Peer *peer = peer_of(connection);
+    end_exchange(peer);
+    peer->current = exchange;
     target = target ? target : "";
     /* A proxy may send the whole URL. */
     const char *authority = text_after(target, "http://");
@@ -88,16 +134,8 @@ static void close_exchange(void *unused, struct MHD_Connection *connection, void
                            enum MHD_RequestTerminationCode reason)
 {
     (void)unused;
-    (void)connection;
     (void)reason;
-    Exchange *exchange = *state;
-    if (!exchange) {
-        return;
-    }
-    if (exchange->is_in_flight) {
-        exchange->server->requests_in_flight--;
-    }
-    arena_release(exchange->arena);
+    end_exchange(peer_of(connection));
     *state = NULL;
 }
 
@@ -179,11 +217,11 @@ static enum MHD_Result take_head(Exchange *exchange, const char *method)
                                           "could not take the request: the server is stopping"));
     }
     const char *length = http_header(&exchange->request, "Content-Length");
-    int64_t size_bytes = 0;
-    if (length && text_to_int64(length, &size_bytes) && size_bytes > 0) {
-        if ((uint64_t)size_bytes > server->options.body_limit_bytes) {
-            return refuse_large_body(exchange);
-        }
+    unsigned long long size_bytes = length ? strtoull(length, NULL, 10) : 0;
+    if (size_bytes > server->options.body_limit_bytes) {
+        return refuse_large_body(exchange);
+    }
+    if (size_bytes > 0) {
         buffer_reserve(&exchange->body, (size_t)size_bytes);
     }
     return MHD_YES;
@@ -279,6 +317,7 @@ Error *http_server_start(Arena *arena, HttpServer *server, const HttpOptions *op
     server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, advance_exchange, NULL,
         MHD_OPTION_EXTERNAL_LOGGER, log_library, NULL,
         MHD_OPTION_LISTEN_SOCKET, server->listener.socket,
+        MHD_OPTION_NOTIFY_CONNECTION, track_connection, NULL,
         MHD_OPTION_URI_LOG_CALLBACK, open_exchange, server,
         MHD_OPTION_NOTIFY_COMPLETED, close_exchange, NULL,
         MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
