@@ -125,10 +125,21 @@ class Server:
     def catalog(self, properties: dict[str, str] | None = None) -> "Catalog":
         return open_catalog(self.url, properties)
 
+    def connect(self) -> psycopg.Connection:
+        """To the server's database, in autocommit mode."""
+        if self.database:
+            return psycopg.connect(self.database, autocommit=True)
+        # The folder's own path may be too long for a socket.
+        folder = os.open(f"{self.data_dir}/postgres", os.O_RDONLY)
+        try:
+            host = f"/proc/self/fd/{folder}"
+            return psycopg.connect(host=host, user="freshberg", dbname="postgres", autocommit=True)
+        finally:
+            os.close(folder)
+
     def sql(self, statement: str, *parameters: object) -> list[tuple[Any, ...]]:
         """Runs a statement on the server's database, and gives its rows."""
-        embedded = f"host='{self.data_dir}/postgres' user=freshberg dbname=postgres"
-        with psycopg.connect(self.database or embedded, autocommit=True) as connection:
+        with self.connect() as connection:
             cursor = connection.execute(statement.encode(), parameters or None)
             return cursor.fetchall() if cursor.description else []
 
