@@ -15,6 +15,8 @@ pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
+pkg_check_modules(SNAPPY REQUIRED IMPORTED_TARGET snappy)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
 
@@ -28,9 +30,9 @@ endfunction()
 
 add_layer(base PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::ZLIB PkgConfig::CURL Threads::Threads m)
 
-add_layer(storage base PkgConfig::EXPAT)
+add_layer(iceberg base PkgConfig::SNAPPY PkgConfig::ZSTD)
 
-add_layer(iceberg base)
+add_layer(storage base PkgConfig::EXPAT)
 
 add_layer(store base PkgConfig::PQ)
 
@@ -45,4 +47,5 @@ install(TARGETS freshberg)
 if(FRESHBERG_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()

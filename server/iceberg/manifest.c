@@ -1,0 +1,184 @@
+#include "iceberg/manifest.h"
+
+#include <inttypes.h>
+
+#include "iceberg/avro.h"
+#include "iceberg/manifest_fields.h"
+
+enum {
+    DATA_FILE_ID = 2,
+    PARTITION_ID = 102,
+    VALUE_COUNTS_ID = 109,
+    NULL_COUNTS_ID = 110,
+    UPPER_BOUNDS_ID = 128,
+    FIRST_PARTITION_FIELD_ID = 1000,
+    MAX_FORMAT_BYTES = 32,
+};
+
+enum {
+    STATUS,
+    SNAPSHOT_ID,
+    CONTENT,
+    PATH,
+    FORMAT,
+    RECORD_COUNT,
+    SIZE,
+    VECTOR_SIZE,
+};
+
+/* Ids are unique across an entry and its `data_file`, so one table serves both. Very old writers
+ * give -1 for a record count that they do not know. */
+static const WantedField entry_fields[] = {
+    [STATUS] = {0, "status", AVRO_LONG, true, ENTRY_EXISTING, ENTRY_DELETED},
+    [SNAPSHOT_ID] = {1, "snapshot_id", AVRO_LONG, false, INT64_MIN, INT64_MAX},
+    [CONTENT] = {134, "content", AVRO_LONG, false, FILE_OF_DATA, FILE_OF_EQUALITY_DELETES},
+    [PATH] = {100, "file_path", AVRO_STRING, true, 1, MANIFEST_MAX_PATH_BYTES},
+    [FORMAT] = {101, "file_format", AVRO_STRING, true, 1, MAX_FORMAT_BYTES},
+    [RECORD_COUNT] = {103, "record_count", AVRO_LONG, true, MANIFEST_UNKNOWN, INT64_MAX},
+    [SIZE] = {104, "file_size_in_bytes", AVRO_LONG, true, 0, INT64_MAX},
+    [VECTOR_SIZE] = {145, "content_size_in_bytes", AVRO_LONG, false, 0, INT64_MAX},
+};
+
+/* Each entry reuses this, so memory does not grow with the manifest. */
+typedef struct {
+    const ManifestFile *listed;
+    int32_t column_id;
+    ManifestVisitor *visit;
+    void *context;
+    int64_t entry_count;
+    ManifestEntry entry;
+    PartitionValue partition[MANIFEST_MAX_PARTITION_FIELDS];
+    char path[MANIFEST_MAX_PATH_BYTES + 1];
+    char format[MAX_FORMAT_BYTES + 1];
+} Reader;
+
+static void read_partition(Reader *reader, AvroCursor *cursor, const AvroType *type)
+{
+    const AvroType *tuple = avro_resolve(cursor, type);
+    if (tuple->kind == AVRO_NULL) {
+        return;
+    }
+    if (tuple->kind != AVRO_RECORD || tuple->fields.count > MANIFEST_MAX_PARTITION_FIELDS) {
+        avro_fail(cursor, "a partition is no record, or has too many fields");
+        return;
+    }
+    for (size_t i = 0; i < tuple->fields.count; i++) {
+        const AvroField *field = &tuple->fields.items[i];
+        reader->partition[i] = (PartitionValue){
+            .field_id = field->id >= 0 ? field->id : FIRST_PARTITION_FIELD_ID + (int32_t)i,
+            .value = avro_read(cursor, field->type)};
+    }
+    reader->entry.partition_count = tuple->fields.count;
+}
+
+/* A map whose keys are column ids is stored as an array of (key, value) records. */
+static AvroValue read_column_metric(const Reader *reader, AvroCursor *cursor, const AvroType *type)
+{
+    AvroValue found = {.kind = AVRO_NULL};
+    const AvroType *array = avro_resolve(cursor, type);
+    if (array->kind != AVRO_ARRAY) {
+        avro_read(cursor, array);
+        return found;
+    }
+    for (int64_t left = 0; avro_has_item(cursor, &left);) {
+        const AvroType *pair = manifest_enter_record(cursor, array->fields.items[0].type);
+        if (pair->fields.count != 2) {
+            avro_fail(cursor, "a column's metric is not a key and a value");
+            break;
+        }
+        AvroValue key = avro_read(cursor, pair->fields.items[0].type);
+        AvroValue value = avro_read(cursor, pair->fields.items[1].type);
+        if (key.kind == AVRO_LONG && key.integer == reader->column_id) {
+            found = value;
+        }
+    }
+    return found;
+}
+
+static int64_t read_column_count(const Reader *reader, AvroCursor *cursor, const AvroType *type)
+{
+    AvroValue count = read_column_metric(reader, cursor, type);
+    return MAX(manifest_number_or(count, MANIFEST_UNKNOWN), MANIFEST_UNKNOWN);
+}
+
+static void read_fields(Reader *reader, AvroCursor *cursor, const AvroType *type,
+                        const WantedFields *wanted)
+{
+    const AvroType *record = manifest_enter_record(cursor, type);
+    LIST_EACH (field, &record->fields) {
+        switch (field->id) {
+        case DATA_FILE_ID:
+            read_fields(reader, cursor, field->type, wanted);
+            break;
+        case PARTITION_ID:
+            read_partition(reader, cursor, field->type);
+            break;
+        case VALUE_COUNTS_ID:
+            reader->entry.value_count = read_column_count(reader, cursor, field->type);
+            break;
+        case NULL_COUNTS_ID:
+            reader->entry.null_count = read_column_count(reader, cursor, field->type);
+            break;
+        case UPPER_BOUNDS_ID:
+            reader->entry.upper_bound = read_column_metric(reader, cursor, field->type).bytes;
+            break;
+        default:
+            manifest_take_field(cursor, field, wanted);
+        }
+    }
+}
+
+static const char *copy_text(char *room, Bytes text)
+{
+    memcpy(room, text.data, text.size);
+    room[text.size] = '\0';
+    return room;
+}
+
+static Error *read_entry(Arena *arena, void *context, AvroCursor *cursor, const AvroType *schema)
+{
+    Reader *reader = context;
+    ManifestEntry *entry = &reader->entry;
+    *entry = (ManifestEntry){.partition = reader->partition,
+                             .value_count = MANIFEST_UNKNOWN,
+                             .null_count = MANIFEST_UNKNOWN};
+    AvroValue values[COUNT_OF(entry_fields)] = {0};
+    WantedFields wanted = {entry_fields, values, COUNT_OF(entry_fields)};
+    read_fields(reader, cursor, schema, &wanted);
+    if (cursor->fault) {
+        return NULL;
+    }
+    TRY(manifest_check_fields(arena, &wanted));
+    const ManifestFile *listed = reader->listed;
+    entry->status = (EntryStatus)values[STATUS].integer;
+    entry->has_snapshot_id = values[SNAPSHOT_ID].kind == AVRO_LONG || listed->has_added_snapshot_id;
+    entry->snapshot_id = manifest_number_or(values[SNAPSHOT_ID], listed->added_snapshot_id);
+    entry->content = (FileContent)manifest_number_or(values[CONTENT], FILE_OF_DATA);
+    entry->path = copy_text(reader->path, values[PATH].bytes);
+    entry->format = copy_text(reader->format, values[FORMAT].bytes);
+    entry->record_count = values[RECORD_COUNT].integer;
+    entry->size_bytes = values[SIZE].integer;
+    entry->vector_size_bytes = manifest_number_or(values[VECTOR_SIZE], MANIFEST_UNKNOWN);
+    reader->entry_count++;
+    return reader->visit(arena, reader->context, entry);
+}
+
+Error *manifest_read(Arena *arena, Bytes file, const ManifestFile *listed, int32_t column_id,
+                     ManifestVisitor *visit, void *context)
+{
+    if (listed->length_bytes >= 0 && (size_t)listed->length_bytes != file.size) {
+        return CORRUPT_FILE(arena, "it has %zu bytes, but the manifest list says %" PRId64,
+                            file.size, listed->length_bytes);
+    }
+    Reader reader = {.listed = listed, .column_id = column_id, .visit = visit, .context = context};
+    TRY(avro_read_file(arena, file, read_entry, &reader));
+    bool is_counted =
+        listed->added_files >= 0 && listed->existing_files >= 0 && listed->deleted_files >= 0;
+    int64_t expected = listed->added_files + listed->existing_files + listed->deleted_files;
+    if (is_counted && reader.entry_count != expected) {
+        return CORRUPT_FILE(arena,
+                            "it has %" PRId64 " entries, but the manifest list says %" PRId64,
+                            reader.entry_count, expected);
+    }
+    return NULL;
+}

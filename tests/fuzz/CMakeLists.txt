@@ -1,0 +1,12 @@
+# Each fuzz_<name>.c is a libFuzzer program. Other builds only compile it, so that it cannot rot.
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS targets)
+  get_filename_component(name ${source} NAME_WE)
+  if(FRESHBERG_SANITIZE MATCHES fuzzer-no-link)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} iceberg)
+endforeach()
