@@ -12,6 +12,7 @@ enum {
 
 static const Command *const commands[] = {
     &serve_command,
+    &import_command,
     NULL,
 };
 

@@ -12,6 +12,7 @@ typedef struct {
 } Command;
 
 extern const Command serve_command;
+extern const Command import_command;
 
 /* Runs the command that the arguments name, reports its error, and gives the exit code. */
 int commands_run(Arena *arena, const TextList *arguments);

@@ -1,0 +1,39 @@
+/* A client of any Iceberg REST catalog, for commands. One thread uses it. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct RestClient RestClient;
+
+/* All but `url` may be NULL. */
+typedef struct {
+    const char *url;
+    const char *warehouse;
+    const char *token;
+    const char *credential; /* `id:secret` or `secret`, for OAuth2. */
+    const char *oauth_url;  /* NULL is the catalog's own token route. */
+    const char *scope;      /* NULL is `catalog`. */
+} RestOptions;
+
+typedef struct {
+    int status; /* 0 if no reply came. It is set after a failure too. */
+    json_t *body;
+} RestReply;
+
+/* Signs in and reads the catalog's configuration. ERROR_BAD_REQUEST if the options are wrong in
+ * themselves. The client ends with `arena`. */
+FALLIBLE Error *rest_connect(Arena *arena, const RestOptions *options, RestClient **out);
+
+/* False if the catalog lists its routes without this one: "GET /v1/{prefix}/namespaces". */
+bool rest_may_serve(const RestClient *client, const char *endpoint);
+/* The levels of a namespace, as one path segment or query value. */
+const char *rest_encode_namespace(Arena *arena, const RestClient *client, const TextList *levels);
+
+/* `path` follows the prefix, as in "/namespaces". Any reply but a 2xx with a JSON object is an
+ * error that quotes the catalog. A GET is tried again while the catalog is unavailable. */
+FALLIBLE Error *rest_get(Arena *arena, RestClient *client, const char *path, RestReply *out);
+FALLIBLE Error *rest_post(Arena *arena, RestClient *client, const char *path, json_t *body,
+                          RestReply *out);
+/* The body is the array under `key`, joined over all pages. */
+FALLIBLE Error *rest_list(Arena *arena, RestClient *client, const char *path, const char *key,
+                          RestReply *out);
