@@ -1,6 +1,8 @@
 #include "base/cache.h"
 
 #include <stdlib.h>
+/* The default hash falls through a switch, which Clang reports in our code. */
+#define HASH_FUNCTION HASH_FNV
 #include <uthash.h>
 #include <utlist.h>
 
