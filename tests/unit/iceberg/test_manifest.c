@@ -113,6 +113,39 @@ START_TEST(a_list_tells_data_from_deletes)
 }
 END_TEST
 
+/* The expected counts were read with fastavro. */
+static const struct {
+    const char *folder;
+    int64_t data_files;
+    int64_t delete_files;
+    int64_t deletion_vectors;
+    int64_t records;
+} engines[] = {{"spark_v3", 2, 2, 2, 6}, {"flink", 2, 0, 0, 3}, {"duckdb", 2, 1, 0, 4}};
+
+START_TEST(a_whole_snapshot_of_each_engine_is_read)
+{
+    ManifestList list;
+    assert_ok(manifest_list_read(arena, sample(engines[_i].folder, "snap-*"), &list));
+    Entries entries = {0};
+    LIST_EACH (manifest, &list) {
+        Bytes file = sample(engines[_i].folder, strrchr(manifest->path, '/') + 1);
+        assert_ok(manifest_read(arena, file, manifest, -1, keep_entry, &entries));
+    }
+    int64_t files[FILE_OF_EQUALITY_DELETES + 1] = {0};
+    int64_t vectors = 0;
+    int64_t records = 0;
+    LIST_EACH (entry, &entries) {
+        files[entry->content]++;
+        vectors += entry->vector_size_bytes > 0;
+        records += entry->record_count;
+    }
+    ck_assert_int_eq(files[FILE_OF_DATA], engines[_i].data_files);
+    ck_assert_int_eq(files[FILE_OF_POSITION_DELETES], engines[_i].delete_files);
+    ck_assert_int_eq(vectors, engines[_i].deletion_vectors);
+    ck_assert_int_eq(records, engines[_i].records);
+}
+END_TEST
+
 static const char *const codecs[] = {"null.avro", "deflate.avro", "snappy.avro", "zstandard.avro"};
 
 START_TEST(each_codec_gives_the_same_entries)
@@ -263,6 +296,7 @@ void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, bounds_equal_those_that_the_writer_recorded, sample_sets);
     tcase_add_test(tests, a_list_tells_data_from_deletes);
+    ADD_ROWS(tests, a_whole_snapshot_of_each_engine_is_read, engines);
     ADD_ROWS(tests, each_codec_gives_the_same_entries, codecs);
     tcase_add_test(tests, a_deletion_vector_and_its_partition_are_read);
     ADD_ROWS(tests, every_cut_is_noticed_by_the_counts_or_the_length, codecs);
