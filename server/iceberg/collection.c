@@ -82,19 +82,29 @@ static const char *digest_of(const Collection *collection, json_t *item)
     return text_hex(collection->arena, digest_sha256(scratch, signature));
 }
 
-static void index_signatures(Collection *collection)
+IdList collection_sorted_ids(Collection *collection)
 {
-    collection->items_by_digest = JSON_OBJECT_IN(collection->arena);
-    IdList *ids = &collection->ascending_ids;
+    IdList ids = {0};
     json_t *items = collection_items(collection);
     const char *key;
     json_t *item;
     json_object_foreach (items, key, item) {
-        edit_default(collection->items_by_digest, digest_of(collection, item), json_incref(item));
-        LIST_PUSH(collection->arena, ids, collection_id_of(collection, item));
+        LIST_PUSH(collection->arena, &ids, collection_id_of(collection, item));
     }
-    if (ids->items) {
-        qsort(ids->items, ids->count, sizeof *ids->items, ids_compare);
+    if (ids.items) {
+        qsort(ids.items, ids.count, sizeof *ids.items, ids_compare);
+    }
+    return ids;
+}
+
+static void index_signatures(Collection *collection)
+{
+    collection->ascending_ids = collection_sorted_ids(collection);
+    collection->items_by_digest = JSON_OBJECT_IN(collection->arena);
+    const char *key;
+    json_t *item;
+    json_object_foreach (collection->items, key, item) {
+        edit_default(collection->items_by_digest, digest_of(collection, item), json_incref(item));
     }
 }
 

@@ -33,6 +33,7 @@ extern const CollectionKind schema_collection;
 
 /* An object with every item, in order. */
 json_t *collection_items(Collection *collection);
+IdList collection_sorted_ids(Collection *collection);
 /* NULL if there is no such item. */
 json_t *collection_get(Collection *collection, int64_t id);
 int64_t collection_id_of(const Collection *collection, const json_t *item);

@@ -8,9 +8,6 @@
 #include "iceberg/metadata_parts.h"
 #include "iceberg/properties.h"
 
-/* What jansson takes for a typical value, with its key. */
-#define JSON_VALUE_WEIGHT_BYTES 160
-
 Metadata *metadata_start(Arena *arena, MetadataParts **out_parts)
 {
     Arena *memory = arena_new_child(arena);

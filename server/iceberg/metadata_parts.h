@@ -8,6 +8,9 @@
 /* How far Java and iceberg-rust let the times in a file step back. */
 #define CLOCK_TOLERANCE_MS MINUTE_MS
 
+/* What jansson takes for a typical value, with its key. */
+#define JSON_VALUE_WEIGHT_BYTES 160
+
 typedef struct {
     int64_t timestamp_ms;
     int64_t snapshot_id; /* Only in the snapshot log. */
