@@ -17,6 +17,7 @@ pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 pkg_check_modules(SNAPPY REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
 
@@ -29,16 +30,15 @@ function(add_layer name)
 endfunction()
 
 add_layer(base PkgConfig::JANSSON PkgConfig::CRYPTO PkgConfig::ZLIB PkgConfig::CURL Threads::Threads m)
-
 add_layer(iceberg base PkgConfig::SNAPPY PkgConfig::ZSTD)
-
+add_layer(freshness iceberg PkgConfig::PCRE2)
 add_layer(storage base PkgConfig::EXPAT)
-
-add_layer(store base PkgConfig::PQ)
-
+add_layer(store freshness PkgConfig::PQ)
+add_layer(catalog store storage)
 add_layer(http base PkgConfig::MICROHTTPD)
+add_layer(cli http catalog)
 
-add_layer(cli http store storage)
+embed_files(store migration_files migrations/*.sql)
 
 add_executable(freshberg server/main.c)
 target_link_libraries(freshberg PRIVATE cli)

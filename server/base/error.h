@@ -21,6 +21,10 @@ typedef enum {
     ERROR_COMMIT_CONFLICT,
     /* Another commit moved the pointer first. Worth trying again on the new state. */
     ERROR_LOST_SWAP,
+    /* A request with the same idempotency key came first, and this one changed nothing. */
+    ERROR_REPEATED,
+    /* The table does not meet what the request demands of its freshness. */
+    ERROR_STALE_TABLE,
     ERROR_TOO_LARGE,
     ERROR_UNPROCESSABLE,
     ERROR_OVERLOADED,

@@ -281,6 +281,24 @@ Error *field_int64s(Arena *arena, const json_t *object, const char *key, IdList 
     return NULL;
 }
 
+Error *fields_check_known(Arena *arena, json_t *object, const char *const *names, size_t name_count)
+{
+    TextList known = {0};
+    for (size_t i = 0; i < name_count; i++) {
+        LIST_PUSH(arena, &known, names[i]);
+    }
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value) {
+        if (!text_list_contains(&known, key)) {
+            const char *shown = text_shorten(arena, key, 100);
+            return BAD_REQUEST(arena, "unknown field \"%s\": did you mean \"%s\"?", shown,
+                               text_nearest(shown, &known, false));
+        }
+    }
+    return NULL;
+}
+
 int64_t field_int64_or(const json_t *object, const char *key, int64_t fallback)
 {
     const json_t *value = json_object_get(object, key);

@@ -56,6 +56,10 @@ FALLIBLE Error *field_string_map(Arena *arena, const json_t *object, const char 
 FALLIBLE Error *field_strings(Arena *arena, const json_t *object, const char *key, TextList *out);
 FALLIBLE Error *field_int64s(Arena *arena, const json_t *object, const char *key, IdList *out);
 
+/* For requests in which a misspelt field must not pass for an absent one. */
+FALLIBLE Error *fields_check_known(Arena *arena, json_t *object, const char *const *names,
+                                   size_t name_count);
+
 /* Makes a reader optional: an absent field leaves `*out` at the caller's default.
  * `TRY(OPTIONAL(field_string, arena, request, "location", &location))` */
 #define OPTIONAL(reader, arena, object, key, out) \

@@ -141,6 +141,15 @@ void write_string(JsonWriter *writer, const char *key, const char *text)
     }
 }
 
+void write_strings(JsonWriter *writer, const char *key, const TextList *texts)
+{
+    write_array_start(writer, key);
+    LIST_EACH (text, texts) {
+        write_string(writer, NULL, *text);
+    }
+    write_array_end(writer);
+}
+
 void write_id(JsonWriter *writer, const char *key, int64_t id)
 {
     Buffer *buffer = start_value(writer, key);

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
+#include "base/list.h"
 
 typedef struct {
     Buffer buffer;
@@ -29,6 +30,7 @@ void write_int(JsonWriter *writer, const char *key, int64_t number);
 void write_real(JsonWriter *writer, const char *key, double number);
 /* NULL is null. Bytes that are not UTF-8 become U+FFFD, so the output is always valid. */
 void write_string(JsonWriter *writer, const char *key, const char *text);
+void write_strings(JsonWriter *writer, const char *key, const TextList *texts);
 /* A 64-bit id as a string, because jq and browsers round such numbers. */
 void write_id(JsonWriter *writer, const char *key, int64_t id);
 /* RFC 3339 in UTC, with milliseconds. NO_TIME is null. */

@@ -1,0 +1,27 @@
+#include "catalog/catalog.h"
+
+#include "base/json_writer.h"
+
+/* Room for the evidence of several thousand tables, however small the metadata cache is. */
+#define LEAST_JUDGEMENT_BYTES (32 * MIB)
+
+void catalog_open(Arena *arena, Catalog *catalog, size_t cache_size_bytes)
+{
+    catalog->documents = cache_new(arena, cache_size_bytes);
+    catalog->judgements = cache_new(arena, MAX(cache_size_bytes / 4, LEAST_JUDGEMENT_BYTES));
+    catalog->queue = queue_new(arena);
+}
+
+Error *caller_commit(Arena *arena, Caller *caller, Store *transaction, int64_t relation_id,
+                     json_t *answer)
+{
+    if (caller->receipt) {
+        Receipt receipt = *caller->receipt;
+        receipt.relation_id = relation_id;
+        receipt.body = answer ? json_to_bytes(arena, answer).data : NULL;
+        TRY(store_add_receipt(arena, transaction, &receipt));
+    }
+    TRY(store_commit(arena, transaction));
+    caller->is_recorded = true;
+    return NULL;
+}

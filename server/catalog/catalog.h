@@ -1,0 +1,38 @@
+/* What every operation works with. */
+#pragma once
+
+#include "base/cache.h"
+#include "catalog/queue.h"
+#include "storage/storage.h"
+#include "store/receipts.h"
+
+/* Thread-safe. A copy whose store is a transaction does its reading in that transaction. */
+typedef struct {
+    Store *store;
+    const Storage *storage;
+    const char *warehouse;
+    int64_t purge_after_ms;
+    Cache *documents;
+    Cache *judgements; /* Evidence, and inherited policy. */
+    CommitQueue *queue;
+} Catalog;
+
+/* Adds the caches and the queue, which end with `arena`, to a catalog whose other fields are set.
+ */
+void catalog_open(Arena *arena, Catalog *catalog, size_t cache_size_bytes);
+
+/* Who asks for a change. */
+typedef struct {
+    const char *principal; /* NULL without authentication. */
+    const char *name;      /* Stands for a writer that does not name itself. */
+    int64_t started_us;    /* On the monotonic clock. */
+    /* Of a request with an idempotency key, else NULL. A change records it in its own transaction,
+     * and fails with ERROR_REPEATED if the key has been used. */
+    const Receipt *receipt;
+    bool is_recorded; /* Set once that has happened. */
+} Caller;
+
+/* Commits the transaction, with the caller's receipt if it has one. A repeat of the request is to
+ * be answered with the relation, if that is not 0, or else with `answer`, which may be NULL. */
+FALLIBLE Error *caller_commit(Arena *arena, Caller *caller, Store *transaction, int64_t relation_id,
+                              json_t *answer);

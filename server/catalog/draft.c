@@ -1,0 +1,172 @@
+#include "catalog/draft.h"
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "catalog/judge.h"
+#include "catalog/territory.h"
+#include "freshness/event_time.h"
+#include "store/ledger.h"
+#include "store/namespaces.h"
+#include "store/policies.h"
+
+enum {
+    MAX_ATTEMPTS = 30
+};
+
+Error *name_is_taken(Arena *arena, const Relation *holder, bool by_view)
+{
+    return error_new(arena, ERROR_ALREADY_EXISTS, "%s %salready exists: %s",
+                     holder->is_view ? "View" : "Table",
+                     holder->is_view == by_view ? "" : "with same name ",
+                     identifier_display(arena, holder->identifier));
+}
+
+Error *draft_successor(Arena *arena, const Catalog *catalog, Identifier identifier, bool is_view,
+                       Draft *out, NewRelation *out_new)
+{
+    json_t *namespace_properties;
+    TRY(store_read_namespace(arena, catalog->store, identifier.namespace_name,
+                             &namespace_properties));
+    TRY(name_check(arena, is_view ? "view" : "table", identifier.name));
+    *out = (Draft){.relation = {.is_view = is_view, .identifier = identifier}, .row = ROW_IS_NEW};
+    Relation *relation = &out->relation;
+    TRY(store_read_policy_version(arena, catalog->store, &relation->policy_version,
+                                  &relation->now_ms));
+    relation->read_at_us = clock_monotonic_us();
+    relation->uuid = random_uuid(arena);
+    *out_new = (NewRelation){relation->uuid,
+                             territory_default_location(arena, catalog, identifier,
+                                                        namespace_properties, relation->uuid),
+                             relation->now_ms};
+    return NULL;
+}
+
+Error *draft_new(Arena *arena, const Catalog *catalog, Identifier identifier, bool is_view,
+                 Draft *out, NewRelation *out_new)
+{
+    Relation holder;
+    Error *error = store_read_relation(arena, catalog->store, identifier, false, &holder);
+    if (!error_is(error, ERROR_NO_SUCH_TABLE)) {
+        return error ? error : name_is_taken(arena, &holder, is_view);
+    }
+    return draft_successor(arena, catalog, identifier, is_view, out, out_new);
+}
+
+/* What a registered file brings along blocks nothing: it raises a finding instead. */
+static bool sets_anew(const Draft *draft, const char *key)
+{
+    const char *value = field_string_or(draft->after.properties, key, NULL);
+    const json_t *before = draft->before ? draft->before->properties : NULL;
+    return !draft->adopted_file && value && !text_equal(value, field_string_or(before, key, NULL));
+}
+
+static Error *resolve_policy(Arena *arena, const Catalog *catalog, Draft *draft)
+{
+    json_t *properties = policy_properties(arena, draft->after.properties);
+    if (draft->row == ROW_IS_NEW) {
+        draft->state = state_start(draft->relation.now_ms);
+    } else {
+        const Evidence *evidence;
+        TRY(judge_evidence(arena, catalog, &draft->relation, &evidence));
+        draft->state = evidence->state;
+        draft->policy = evidence->policy;
+        if (properties ? json_equal(properties, draft->state.properties)
+                       : !draft->state.properties) {
+            return NULL;
+        }
+    }
+    if (!draft->adopted_file) {
+        TRY(policy_check_change(arena, draft->before ? draft->before->properties : NULL,
+                                draft->after.properties, false));
+    }
+    return judge_policy(arena, catalog, &draft->relation, properties, &draft->policy);
+}
+
+static Error *trace_upstreams(Arena *arena, const Catalog *catalog, Draft *draft)
+{
+    Upstreams upstreams;
+    TRY(judge_upstreams(arena, catalog, &draft->policy, &upstreams));
+    Evidence root = {.identifier = draft->relation.identifier, .policy = draft->policy};
+    Lineage lineage = lineage_trace(arena, &root, &upstreams.evidence);
+    if (lineage.leads_back && sets_anew(draft, POLICY_PREFIX "upstreams")) {
+        return BAD_REQUEST(arena,
+                           "cannot set " POLICY_PREFIX "upstreams: it would form a cycle (%s)",
+                           lineage.cycle);
+    }
+    /* Nobody knows what the upstreams held when an adopted snapshot was written. */
+    draft->facts.source_as_of_ms =
+        draft->adopted_file ? NO_TIME : lineage_source_as_of_ms(&lineage);
+    return NULL;
+}
+
+static Error *read_known_snapshots(Arena *arena, const Catalog *catalog, Draft *draft)
+{
+    IdList ids = {0};
+    if (draft->adopted_file) {
+        LIST_EACH (snapshot, &draft->change.added_snapshots) {
+            LIST_PUSH(arena, &ids, snapshot->id);
+            if (snapshot->has_parent &&
+                !metadata_snapshot(draft->after.table, snapshot->parent_id)) {
+                LIST_PUSH(arena, &ids, snapshot->parent_id);
+            }
+        }
+    } else if (draft->row != ROW_IS_NEW) {
+        ids = ledger_snapshots_needed(arena, &draft->state, &draft->change);
+    }
+    return store_read_snapshots(arena, catalog->store, &draft->relation, &ids,
+                                draft->adopted_file != NULL, &draft->facts.known);
+}
+
+Error *draft_check(Arena *arena, const Catalog *catalog, Draft *draft)
+{
+    if (draft->row == ROW_IS_NEW && draft->after.uuid) {
+        draft->relation.uuid = draft->after.uuid;
+    }
+    draft->facts = (TableChange){.before = draft->before ? draft->before->table : NULL,
+                                 .change = &draft->change,
+                                 .is_adoption = draft->adopted_file != NULL};
+    TRY(territory_claim(arena, catalog, draft->before, &draft->after, &draft->prefixes));
+    TRY(resolve_policy(arena, catalog, draft));
+    TRY(trace_upstreams(arena, catalog, draft));
+    if (!draft->after.table) {
+        return NULL;
+    }
+    if (sets_anew(draft, POLICY_PREFIX "event-time-column")) {
+        EventTimeColumn column;
+        TRY(event_time_column(arena, draft->after.table, &draft->state, &draft->policy, &column));
+    }
+    return read_known_snapshots(arena, catalog, draft);
+}
+
+Error *draft_begin_record(Arena *arena, const Caller *caller, const Relation *relation,
+                          const TableState *state, const Policy *policy, int64_t now_ms,
+                          LedgerRecord *out)
+{
+    json_t *gaps;
+    TRY(json_parse(arena, bytes_of(relation->gaps ? relation->gaps : "{}"), &gaps));
+    int64_t duration_ms = (clock_monotonic_us() - caller->started_us) / 1000;
+    *out = ledger_begin(state, gaps, policy,
+                        (Occasion){now_ms, duration_ms, caller->principal, caller->name});
+    return NULL;
+}
+
+Error *draft_with_retries(Arena *arena, const Catalog *catalog, Caller *caller,
+                          const Identifier *tables, size_t count, Attempt *attempt, void *context)
+{
+    TURN(turn);
+    TRY(queue_enter(arena, catalog->queue, tables, count, &turn));
+    for (int attempts = 1; attempts <= MAX_ATTEMPTS; attempts++) {
+        /* Each attempt holds whole copies of the metadata, so a lost one's memory goes at once. */
+        SCRATCH_ARENA(scratch);
+        Error *error = attempt(scratch, catalog, caller, context);
+        if (!error_is(error, ERROR_LOST_SWAP)) {
+            arena_keep(arena, scratch);
+            return error;
+        }
+        clock_sleep_ms((int64_t)random_below((uint64_t)attempts));
+    }
+    return error_new(arena, ERROR_COMMIT_CONFLICT,
+                     "could not change %s: other changes came first %d times in a row",
+                     identifier_display(arena, tables[0]), MAX_ATTEMPTS);
+}

@@ -1,0 +1,155 @@
+#include "catalog/judge.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "freshness/named_policy.h"
+#include "store/namespaces.h"
+#include "store/policies.h"
+
+/* A cached value may be newer than its version, which was read first, but is never older. */
+
+static Error *read_named_policies(Arena *arena, const Catalog *catalog, NamedPolicies *out)
+{
+    json_t *documents;
+    TRY(store_read_named_policies(arena, catalog->store, &documents));
+    size_t index;
+    json_t *document;
+    json_array_foreach (documents, index, document) {
+        NamedPolicy policy;
+        if (!named_policy_read(arena, field_string_or(document, "name", ""), document, &policy)) {
+            LIST_PUSH(arena, out, policy);
+        }
+    }
+    return NULL;
+}
+
+static Error *find_named_policies(Arena *arena, const Catalog *catalog, Bytes version,
+                                  const NamedPolicies **out)
+{
+    *out = cache_get(arena, catalog->judgements, "policies", version);
+    if (!*out) {
+        Arena *memory = arena_new_child(arena);
+        NamedPolicies *policies = ARENA_NEW(memory, NamedPolicies);
+        TRY(read_named_policies(memory, catalog, policies));
+        cache_put(catalog->judgements, "policies", version, policies, memory);
+        *out = policies;
+    }
+    return NULL;
+}
+
+static Error *find_namespace_layers(Arena *arena, const Catalog *catalog, const char *name,
+                                    Bytes version, const PolicyLayers **out)
+{
+    const char *key = arena_printf(arena, "namespace %s", name);
+    *out = cache_get(arena, catalog->judgements, key, version);
+    if (*out) {
+        return NULL;
+    }
+    Namespaces ancestry;
+    TRY(store_read_ancestry(arena, catalog->store, name, &ancestry));
+    Arena *memory = arena_new_child(arena);
+    PolicyLayers *layers = ARENA_NEW(memory, PolicyLayers);
+    LIST_EACH (ancestor, &ancestry) {
+        json_t *properties = policy_properties(memory, ancestor->properties);
+        if (properties) {
+            const char *shown = namespace_display(arena, ancestor->name);
+            LIST_PUSH(memory, layers,
+                      (PolicyLayer){arena_printf(memory, "namespace:%s", shown), properties});
+        }
+    }
+    cache_put(catalog->judgements, key, version, layers, memory);
+    *out = layers;
+    return NULL;
+}
+
+Error *judge_policy(Arena *arena, const Catalog *catalog, const Relation *relation,
+                    json_t *properties, Policy *out)
+{
+    Bytes version = bytes_of(relation->policy_version);
+    const PolicyLayers *inherited;
+    TRY(find_namespace_layers(arena, catalog, relation->identifier.namespace_name, version,
+                              &inherited));
+    const NamedPolicies *named;
+    TRY(find_named_policies(arena, catalog, version, &named));
+    PolicyLayers layers = {0};
+    LIST_PUSH(arena, &layers, (PolicyLayer){POLICY_FROM_TABLE, properties});
+    LIST_EACH (layer, inherited) {
+        LIST_PUSH(arena, &layers, *layer);
+    }
+    named_policies_add_layers(arena, named, relation->identifier, &layers);
+    *out = policy_resolve(arena, &layers);
+    return NULL;
+}
+
+static Error *read_evidence(Arena *arena, const Catalog *catalog, const Relation *relation,
+                            Evidence *out)
+{
+    out->identifier = (Identifier){arena_strdup(arena, relation->identifier.namespace_name),
+                                   arena_strdup(arena, relation->identifier.name)};
+    out->is_view = relation->is_view;
+    TRY(record_parse(arena, relation->state, table_state_fields, &out->state));
+    TRY(record_parse(arena, relation->survey, survey_fields, &out->survey));
+    if (relation->conflict_count > 0) {
+        TRY(json_parse(arena, bytes_of(relation->conflict_tally), &out->conflict_tally));
+    }
+    TRY(judge_policy(arena, catalog, relation, out->state.properties, &out->policy));
+    evidence_complete(arena, out);
+    return NULL;
+}
+
+/* The state itself and not its revision, which a database restored from a backup would repeat. */
+static Bytes stamp_of(Arena *arena, const Relation *relation)
+{
+    const char *parts[] = {relation->identifier.namespace_name, relation->identifier.name,
+                           relation->policy_version, relation->state, relation->survey};
+    Buffer stamp = {.arena = arena};
+    buffer_reserve(&stamp, 2 * KIB);
+    buffer_add_int(&stamp, relation->conflict_count);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        buffer_add_char(&stamp, '\0');
+        buffer_add_text(&stamp, parts[i] ? parts[i] : "");
+    }
+    return buffer_bytes(&stamp);
+}
+
+Error *judge_evidence(Arena *arena, const Catalog *catalog, const Relation *relation,
+                      const Evidence **out)
+{
+    const char *key = arena_printf(arena, "%" PRId64, relation->id);
+    Bytes stamp = stamp_of(arena, relation);
+    *out = cache_get(arena, catalog->judgements, key, stamp);
+    if (!*out) {
+        Arena *memory = arena_new_child(arena);
+        Evidence *evidence = ARENA_NEW(memory, Evidence);
+        TRY(read_evidence(memory, catalog, relation, evidence));
+        cache_put(catalog->judgements, key, stamp, evidence, memory);
+        *out = evidence;
+    }
+    return NULL;
+}
+
+Error *judge_upstreams(Arena *arena, const Catalog *catalog, const Policy *policy, Upstreams *out)
+{
+    *out = (Upstreams){0};
+    if (policy->upstreams.count == 0) {
+        return NULL;
+    }
+    TRY(store_read_lineage(arena, catalog->store, &policy->upstreams, LINEAGE_MAX_TABLES + 1,
+                           &out->rows));
+    LIST_EACH (row, &out->rows) {
+        const Evidence *evidence;
+        TRY(judge_evidence(arena, catalog, row, &evidence));
+        LIST_PUSH(arena, &out->evidence, evidence);
+    }
+    return NULL;
+}
+
+Error *judge(Arena *arena, const Catalog *catalog, const Relation *relation, Judgement *out)
+{
+    TRY(judge_evidence(arena, catalog, relation, &out->evidence));
+    TRY(judge_upstreams(arena, catalog, &out->evidence->policy, &out->upstreams));
+    out->contract = contract_evaluate(arena, out->evidence, &out->upstreams.evidence,
+                                      relation_now_ms(relation));
+    return NULL;
+}

@@ -1,0 +1,40 @@
+/* From the row of a table or a view to its contract. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "freshness/contract.h"
+#include "store/relations.h"
+
+/* The policy that the relation would have with these properties, which may be NULL. Only the row's
+ * identifier and policy version are read. */
+FALLIBLE Error *judge_policy(Arena *arena, const Catalog *catalog, const Relation *relation,
+                             json_t *properties, Policy *out);
+
+/* Usually from the cache, with no query. It lives as long as `arena`. */
+FALLIBLE Error *judge_evidence(Arena *arena, const Catalog *catalog, const Relation *relation,
+                               const Evidence **out);
+
+typedef struct {
+    Relations rows;
+    EvidenceList evidence; /* Of each row. */
+} Upstreams;
+
+/* Those that exist, at any depth. There is no query if the policy names none. */
+FALLIBLE Error *judge_upstreams(Arena *arena, const Catalog *catalog, const Policy *policy,
+                                Upstreams *out);
+
+typedef struct {
+    const Evidence *evidence;
+    Upstreams upstreams;
+    Contract contract;
+} Judgement;
+
+/* The contract now. */
+FALLIBLE Error *judge(Arena *arena, const Catalog *catalog, const Relation *relation,
+                      Judgement *out);
+
+/* A view has a contract only through its upstreams. */
+static inline bool judgement_has_contract(const Judgement *judgement)
+{
+    return !judgement->evidence->is_view || judgement->evidence->policy.upstreams.count > 0;
+}

@@ -1,0 +1,221 @@
+/* The second half of draft.h: from checked drafts to moved pointers. */
+#include "catalog/draft.h"
+
+#include "base/log.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "catalog/territory.h"
+#include "store/ledger.h"
+#include "store/swap.h"
+
+typedef struct {
+    const Catalog *catalog;
+    Caller *caller;
+    Draft *drafts;
+    size_t count;
+    const Relations *guards;
+    Swap *swaps;
+    Relation *results;
+} Publication;
+
+static Error *write_file(Arena *arena, const Catalog *catalog, Draft *draft)
+{
+    if (draft->adopted_file) {
+        draft->file = draft->adopted_file;
+        return NULL;
+    }
+    const Document *after = &draft->after;
+    draft->file = metadata_file_location(arena, after->location, after->properties,
+                                         draft->relation.metadata_location, random_uuid(arena));
+    return document_write(arena, catalog, draft->file, after);
+}
+
+static Error *plan_swap(Arena *arena, const Caller *caller, Draft *draft, int64_t now_ms, Swap *out)
+{
+    LedgerRecord *record = ARENA_NEW(arena, LedgerRecord);
+    TRY(draft_begin_record(arena, caller, &draft->relation, &draft->state, &draft->policy, now_ms,
+                           record));
+    if (draft->after.table) {
+        ledger_record_commit(arena, record, &draft->facts);
+    } else {
+        record->state.properties = policy_properties(arena, draft->after.properties);
+    }
+    *out = (Swap){&draft->relation, draft->file, record, draft->change.removed_snapshot_ids,
+                  draft->prefixes,  NULL};
+    return NULL;
+}
+
+static Error *give_row(Arena *arena, Store *transaction, Draft *draft)
+{
+    if (draft->replaced) {
+        const char *last_file;
+        Error *error =
+            store_drop_relation(arena, transaction, draft->replaced, DROP_KEEP_FILES, &last_file);
+        if (error_is(error, ERROR_NO_SUCH_TABLE) || error_is(error, ERROR_NO_SUCH_VIEW)) {
+            error->kind = ERROR_LOST_SWAP;
+        }
+        TRY(error);
+    }
+    Error *error = NULL;
+    if (draft->row == ROW_IS_NEW) {
+        error = store_insert_relation(arena, transaction, &draft->relation);
+    } else if (draft->row == ROW_IS_DROPPED) {
+        error = store_revive_relation(arena, transaction, &draft->relation);
+    }
+    /* The next attempt finds out who took the name, and says so. */
+    if (error_is(error, ERROR_ALREADY_EXISTS)) {
+        error->kind = ERROR_LOST_SWAP;
+    }
+    return error;
+}
+
+static Error *mark_adopted_snapshots(Arena *arena, Store *transaction, const Draft *draft)
+{
+    if (!draft->adopted_file || !draft->after.table || draft->row == ROW_IS_NEW) {
+        return NULL;
+    }
+    IdList ids = {0};
+    LIST_EACH (snapshot, &draft->change.added_snapshots) {
+        LIST_PUSH(arena, &ids, snapshot->id);
+    }
+    return store_set_live_snapshots(arena, transaction, draft->relation.id, &ids);
+}
+
+static Error *lock_rows(Arena *arena, Store *transaction, const Publication *work)
+{
+    Relations rows = {0};
+    LIST_EACH (guard, work->guards) {
+        LIST_PUSH(arena, &rows, *guard);
+    }
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->drafts[i].row == ROW_EXISTS) {
+            LIST_PUSH(arena, &rows, work->drafts[i].relation);
+        }
+    }
+    return rows.count > 0 ? store_lock_relations(arena, transaction, &rows) : NULL;
+}
+
+static Error *swap_in_transaction(Arena *arena, const Publication *work)
+{
+    TRANSACTION(transaction);
+    TRY(store_begin(arena, work->catalog->store, &transaction));
+    TRY(lock_rows(arena, transaction, work));
+    for (size_t i = 0; i < work->count; i++) {
+        TRY(give_row(arena, transaction, &work->drafts[i]));
+        TRY(store_swap(arena, transaction, &work->swaps[i], &work->results[i]));
+        TRY(mark_adopted_snapshots(arena, transaction, &work->drafts[i]));
+    }
+    return caller_commit(arena, work->caller, transaction, work->results[0].id, NULL);
+}
+
+static Error *swap_all(Arena *arena, const Publication *work)
+{
+    int64_t now_ms = NO_TIME;
+    for (size_t i = 0; i < work->count; i++) {
+        const Draft *draft = &work->drafts[i];
+        now_ms = MAX(now_ms, MAX(relation_now_ms(&draft->relation), draft->state.changed_at_ms));
+    }
+    for (size_t i = 0; i < work->count; i++) {
+        TRY(plan_swap(arena, work->caller, &work->drafts[i], now_ms, &work->swaps[i]));
+    }
+    const Draft *first = &work->drafts[0];
+    if (work->count > 1 || work->guards->count > 0 || !first->before) {
+        return swap_in_transaction(arena, work);
+    }
+    work->swaps[0].receipt = work->caller->receipt;
+    return store_swap(arena, work->catalog->store, &work->swaps[0], &work->results[0]);
+}
+
+/* Only a pointer that has moved settles it: one that has not may still be about to. */
+static bool is_seen_published(Arena *arena, const Publication *work)
+{
+    const Draft *first = &work->drafts[0];
+    Relation now;
+    return !first->adopted_file &&
+           !store_read_relation(arena, work->catalog->store, first->relation.identifier, false,
+                                &now) &&
+           text_equal(now.metadata_location, first->file);
+}
+
+static void remove_file(Arena *arena, const Catalog *catalog, const char *file)
+{
+    Error *error = storage_remove(arena, catalog->storage, file);
+    if (error) {
+        LOG(LOG_WARN, "metadata file left behind", LOG_TEXT("file", file),
+            LOG_TEXT("error", error->message));
+    }
+}
+
+static void remove_written_files(Arena *arena, const Publication *work)
+{
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->drafts[i].file && !work->drafts[i].adopted_file) {
+            remove_file(arena, work->catalog, work->drafts[i].file);
+        }
+    }
+}
+
+static void remove_unlogged_files(Arena *arena, const Catalog *catalog, const Draft *draft)
+{
+    const char *is_enabled =
+        field_string_or(draft->after.properties, "write.metadata.delete-after-commit.enabled", "");
+    Territory territory;
+    if (draft->change.dropped_metadata_files.count == 0 ||
+        !text_equal_ignoring_case(is_enabled, "true") ||
+        territory_for_deleting(arena, catalog, &draft->relation, &territory)) {
+        return;
+    }
+    LIST_EACH (file, &draft->change.dropped_metadata_files) {
+        /* The log of a registered file may name anything. */
+        bool is_metadata =
+            text_ends_with(*file, ".metadata.json") || text_ends_with(*file, ".metadata.json.gz");
+        if (is_metadata && !text_equal(*file, draft->file) &&
+            territory_may_delete(arena, &territory, *file)) {
+            remove_file(arena, catalog, *file);
+        }
+    }
+}
+
+static Error *write_and_swap(Arena *arena, const Publication *work)
+{
+    /* Files first: a crash between the steps leaves a stray file, never a dangling pointer. */
+    for (size_t i = 0; i < work->count; i++) {
+        Error *error = write_file(arena, work->catalog, &work->drafts[i]);
+        if (error) {
+            /* Asking a failing store again would only delay the answer. */
+            work->drafts[i].file = NULL;
+            return error;
+        }
+    }
+    Error *error = swap_all(arena, work);
+    return error_is(error, ERROR_OUTCOME_UNKNOWN) && is_seen_published(arena, work) ? NULL : error;
+}
+
+Error *drafts_publish(Arena *arena, const Catalog *catalog, Caller *caller, Draft *drafts,
+                      size_t count, const Relations *guards)
+{
+    for (size_t i = 0; i < count; i++) {
+        TRY(draft_check(arena, catalog, &drafts[i]));
+    }
+    Publication work = {catalog,
+                        caller,
+                        drafts,
+                        count,
+                        guards ? guards : &(Relations){0},
+                        ARENA_ARRAY(arena, Swap, count),
+                        ARENA_ARRAY(arena, Relation, count)};
+    Error *error = write_and_swap(arena, &work);
+    if (error) {
+        if (error->kind != ERROR_OUTCOME_UNKNOWN && error->kind != ERROR_INTERNAL) {
+            remove_written_files(arena, &work);
+        }
+        return error;
+    }
+    caller->is_recorded = true;
+    for (size_t i = 0; i < count; i++) {
+        drafts[i].relation = work.results[i];
+        document_remember(arena, catalog, &drafts[i].relation, &drafts[i].after);
+        remove_unlogged_files(arena, catalog, &drafts[i]);
+    }
+    return NULL;
+}

@@ -1,0 +1,82 @@
+#include "catalog/register.h"
+
+#include "base/text.h"
+#include "catalog/draft.h"
+
+typedef struct {
+    const Registration *registration;
+    Loaded *out;
+} Adoption;
+
+/* `*out` is NULL if the name is free. */
+static Error *find_holder(Arena *arena, const Catalog *catalog, const Registration *registration,
+                          const Relation **out)
+{
+    Relation *holder = ARENA_NEW(arena, Relation);
+    Error *error =
+        store_read_relation(arena, catalog->store, registration->identifier, true, holder);
+    *out = error ? NULL : holder;
+    if (error) {
+        return error->kind == ERROR_NO_SUCH_TABLE ? NULL : error;
+    }
+    bool may_take_name = registration->may_overwrite && holder->is_view == registration->is_view;
+    return may_take_name ? NULL : name_is_taken(arena, holder, registration->is_view);
+}
+
+/* The ledger belongs to a table's identity, so a row with the file's UUID goes on if there is one.
+ */
+static Error *choose_row(Arena *arena, const Catalog *catalog, const Relation *holder, Draft *draft)
+{
+    const char *uuid = draft->after.uuid;
+    if (holder && text_equal(holder->uuid, uuid)) {
+        draft->relation = *holder;
+        draft->row = ROW_EXISTS;
+        return NULL;
+    }
+    draft->replaced = holder;
+    if (!uuid) {
+        return NULL;
+    }
+    Relation dropped;
+    Error *error =
+        store_read_tombstone(arena, catalog->store, uuid, draft->relation.is_view, &dropped);
+    if (error) {
+        return error->kind == ERROR_NO_SUCH_OBJECT ? NULL : error;
+    }
+    dropped.identifier = draft->relation.identifier;
+    dropped.is_dropped = false;
+    draft->relation = dropped;
+    draft->row = ROW_IS_DROPPED;
+    return NULL;
+}
+
+static Error *attempt_register(Arena *arena, const Catalog *catalog, Caller *caller, void *context)
+{
+    const Adoption *adoption = context;
+    const Registration *registration = adoption->registration;
+    const Relation *holder;
+    TRY(find_holder(arena, catalog, registration, &holder));
+    Draft draft;
+    NewRelation unused;
+    TRY(draft_successor(arena, catalog, registration->identifier, registration->is_view, &draft,
+                        &unused));
+    TRY(document_read(arena, catalog, registration->file, registration->is_view, &draft.after));
+    TRY(choose_row(arena, catalog, holder, &draft));
+    draft.adopted_file = registration->file;
+    draft.relation.is_registered = true;
+    const Metadata *table = draft.after.table;
+    draft.change.metadata = table;
+    for (size_t i = 0; table && i < table->snapshot_count; i++) {
+        LIST_PUSH(arena, &draft.change.added_snapshots, table->snapshots[i]);
+    }
+    TRY(drafts_publish(arena, catalog, caller, &draft, 1, NULL));
+    *adoption->out = (Loaded){draft.relation, draft.after};
+    return NULL;
+}
+
+Error *catalog_register(Arena *arena, const Catalog *catalog, Caller *caller,
+                        const Registration *registration, Loaded *out)
+{
+    return draft_with_retries(arena, catalog, caller, &registration->identifier, 1,
+                              attempt_register, &(Adoption){registration, out});
+}

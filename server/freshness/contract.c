@@ -1,0 +1,181 @@
+#include "freshness/contract.h"
+
+#include "base/text.h"
+#include "freshness/rules.h"
+
+const char *status_name(Status status)
+{
+    static const char *const names[] = {"fresh", "unknown", "late", "stale"};
+    return names[status];
+}
+
+static Error *set_parse(Arena *arena, const char *text, const TextList *names, unsigned *out)
+{
+    *out = 0;
+    const char *typed = text_lower(arena, text_trim(arena, text));
+    while (*typed) {
+        size_t size = strcspn(typed, ",;| ");
+        const char *word = arena_text(arena, (Bytes){typed, size});
+        typed += size + (typed[size] != '\0');
+        unsigned bit = 0;
+        for (size_t i = 0; i < names->count; i++) {
+            bit |= text_equal(word, names->items[i]) ? 1U << i : 0;
+        }
+        if (size > 0 && bit == 0) {
+            word = text_shorten(arena, word, 40);
+            return BAD_REQUEST(arena, "\"%s\" is not one of %s; did you mean \"%s\"?", word,
+                               text_join(arena, names, ", "), text_nearest(word, names, false));
+        }
+        *out |= bit;
+    }
+    return *out ? NULL
+                : BAD_REQUEST(arena, "it must list some of %s", text_join(arena, names, ", "));
+}
+
+Error *status_set_parse(Arena *arena, const char *text, unsigned *out)
+{
+    TextList names = {0};
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        LIST_PUSH(arena, &names, status_name((Status)status));
+    }
+    return set_parse(arena, text, &names, out);
+}
+
+Error *health_set_parse(Arena *arena, const char *text, unsigned *out)
+{
+    TextList names = {0};
+    for (int status = 0; status < SEVERITY_COUNT; status++) {
+        LIST_PUSH(arena, &names, health_name((Severity)status));
+    }
+    return set_parse(arena, text, &names, out);
+}
+
+/* The measures, with no verdict and no health. */
+static Contract measure(Arena *arena, const Evidence *evidence, int64_t now_ms)
+{
+    const Progress *progress = &evidence->state.progress;
+    const Policy *policy = &evidence->policy;
+    return (Contract){
+        .name = evidence->name,
+        .evaluated_at_ms = now_ms,
+        .stale_at_ms = NO_TIME,
+        .has_head = evidence->state.has_head,
+        .head_id = evidence->state.head_id,
+        .as_of = progress_as_of(progress, policy),
+        .last_heartbeat_ms = progress->heartbeat.at_ms,
+        .watermark = watermark_of(arena, evidence),
+        .authority = policy->authority,
+        .owner = policy->owner,
+        .source_as_of_ms =
+            progress->source_as_of_ms == SOURCE_IS_STATIC ? NO_TIME : progress->source_as_of_ms,
+        .stale_after_ms = policy->stale_after_ms,
+        .warn_after_ms = policy->warn_after_ms,
+        .policy_from = policy->from,
+        .changes_after_ms = INT64_MAX,
+    };
+}
+
+static void report_missing(Arena *arena, const Upstream *upstream, const char *state,
+                           Contract *contract)
+{
+    contract_add_reason(arena, contract, STATUS_UNKNOWN, "upstream-missing",
+                        arena_printf(arena,
+                                     "%s is made from %s, which %s. Check its freshness.upstreams "
+                                     "property.",
+                                     contract->name,
+                                     identifier_display(arena, upstream->identifier), state));
+}
+
+/* What is wrong with the lineage itself, whatever the time. */
+static void judge_links(Arena *arena, const Lineage *lineage, Contract *contract)
+{
+    if (lineage->cycle) {
+        contract_add_reason(arena, contract, STATUS_UNKNOWN, "upstream-cycle",
+                            arena_printf(arena,
+                                         "The upstreams of %s form a cycle (%s), perhaps after a "
+                                         "rename. Correct their freshness.upstreams properties.",
+                                         contract->name, lineage->cycle));
+    }
+    if (lineage->is_too_large) {
+        contract_add_reason(arena, contract, STATUS_UNKNOWN, "upstream-missing",
+                            arena_printf(arena,
+                                         "%s is made from more than %d tables, which is more than "
+                                         "the catalog follows.",
+                                         contract->name, LINEAGE_MAX_TABLES));
+    }
+    LIST_EACH (upstream, &lineage->upstreams) {
+        const Evidence *evidence = upstream->evidence;
+        if (!evidence) {
+            report_missing(arena, upstream, "does not exist", contract);
+        } else if (evidence->is_view && evidence->policy.upstreams.count == 0) {
+            report_missing(arena, upstream, "is a view that lists no upstreams", contract);
+        }
+    }
+}
+
+static void judge_upstream(Arena *arena, const Upstream *upstream, Contract *contract)
+{
+    Contract own = measure(arena, upstream->evidence, contract->evaluated_at_ms);
+    rules_apply(arena, upstream->evidence, &own);
+    contract->changes_after_ms = MIN(contract->changes_after_ms, own.changes_after_ms);
+    if (own.status == STATUS_STALE) {
+        contract_add_reason(arena, contract, STATUS_LATE, "upstream-stale",
+                            arena_printf(arena, "%s is made from %s, which is stale: %s",
+                                         contract->name, own.name, own.warning));
+    }
+    if (text_list_contains(&own.reasons, "no-data")) {
+        report_missing(arena, upstream, "has no data", contract);
+    }
+}
+
+static Contract evaluate_table(Arena *arena, const Evidence *evidence, const EvidenceList *known,
+                               int64_t now_ms)
+{
+    Contract contract = measure(arena, evidence, now_ms);
+    rules_apply(arena, evidence, &contract);
+    Lineage lineage = lineage_trace(arena, evidence, known);
+    LIST_EACH (upstream, &lineage.upstreams) {
+        if (upstream->evidence && !upstream->evidence->is_view) {
+            judge_upstream(arena, upstream, &contract);
+        }
+    }
+    judge_links(arena, &lineage, &contract);
+    contract.health = health_check(arena, evidence, now_ms);
+    contract.changes_after_ms = MIN(contract.changes_after_ms, contract.health.changes_after_ms);
+    return contract;
+}
+
+static bool is_worse(const Contract *a, const Contract *b)
+{
+    return a->status != b->status ? a->status > b->status : a->as_of.at_ms < b->as_of.at_ms;
+}
+
+static Contract evaluate_view(Arena *arena, const Evidence *view, const EvidenceList *known,
+                              int64_t now_ms)
+{
+    Lineage lineage = lineage_trace(arena, view, known);
+    Contract worst = measure(arena, view, now_ms);
+    worst.watermark.reason = "none of the view's upstreams is a table";
+    bool has_table = false;
+    LIST_EACH (upstream, &lineage.upstreams) {
+        if (upstream->is_direct && upstream->evidence && !upstream->evidence->is_view) {
+            Contract contract = evaluate_table(arena, upstream->evidence, known, now_ms);
+            worst = !has_table || is_worse(&contract, &worst) ? contract : worst;
+            has_table = true;
+        }
+    }
+    worst.name = view->name;
+    worst.authority = view->policy.authority;
+    worst.owner = view->policy.owner ? view->policy.owner : worst.owner;
+    judge_links(arena, &lineage, &worst);
+    return worst;
+}
+
+Contract contract_evaluate(Arena *arena, const Evidence *evidence, const EvidenceList *known,
+                           int64_t now_ms)
+{
+    /* The database's clock may step back, and no age may be negative. */
+    now_ms = MAX(now_ms, evidence->state.changed_at_ms);
+    return evidence->is_view ? evaluate_view(arena, evidence, known, now_ms)
+                             : evaluate_table(arena, evidence, known, now_ms);
+}

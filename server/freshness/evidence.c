@@ -1,0 +1,39 @@
+#include "freshness/evidence.h"
+
+void evidence_complete(Arena *arena, Evidence *evidence)
+{
+    const Survey *survey = &evidence->survey;
+    const TableState *state = &evidence->state;
+    evidence->name = identifier_display(arena, evidence->identifier);
+    evidence->survey_is_current = survey_is_current(arena, survey, state, &evidence->policy);
+    evidence->survey_stands = survey_still_stands(arena, survey, state, &evidence->policy);
+}
+
+Moment progress_as_of(const Progress *progress, const Policy *policy)
+{
+    Moment as_of = progress->data;
+    if (policy->overwrite_is_data && progress->rewrite.at_ms > as_of.at_ms) {
+        as_of = progress->rewrite;
+    }
+    /* A heartbeat says that nothing is missing from the data, so there must be some. */
+    bool has_data = as_of.at_ms != NO_TIME || progress->history_unknown;
+    if (policy->idle_is_fresh && has_data && progress->heartbeat.at_ms > as_of.at_ms) {
+        as_of = progress->heartbeat;
+    }
+    return as_of;
+}
+
+int64_t evidence_source_as_of_ms(const Evidence *evidence)
+{
+    const Progress *progress = &evidence->state.progress;
+    int64_t as_of_ms = progress_as_of(progress, &evidence->policy).at_ms;
+    if (as_of_ms == NO_TIME) {
+        return NO_TIME;
+    }
+    if (evidence->policy.is_static) {
+        return SOURCE_IS_STATIC;
+    }
+    bool has_source =
+        progress->source_as_of_ms != NO_TIME && progress->source_as_of_ms != SOURCE_IS_STATIC;
+    return has_source ? progress->source_as_of_ms : as_of_ms;
+}

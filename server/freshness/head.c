@@ -1,0 +1,79 @@
+#include "freshness/head.h"
+
+#include <inttypes.h>
+
+#include "freshness/summary.h"
+
+static const Snapshot *parent_of(const Metadata *metadata, const Snapshot *snapshot)
+{
+    return snapshot->has_parent ? metadata_snapshot(metadata, snapshot->parent_id) : NULL;
+}
+
+bool head_descends_from(const Metadata *metadata, int64_t snapshot_id)
+{
+    const Snapshot *snapshot = metadata->current_snapshot;
+    /* Nothing stops parents from forming a loop, so the walk is bounded. */
+    for (size_t steps = 0; snapshot && steps < metadata->snapshot_count; steps++) {
+        if (snapshot->id == snapshot_id ||
+            (snapshot->has_parent && snapshot->parent_id == snapshot_id)) {
+            return true;
+        }
+        snapshot = parent_of(metadata, snapshot);
+    }
+    return false;
+}
+
+static bool removes_rows(const Snapshot *snapshot)
+{
+    SCRATCH_ARENA(scratch);
+    Summary summary =
+        summary_read(scratch, field_get(snapshot_read(scratch, snapshot), "summary"), NULL, "");
+    return summary.empties_table || (summary.removes_files && summary.kind != KIND_MAINTENANCE);
+}
+
+HeadMove head_move(const Metadata *before, const Metadata *after)
+{
+    const Snapshot *old_head = before ? before->current_snapshot : NULL;
+    const Snapshot *new_head = after->current_snapshot;
+    if (!old_head || !new_head) {
+        return before && !old_head && !new_head ? HEAD_KEPT : HEAD_CHANGED;
+    }
+    if (old_head->id == new_head->id) {
+        return HEAD_KEPT;
+    }
+    if (!head_descends_from(after, old_head->id)) {
+        bool is_older = new_head->sequence_number < old_head->sequence_number ||
+                        new_head->timestamp_ms < old_head->timestamp_ms ||
+                        head_descends_from(before, new_head->id);
+        return is_older && metadata_snapshot(before, new_head->id) ? HEAD_ROLLED_BACK
+                                                                   : HEAD_CHANGED;
+    }
+    for (const Snapshot *step = new_head; step && step->id != old_head->id;
+         step = parent_of(after, step)) {
+        if (removes_rows(step)) {
+            return HEAD_CHANGED;
+        }
+    }
+    return HEAD_GREW;
+}
+
+json_t *refs_moved(Arena *arena, const Metadata *before, const Metadata *after)
+{
+    json_t *moved = JSON_OBJECT_IN(arena);
+    json_t *old_refs = before ? before->refs : NULL;
+    const char *name;
+    json_t *ref;
+    json_object_foreach (after->refs, name, ref) {
+        json_t *id = field_get(ref, "snapshot-id");
+        if (!json_equal(id, field_get(field_get(old_refs, name), "snapshot-id"))) {
+            json_put_string(moved, name,
+                            arena_printf(arena, "%" PRId64, (int64_t)json_integer_value(id)));
+        }
+    }
+    json_object_foreach (old_refs, name, ref) {
+        if (!field_get(after->refs, name)) {
+            json_put(moved, name, json_null());
+        }
+    }
+    return json_object_size(moved) > 0 ? moved : NULL;
+}

@@ -1,0 +1,399 @@
+#include "freshness/ledger.h"
+
+#include <stdlib.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "freshness/cadence.h"
+#include "freshness/event_time.h"
+#include "freshness/head.h"
+#include "freshness/writers.h"
+
+/* A writer stamps a snapshot just before it commits, so more than this is a wrong clock. */
+#define SKEW_BEHIND_MS (5 * MINUTE_MS)
+#define SKEW_AHEAD_MS (30 * SECOND_MS)
+/* Clocks that are kept in time still differ a little. */
+#define ADOPTION_TOLERANCE_MS (5 * SECOND_MS)
+
+/* A snapshot that the commit adds or refers to. */
+typedef struct {
+    int64_t id;
+    const Snapshot *added; /* NULL if it is only referred to. */
+    const KnownSnapshot *known;
+    const Progress *progress; /* NULL until it is worked out. */
+    const char *ref;
+    bool is_visited;
+} Slot;
+
+typedef struct {
+    Arena *arena;
+    LedgerRecord *record;
+    const TableChange *change;
+    TableState before;
+    LIST_OF(Slot) slots; /* Sorted by id. */
+} Recorder;
+
+LedgerRecord ledger_begin(const TableState *state, json_t *gaps, const Policy *policy,
+                          Occasion occasion)
+{
+    /* The database's clock may step back, and a table's ledger must not. */
+    occasion.now_ms = MAX(occasion.now_ms, state->changed_at_ms);
+    LedgerRecord record = {.occasion = occasion, .policy = policy, .state = *state, .gaps = gaps};
+    record.state.changed_at_ms = occasion.now_ms;
+    return record;
+}
+
+LedgerEntry *ledger_add_entry(Arena *arena, LedgerRecord *record, const char *kind,
+                              const char *operation)
+{
+    json_t *details = JSON_OBJECT_IN(arena);
+    json_put_string(details, "operation", operation);
+    json_put_string(details, "principal", record->occasion.principal);
+    json_put_int(details, "duration-ms", record->occasion.duration_ms);
+    LIST_PUSH(
+        arena, &record->entries,
+        (LedgerEntry){kind, record->occasion.now_ms, record->occasion.caller, .details = details});
+    return &record->entries.items[record->entries.count - 1];
+}
+
+static json_t *summary_fields(Arena *arena, const Snapshot *snapshot)
+{
+    return snapshot ? field_get(snapshot_read(arena, snapshot), "summary") : NULL;
+}
+
+IdList ledger_snapshots_needed(Arena *arena, const TableState *state, const MetadataChange *change)
+{
+    IdList wanted = {0};
+    const Snapshot *previous = NULL;
+    LIST_EACH (snapshot, &change->added_snapshots) {
+        if (snapshot->has_parent && !(previous && previous->id == snapshot->parent_id)) {
+            LIST_PUSH(arena, &wanted, snapshot->parent_id);
+        }
+        SCRATCH_ARENA(scratch);
+        Summary summary = summary_read(scratch, summary_fields(scratch, snapshot), NULL, "");
+        if (summary.has_source) {
+            LIST_PUSH(arena, &wanted, summary.source_id);
+        }
+        previous = snapshot;
+    }
+    const Snapshot *head = change->metadata->current_snapshot;
+    if (head && !(previous && previous->id == head->id)) {
+        LIST_PUSH(arena, &wanted, head->id);
+    }
+    IdList needed = {0};
+    LIST_EACH (id, &wanted) {
+        if (!state->has_head || *id != state->head_id) {
+            LIST_PUSH(arena, &needed, *id);
+        }
+    }
+    return needed;
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+    int64_t left = ((const Slot *)a)->id;
+    int64_t right = ((const Slot *)b)->id;
+    return (left > right) - (left < right);
+}
+
+static Slot *find_slot(const Recorder *recorder, int64_t id)
+{
+    return recorder->slots.count > 0 ? bsearch(&(Slot){.id = id}, recorder->slots.items,
+                                               recorder->slots.count, sizeof(Slot), compare_slots)
+                                     : NULL;
+}
+
+static void make_slots(Recorder *recorder)
+{
+    LIST_EACH (known, &recorder->change->known) {
+        LIST_PUSH(recorder->arena, &recorder->slots, (Slot){known->snapshot_id, .known = known});
+    }
+    LIST_EACH (added, &recorder->change->change->added_snapshots) {
+        LIST_PUSH(recorder->arena, &recorder->slots, (Slot){added->id, .added = added});
+    }
+    if (recorder->slots.count < 2) {
+        return;
+    }
+    Slot *slots = recorder->slots.items;
+    qsort(slots, recorder->slots.count, sizeof(Slot), compare_slots);
+    size_t last = 0;
+    for (size_t i = 1; i < recorder->slots.count; i++) {
+        if (slots[i].id != slots[last].id) {
+            slots[++last] = slots[i];
+        } else {
+            slots[last].added = slots[i].added ? slots[i].added : slots[last].added;
+            slots[last].known = slots[i].known ? slots[i].known : slots[last].known;
+        }
+    }
+    recorder->slots.count = last + 1;
+}
+
+/* Gives each added snapshot that the branch reaches its name, unless it has one. */
+static void name_snapshots_of(const Recorder *recorder, const char *branch)
+{
+    const json_t *ref = field_get(recorder->change->change->metadata->refs, branch);
+    if (!text_equal(field_string_or(ref, "type", NULL), "branch")) {
+        return;
+    }
+    Slot *slot = find_slot(recorder, field_int64_or(ref, "snapshot-id", 0));
+    while (slot && slot->added && !slot->ref) {
+        slot->ref = branch;
+        slot = slot->added->has_parent ? find_slot(recorder, slot->added->parent_id) : NULL;
+    }
+}
+
+static Progress progress_of(const Recorder *recorder, int64_t id)
+{
+    const Slot *slot = find_slot(recorder, id);
+    Progress progress = progress_unknown(recorder->record->occasion.now_ms);
+    if (slot && slot->progress) {
+        progress = *slot->progress;
+    } else if (recorder->before.has_head && id == recorder->before.head_id) {
+        progress = recorder->before.progress;
+    } else if (slot && slot->known) {
+        progress = slot->known->progress;
+    }
+    return state_without_retired(recorder->arena, &recorder->before, progress);
+}
+
+static Progress parent_progress(const Recorder *recorder, const Snapshot *snapshot,
+                                const Summary *summary, int64_t at_ms)
+{
+    if (snapshot->has_parent) {
+        return progress_of(recorder, snapshot->parent_id);
+    }
+    if (!recorder->change->is_adoption) {
+        /* Heartbeats that came before the first snapshot are attached to the table. */
+        return recorder->before.has_head ? progress_start(at_ms) : recorder->before.progress;
+    }
+    /* Some clients clear the parent of a snapshot when they expire that parent. */
+    return summary->empties_table ? progress_start(at_ms)
+                                  : progress_unknown(recorder->record->occasion.now_ms);
+}
+
+static Progress derive_progress(const Recorder *recorder, const Snapshot *snapshot,
+                                const Summary *summary, Moment commit)
+{
+    Arena *arena = recorder->arena;
+    Progress parent = parent_progress(recorder, snapshot, summary, commit.at_ms);
+    Progress next;
+    if (summary->has_source) {
+        Progress source = progress_of(recorder, summary->source_id);
+        next = progress_merge(arena, &parent, &source);
+    } else {
+        int64_t source_as_of_ms = summary->source_as_of_ms == NO_TIME
+                                      ? recorder->change->source_as_of_ms
+                                      : MIN(summary->source_as_of_ms, commit.at_ms);
+        next = progress_advance(&parent, summary, commit, source_as_of_ms);
+        if (summary->kind == KIND_REWRITE && recorder->record->policy->overwrite_is_data) {
+            next.source_as_of_ms = source_as_of_ms;
+        }
+        if (summary->watermark_ms != NO_TIME && summary->kind != KIND_MAINTENANCE) {
+            const char *source = arena_printf(arena, "summary:%s", summary->watermark_key);
+            const char *writer = summary->writer.is_named ? summary->writer.name : "";
+            writers_declare(
+                arena, recorder->record, &next,
+                (DeclaredWatermark){writer, source, summary->watermark_ms, commit.at_ms});
+        }
+    }
+    bool keeps_rows = summary->kind == KIND_MAINTENANCE && !summary->empties_table;
+    next.content_id = keeps_rows && parent.content_id != 0 ? parent.content_id : snapshot->id;
+    return next;
+}
+
+/* A time in the future says nothing of when the data came, nor that earlier data is the newest. */
+static Progress distrust(const Recorder *recorder, const Snapshot *snapshot, const Summary *summary)
+{
+    int64_t now_ms = recorder->record->occasion.now_ms;
+    Progress parent = parent_progress(recorder, snapshot, summary, now_ms);
+    if (summary->kind == KIND_MAINTENANCE) {
+        return parent;
+    }
+    Progress next = summary->kind == KIND_DATA ? progress_unknown(now_ms) : parent;
+    next = summary->empties_table ? progress_start(now_ms) : next;
+    next.content_id = snapshot->id;
+    return next;
+}
+
+static void note_faults(const Recorder *recorder, const Snapshot *snapshot, const Summary *summary)
+{
+    Arena *arena = recorder->arena;
+    TableState *state = &recorder->record->state;
+    if (summary->problem) {
+        state_add_notice(arena, state, "invalid-policy",
+                         arena_printf(arena, "a value in a snapshot's summary is ignored: %s",
+                                      summary->problem));
+    }
+    int64_t stamp_ms = MIN(MAX(snapshot->timestamp_ms, EARLIEST_TIME_MS), LATEST_TIME_MS);
+    int64_t ahead_ms = stamp_ms - recorder->record->occasion.now_ms;
+    if (ahead_ms > SKEW_AHEAD_MS ||
+        (-ahead_ms > SKEW_BEHIND_MS && !recorder->change->is_adoption)) {
+        state_add_notice(arena, state, "clock-skew",
+                         arena_printf(arena,
+                                      "the clock of writer \"%s\" is %s %s the catalog's, which "
+                                      "upsets time travel and expiry; set it right",
+                                      summary->writer.name, duration_format(arena, llabs(ahead_ms)),
+                                      ahead_ms > 0 ? "ahead of" : "behind"));
+    }
+}
+
+static Moment commit_moment(const Recorder *recorder, const Slot *slot)
+{
+    int64_t now_ms = recorder->record->occasion.now_ms;
+    if (!recorder->change->is_adoption) {
+        return (Moment){now_ms, false};
+    }
+    return slot->known ? (Moment){slot->known->at_ms, false}
+                       : (Moment){MIN(MAX(slot->added->timestamp_ms, 0), now_ms), true};
+}
+
+static void add_snapshot_entry(const Recorder *recorder, const Slot *slot, const Summary *summary,
+                               const json_t *fields, Moment commit)
+{
+    Arena *arena = recorder->arena;
+    bool counts_as_data = summary->kind == KIND_REWRITE && !summary->kind_is_declared &&
+                          recorder->record->policy->overwrite_is_data;
+    const char *kind = snapshot_kind_name(counts_as_data ? KIND_DATA : summary->kind);
+    LedgerEntry *entry = ledger_add_entry(arena, recorder->record, kind, summary->operation);
+    *entry = (LedgerEntry){kind,
+                           commit.at_ms,
+                           summary->writer.name,
+                           true,
+                           slot->id,
+                           slot->added->has_parent,
+                           slot->added->parent_id,
+                           slot->progress,
+                           entry->details};
+    json_put_string(entry->details, "ref", slot->ref);
+    json_put_string(entry->details, "job", summary->writer.job);
+    json_put_string(entry->details, "clock", commit.by_writer_clock ? "writer" : NULL);
+    json_put(entry->details, "counts", summary_counts(arena, fields));
+}
+
+static int64_t data_time_ms(const Progress *progress, const Policy *policy)
+{
+    return MAX(progress->data.at_ms, policy->overwrite_is_data ? progress->rewrite.at_ms : NO_TIME);
+}
+
+static void record_snapshot(const Recorder *recorder, Slot *slot)
+{
+    Arena *arena = recorder->arena;
+    LedgerRecord *record = recorder->record;
+    bool is_adoption = recorder->change->is_adoption;
+    if (is_adoption && slot->known && slot->known->is_own) {
+        return;
+    }
+    SCRATCH_ARENA(scratch);
+    const json_t *fields = summary_fields(scratch, slot->added);
+    Summary summary = summary_read(arena, fields, record->policy->watermark_key,
+                                   is_adoption ? "unknown" : record->occasion.caller);
+    state_age_notices(arena, &record->state);
+    note_faults(recorder, slot->added, &summary);
+    Moment commit = commit_moment(recorder, slot);
+    Progress *progress = ARENA_NEW(arena, Progress);
+    if (is_adoption && slot->known) {
+        *progress = slot->known->progress;
+    } else if (is_adoption &&
+               slot->added->timestamp_ms > record->occasion.now_ms + ADOPTION_TOLERANCE_MS) {
+        *progress = distrust(recorder, slot->added, &summary);
+    } else {
+        *progress = derive_progress(recorder, slot->added, &summary, commit);
+    }
+    slot->progress = progress;
+    add_snapshot_entry(recorder, slot, &summary, fields, commit);
+    bool is_on_main = text_equal(slot->ref, "main");
+    if (is_adoption && is_on_main) {
+        writers_note_data(arena, record, data_time_ms(progress, record->policy));
+    }
+    if (!is_adoption && !is_on_main && summary.kind == KIND_DATA) {
+        record->state.unpublished_at_ms = commit.at_ms;
+    }
+    if (!is_adoption && summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE) {
+        writers_note_activity(arena, record, summary.writer.name);
+    }
+}
+
+/* A registered file may list a snapshot ahead of its parent. */
+static void record_with_ancestors(const Recorder *recorder, Slot *slot)
+{
+    SCRATCH_ARENA(scratch);
+    LIST_OF(Slot *) waiting = {0};
+    while (slot && slot->added && !slot->is_visited) {
+        slot->is_visited = true;
+        LIST_PUSH(scratch, &waiting, slot);
+        slot = slot->added->has_parent ? find_slot(recorder, slot->added->parent_id) : NULL;
+    }
+    for (size_t i = waiting.count; i > 0; i--) {
+        record_snapshot(recorder, waiting.items[i - 1]);
+    }
+}
+
+static void move_head(const Recorder *recorder, HeadMove move)
+{
+    LedgerRecord *record = recorder->record;
+    TableState *state = &record->state;
+    const Snapshot *head = recorder->change->change->metadata->current_snapshot;
+    state->has_head = head != NULL;
+    state->head_id = head ? head->id : 0;
+    if (head) {
+        state->progress = progress_of(recorder, head->id);
+    } else if (recorder->before.has_head) {
+        state->progress = progress_start(record->occasion.now_ms);
+    }
+    state->removals += move == HEAD_CHANGED || move == HEAD_ROLLED_BACK;
+    if (move == HEAD_ROLLED_BACK) {
+        state->rolled_back_at_ms = record->occasion.now_ms;
+    }
+    writers_note_data(recorder->arena, record, data_time_ms(&state->progress, record->policy));
+}
+
+static const char *name_operation(const TableChange *change, HeadMove move)
+{
+    if (!change->before) {
+        return change->is_adoption ? "register" : "create";
+    }
+    if (move == HEAD_ROLLED_BACK) {
+        return "rollback";
+    }
+    return change->change->removed_snapshot_ids.count > 0 ? "expire" : "update";
+}
+
+void ledger_record_commit(Arena *arena, LedgerRecord *record, const TableChange *change)
+{
+    const Metadata *after = change->change->metadata;
+    Recorder recorder = {arena, record, change, record->state, {0}};
+    make_slots(&recorder);
+    json_t *moved = refs_moved(arena, change->before, after);
+    name_snapshots_of(&recorder, "main");
+    const char *name;
+    json_t *target;
+    json_object_foreach (moved, name, target) {
+        name_snapshots_of(&recorder, name);
+    }
+    LIST_EACH (snapshot, &change->change->added_snapshots) {
+        record_with_ancestors(&recorder, find_slot(&recorder, snapshot->id));
+    }
+    HeadMove move = head_move(change->before, after);
+    move_head(&recorder, move);
+    TableState *state = &record->state;
+    event_time_follow_column(arena, state, record->policy, change->before, after);
+    state->properties = policy_properties(arena, after->properties);
+    state->shape = state_measure(arena, after, summary_fields(arena, after->current_snapshot));
+    state->commit_tally = tally_add(arena, state->commit_tally, record->occasion.now_ms);
+    /* The last entry carries the state, and so must bear the catalog's time. */
+    if (record->entries.count == 0 || change->is_adoption) {
+        LedgerEntry *entry =
+            ledger_add_entry(arena, record, "metadata", name_operation(change, move));
+        entry->has_snapshot = state->has_head;
+        entry->snapshot_id = state->head_id;
+        json_put_string(entry->details, "ref", json_object_get(moved, "main") ? "main" : NULL);
+    }
+    json_t *details = record->entries.items[record->entries.count - 1].details;
+    if (moved) {
+        json_put(details, "refs-moved", moved);
+    }
+    if (change->change->removed_snapshot_ids.count > 0) {
+        json_put_int(details, "expired-snapshots",
+                     (int64_t)change->change->removed_snapshot_ids.count);
+    }
+}

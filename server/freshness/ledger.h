@@ -1,0 +1,66 @@
+/* Turns a change to a table into ledger entries and the table's next state. */
+#pragma once
+
+#include "freshness/evidence.h"
+#include "iceberg/updates.h"
+
+/* What is recorded of one added snapshot, of a heartbeat, or of a commit that added none. */
+typedef struct {
+    const char *kind; /* A snapshot's kind, "heartbeat" or "metadata". */
+    int64_t at_ms;
+    const char *writer;
+    bool has_snapshot;
+    int64_t snapshot_id;
+    bool has_parent;
+    int64_t parent_id;
+    /* What the snapshot's children inherit. NULL where the entry adds nothing to a snapshot. */
+    const Progress *progress;
+    json_t *details; /* The rest of the entry, as the history route shows it. */
+} LedgerEntry;
+
+/* Who changes the table, and when. */
+typedef struct {
+    int64_t now_ms;
+    int64_t duration_ms;
+    const char *principal; /* NULL without authentication. */
+    const char *caller;    /* Names the writer of a snapshot that does not name its own. */
+} Occasion;
+
+/* Starts as the table is, and is advanced by one of the functions below. */
+typedef struct {
+    Occasion occasion;
+    const Policy *policy; /* As it is after the change. */
+    TableState state;
+    json_t
+        *gaps; /* The raw material of learned cadences, which loads do not need. Ours to change. */
+    LIST_OF(LedgerEntry) entries;
+} LedgerRecord;
+
+/* What the ledger already holds of a snapshot. */
+typedef struct {
+    int64_t snapshot_id;
+    int64_t at_ms;
+    Progress progress;
+    bool is_own; /* False if it comes from another table with the same UUID. */
+} KnownSnapshot;
+
+typedef LIST_OF(KnownSnapshot) KnownSnapshots;
+
+typedef struct {
+    const Metadata *before; /* NULL for a new or a registered table. */
+    const MetadataChange *change;
+    KnownSnapshots known;
+    int64_t source_as_of_ms; /* Of the table's upstreams, or NO_TIME. */
+    /* The snapshots were committed elsewhere, so those not known are timed by their writers. */
+    bool is_adoption;
+} TableChange;
+
+LedgerRecord ledger_begin(const TableState *state, json_t *gaps, const Policy *policy,
+                          Occasion occasion);
+/* Adds an entry of the occasion, and returns it. It moves when another is added. */
+LedgerEntry *ledger_add_entry(Arena *arena, LedgerRecord *record, const char *kind,
+                              const char *operation);
+
+/* The snapshots that `TableChange.known` should hold. Usually there are none. */
+IdList ledger_snapshots_needed(Arena *arena, const TableState *state, const MetadataChange *change);
+void ledger_record_commit(Arena *arena, LedgerRecord *record, const TableChange *change);

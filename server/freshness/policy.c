@@ -1,0 +1,164 @@
+#include "freshness/policy.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+#include "freshness/policy_keys.h"
+
+/* A registered file may hold any number of bad keys. */
+enum {
+    MAX_PROBLEMS = 20
+};
+
+static Policy policy_unset(void)
+{
+    return (Policy){
+        .stale_after_ms = NO_TIME,
+        .warn_after_ms = NO_TIME,
+        .deadline_window_ms = NO_TIME,
+        .max_watermark_lag_ms = NO_TIME,
+        .max_source_age_ms = NO_TIME,
+        .zone = timezone_utc(),
+    };
+}
+
+/* Near misses count too, so that `Freshness.stale-after` is refused rather than ignored. */
+static bool is_meant_as_policy(const char *key)
+{
+    const char *start = key + strspn(key, " \t");
+    return strncasecmp(start, POLICY_PREFIX, strlen(POLICY_PREFIX)) == 0;
+}
+
+const PolicySetting *policy_setting(const Policy *policy, const char *key)
+{
+    LIST_EACH (setting, &policy->settings) {
+        if (text_equal(setting->key, key)) {
+            return setting;
+        }
+    }
+    return NULL;
+}
+
+static void apply_layer(Arena *arena, const PolicyLayer *layer, size_t index, Policy *policy)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (layer->properties, key, value) {
+        const char *name = text_after(key, POLICY_PREFIX);
+        if (!is_meant_as_policy(key) || !json_is_string(value) || policy_setting(policy, name)) {
+            continue;
+        }
+        const char *text = json_string_value(value);
+        Error *error = policy_key_apply(arena, key, text, index > 0, policy);
+        if (!error) {
+            LIST_PUSH(arena, &policy->settings, (PolicySetting){name, text, layer->from, index});
+        } else if (policy->problems.count < MAX_PROBLEMS) {
+            LIST_PUSH(arena, &policy->problems,
+                      arena_printf(arena, "%s (from %s)", error->message, layer->from));
+        }
+    }
+}
+
+/* A static table escapes the limits that it would inherit, but not those set beside or below it. */
+static bool yields_to_static(const Policy *policy, const char *key)
+{
+    const PolicySetting *setting = policy_setting(policy, key);
+    return policy->is_static && setting &&
+           setting->layer > policy_setting(policy, "stale-after")->layer;
+}
+
+static void settle_limits(Policy *policy)
+{
+    if (yields_to_static(policy, "deadline")) {
+        policy->deadline = NULL;
+    }
+    const struct {
+        const char *key;
+        int64_t *limit_ms;
+    } limits[] = {
+        {"max-source-age", &policy->max_source_age_ms},
+        {"max-watermark-lag", &policy->max_watermark_lag_ms},
+        {"warn-after", &policy->warn_after_ms},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        if (yields_to_static(policy, limits[i].key)) {
+            *limits[i].limit_ms = NO_TIME;
+        }
+        if (*limits[i].limit_ms != NO_TIME) {
+            policy->from = policy_setting(policy, limits[i].key)->from;
+        }
+    }
+    if (policy->is_static || policy->stale_after_ms != NO_TIME) {
+        policy->from = policy_setting(policy, "stale-after")->from;
+    } else if (policy->deadline) {
+        policy->from = policy_setting(policy, "deadline")->from;
+    }
+}
+
+Policy policy_resolve(Arena *arena, const PolicyLayers *layers)
+{
+    Policy policy = policy_unset();
+    for (size_t i = 0; i < layers->count; i++) {
+        apply_layer(arena, &layers->items[i], i, &policy);
+    }
+    settle_limits(&policy);
+    if (!policy.owner && layers->count > 0) {
+        policy.owner = field_string_or(layers->items[0].properties, "owner", NULL);
+    }
+    if (!policy.authority && policy.upstreams.count > 0) {
+        policy.authority = "derived";
+    }
+    return policy;
+}
+
+json_t *policy_properties(Arena *arena, json_t *properties)
+{
+    json_t *relevant = JSON_OBJECT_IN(arena);
+    const char *key;
+    json_t *value;
+    json_object_foreach (properties, key, value) {
+        if (is_meant_as_policy(key) || text_equal(key, "owner")) {
+            json_put(relevant, key, value);
+        }
+    }
+    return json_object_size(relevant) > 0 ? relevant : NULL;
+}
+
+Error *policy_check_change(Arena *arena, const json_t *before, json_t *after, bool is_inherited)
+{
+    Policy scratch = policy_unset();
+    const char *key;
+    json_t *value;
+    json_object_foreach (after, key, value) {
+        const char *text = json_string_value(value);
+        if (text && is_meant_as_policy(key) &&
+            !text_equal(text, field_string_or(before, key, NULL))) {
+            TRY(policy_key_apply(arena, key, text, is_inherited, &scratch));
+        }
+    }
+    return NULL;
+}
+
+Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properties,
+                           TextList *out_removals)
+{
+    *out_properties = JSON_OBJECT_IN(arena);
+    *out_removals = (TextList){0};
+    const char *typed;
+    json_t *value;
+    json_object_foreach (settings, typed, value) {
+        const char *key =
+            is_meant_as_policy(typed) ? typed : arena_printf(arena, POLICY_PREFIX "%s", typed);
+        if (json_is_null(value)) {
+            LIST_PUSH(arena, out_removals, key);
+        } else if (json_is_string(value)) {
+            json_put(*out_properties, key, value);
+        } else if (json_is_boolean(value) || json_is_number(value)) {
+            json_put_string(*out_properties, key, json_to_bytes(arena, value).data);
+        } else {
+            return BAD_REQUEST(arena, "field \"%s\" must be a string or null, not %s",
+                               text_shorten(arena, typed, 100), json_type_name(value));
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,91 @@
+/* What a table's owner promises, from the `freshness.*` properties of the table, its namespaces and
+ * the named policies. A limit that is not set is NO_TIME. */
+#pragma once
+
+#include "base/cron.h"
+#include "iceberg/identifier.h"
+
+#define POLICY_PREFIX "freshness."
+#define POLICY_FROM_TABLE "table"
+
+enum {
+    POLICY_MAX_UPSTREAMS = 100
+};
+
+typedef enum {
+    WATERMARK_AUTO,
+    WATERMARK_DECLARED,
+    WATERMARK_OBSERVED,
+} WatermarkSource;
+
+typedef enum {
+    MAINTENANCE_ADVISE,
+    MAINTENANCE_RUN,
+    MAINTENANCE_OBSERVE,
+} MaintenanceMode;
+
+typedef struct {
+    const char *code;
+    bool is_critical;
+    double value; /* Infinite for `off`. */
+} Threshold;
+
+/* One source of settings. */
+typedef struct {
+    const char *from; /* "table", "namespace:sales" or "policy:gold". */
+    json_t *properties;
+} PolicyLayer;
+
+/* The table's own layer first, and each layer before those that it overrides. */
+typedef LIST_OF(PolicyLayer) PolicyLayers;
+
+typedef struct {
+    const char *key; /* Without the prefix. */
+    const char *value;
+    const char *from;
+    size_t layer;
+} PolicySetting;
+
+typedef struct {
+    int64_t stale_after_ms;
+    int64_t warn_after_ms;
+    const Cron *deadline; /* May be NULL. */
+    int64_t deadline_window_ms;
+    const TimeZone *zone;
+    int64_t max_watermark_lag_ms;
+    int64_t max_source_age_ms;
+    bool is_static;
+    bool idle_is_fresh;
+    bool overwrite_is_data;
+    const char *event_time_column; /* Each of these texts may be NULL. */
+    const char *event_time_unit;
+    const char *watermark_key;
+    const char *authority;
+    const char *owner;
+    const char *from; /* Where the main limit was set. NULL if there is none. */
+    int64_t allowed_lateness_ms;
+    WatermarkSource watermark_source;
+    MaintenanceMode maintenance;
+    IdentifierList upstreams;
+    LIST_OF(Threshold) thresholds;
+    LIST_OF(PolicySetting) settings; /* Those in force. */
+    TextList problems;               /* Bad settings, which were passed over. */
+} Policy;
+
+/* The result borrows from the layers. */
+Policy policy_resolve(Arena *arena, const PolicyLayers *layers);
+/* NULL if the key, which has no prefix, is not in force. */
+const PolicySetting *policy_setting(const Policy *policy, const char *key);
+
+/* Those of a table's properties that bear on its policy. NULL if there are none. */
+json_t *policy_properties(Arena *arena, json_t *properties);
+
+/* Refuses each `freshness.` property that `after` sets anew to a bad value, or whose key is
+ * unknown. Those that it keeps from `before`, which may be NULL, block nothing. */
+FALLIBLE Error *policy_check_change(Arena *arena, const json_t *before, json_t *after,
+                                    bool is_inherited);
+
+/* Reads a request's settings, whose keys may lack the prefix and whose values may be booleans or
+ * numbers, as properties. Keys whose value is null go to `out_removals`. */
+FALLIBLE Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properties,
+                                    TextList *out_removals);

@@ -1,0 +1,319 @@
+#include "freshness/policy_keys.h"
+
+#include <math.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "freshness/health.h"
+
+enum {
+    VALUE_MAX_BYTES = 16384,
+    TEXT_MAX_BYTES = 500,
+};
+
+/* `member` is the field of the policy that the key's row names. `value` is trimmed. */
+typedef Error *ValueReader(Arena *arena, const char *value, Policy *policy, void *member);
+
+typedef struct {
+    const char *name;
+    ValueReader *read;
+    size_t offset;
+} PolicyKey;
+
+/* These words cancel a limit that would be inherited. */
+static bool means_off(const char *value)
+{
+    return text_equal_ignoring_case(value, "never") || text_equal_ignoring_case(value, "off") ||
+           text_equal_ignoring_case(value, "none");
+}
+
+static Error *read_duration(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    int64_t duration_ms = 0;
+    TRY(text_equal(value, "0") ? NULL : duration_parse(arena, value, &duration_ms));
+    *(int64_t *)member = duration_ms;
+    return NULL;
+}
+
+static Error *read_limit(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    int64_t limit_ms = NO_TIME;
+    TRY(means_off(value) ? NULL : read_duration(arena, value, policy, &limit_ms));
+    if (limit_ms == 0) {
+        return BAD_REQUEST(arena, "no table can meet a limit of zero; for no limit, write never");
+    }
+    *(int64_t *)member = limit_ms;
+    return NULL;
+}
+
+static Error *read_stale_after(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    TRY(read_limit(arena, value, policy, member));
+    policy->is_static = text_equal_ignoring_case(value, "never");
+    return NULL;
+}
+
+static Error *read_deadline(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    Cron *cron = means_off(value) ? NULL : ARENA_NEW(arena, Cron);
+    TRY(cron ? cron_parse(arena, value, cron) : NULL);
+    policy->deadline = cron;
+    return NULL;
+}
+
+static Error *read_zone(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    const TimeZone *zone;
+    TRY(timezone_find(arena, value, &zone));
+    policy->zone = zone;
+    return NULL;
+}
+
+static Error *read_flag(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    bool truth;
+    TRY(text_to_bool(arena, value, &truth));
+    *(bool *)member = truth;
+    return NULL;
+}
+
+static Error *read_text(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    if (strlen(value) > TEXT_MAX_BYTES) {
+        return BAD_REQUEST(arena, "it is longer than the limit of %d bytes", TEXT_MAX_BYTES);
+    }
+    *(const char **)member = value;
+    return NULL;
+}
+
+static Error *read_choice(Arena *arena, const char *value, const char *choices, size_t *out_index,
+                          const char **out_choice)
+{
+    char *typed = arena_strdup(arena, text_lower(arena, value));
+    for (char *gap = strpbrk(typed, "_ "); gap; gap = strpbrk(gap, "_ ")) {
+        *gap = '-';
+    }
+    TextList list = text_split(arena, choices, ' ');
+    for (size_t i = 0; i < list.count; i++) {
+        if (text_equal(typed, list.items[i])) {
+            *out_index = i;
+            *out_choice = list.items[i];
+            return NULL;
+        }
+    }
+    return BAD_REQUEST(arena, "it must be one of %s; the nearest is \"%s\"",
+                       text_join(arena, &list, ", "), text_nearest(typed, &list, false));
+}
+
+static Error *read_unit(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    static const char *const spellings[][2] = {
+        {"sec", "s"}, {"milli", "ms"}, {"micro", "us"}, {"µs", "us"}, {"μs", "us"}, {"nano", "ns"},
+    };
+    (void)policy;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        value = text_after(text_lower(arena, value), spellings[i][0]) ? spellings[i][1] : value;
+    }
+    size_t index;
+    return read_choice(arena, value, "s ms us ns", &index, member);
+}
+
+static Error *read_authority(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    size_t index;
+    return read_choice(arena, value, "system-of-record derived", &index, member);
+}
+
+static Error *read_watermark_source(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    size_t index;
+    TRY(read_choice(arena, value, "auto declared observed", &index, &value));
+    policy->watermark_source = (WatermarkSource)index;
+    return NULL;
+}
+
+static Error *read_maintenance(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    size_t index;
+    TRY(read_choice(arena, value, "advise run observe", &index, &value));
+    policy->maintenance = (MaintenanceMode)index;
+    return NULL;
+}
+
+static bool is_listed(const IdentifierList *list, Identifier identifier)
+{
+    LIST_EACH (listed, list) {
+        if (identifier_equal(*listed, identifier)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Error *read_upstreams(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    TextList keys;
+    TRY(dotted_names_parse(arena, value, &keys));
+    if (keys.count > POLICY_MAX_UPSTREAMS) {
+        return BAD_REQUEST(arena, "it lists more than the limit of %d tables",
+                           POLICY_MAX_UPSTREAMS);
+    }
+    IdentifierList upstreams = {0};
+    LIST_EACH (key, &keys) {
+        Identifier upstream;
+        if (!identifier_from_key(arena, *key, &upstream)) {
+            return BAD_REQUEST(arena, "\"%s\" has no namespace; write it as namespace.table", *key);
+        }
+        TRY(namespace_check(arena, upstream.namespace_name));
+        TRY(name_check(arena, "table", upstream.name));
+        if (!is_listed(&upstreams, upstream)) {
+            LIST_PUSH(arena, &upstreams, upstream);
+        }
+    }
+    policy->upstreams = upstreams;
+    return NULL;
+}
+
+#define MEMBER(name) offsetof(Policy, name)
+static const PolicyKey keys[] = {
+    {"stale-after", read_stale_after, MEMBER(stale_after_ms)},
+    {"warn-after", read_limit, MEMBER(warn_after_ms)},
+    {"deadline", read_deadline, 0},
+    {"deadline-window", read_duration, MEMBER(deadline_window_ms)},
+    {"time-zone", read_zone, 0},
+    {"max-watermark-lag", read_limit, MEMBER(max_watermark_lag_ms)},
+    {"event-time-column", read_text, MEMBER(event_time_column)},
+    {"event-time-unit", read_unit, MEMBER(event_time_unit)},
+    {"allowed-lateness", read_duration, MEMBER(allowed_lateness_ms)},
+    {"watermark-source", read_watermark_source, 0},
+    {"watermark-key", read_text, MEMBER(watermark_key)},
+    {"idle-is-fresh", read_flag, MEMBER(idle_is_fresh)},
+    {"overwrite-is-data", read_flag, MEMBER(overwrite_is_data)},
+    {"upstreams", read_upstreams, 0},
+    {"max-source-age", read_limit, MEMBER(max_source_age_ms)},
+    {"authority", read_authority, MEMBER(authority)},
+    {"owner", read_text, MEMBER(owner)},
+    {"maintenance", read_maintenance, 0},
+};
+
+/* Drops the commas of "12,000". Any other comma might be a decimal one, and stays. */
+static const char *without_grouping(Arena *arena, const char *value)
+{
+    TextList groups = text_split(arena, value, ',');
+    for (size_t i = 1; i < groups.count; i++) {
+        if (strspn(groups.items[i], "0123456789") != 3 || value[0] == '0') {
+            return value;
+        }
+    }
+    return text_join(arena, &groups, "");
+}
+
+static Error *read_threshold(Arena *arena, const char *value, Threshold threshold, Policy *policy)
+{
+    const char *cursor = without_grouping(arena, value);
+    bool is_number = text_scan_decimal(&cursor, &threshold.value);
+    if (is_number && text_equal(text_trim(arena, cursor), "%")) {
+        threshold.value /= 100;
+    } else if (means_off(value)) {
+        threshold.value = INFINITY;
+    } else if (!is_number || *cursor != '\0' || threshold.value <= 0) {
+        return BAD_REQUEST(arena, "it must be a number above zero, such as 100 or 0.25, or off");
+    }
+    LIST_PUSH(arena, &policy->thresholds, threshold);
+    return NULL;
+}
+
+static const char *threshold_key(Arena *arena, const char *code, bool is_critical)
+{
+    return arena_printf(arena, POLICY_PREFIX "health.%s.%s", code,
+                        is_critical ? "critical" : "warning");
+}
+
+static Error *refuse_unknown_key(Arena *arena, const char *key)
+{
+    TextList known = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        LIST_PUSH(arena, &known, arena_printf(arena, POLICY_PREFIX "%s", keys[i].name));
+    }
+    for (size_t i = 0; health_code(i); i++) {
+        LIST_PUSH(arena, &known, threshold_key(arena, health_code(i), false));
+        LIST_PUSH(arena, &known, threshold_key(arena, health_code(i), true));
+    }
+    const char *shown = text_shorten(arena, key, 100);
+    const char *typed = text_lower(arena, text_trim(arena, shown));
+    if (text_equal(typed, POLICY_PREFIX "watermark") || text_equal(typed, POLICY_PREFIX "writer") ||
+        text_equal(typed, POLICY_PREFIX "kind") ||
+        text_equal(typed, POLICY_PREFIX "source-as-of")) {
+        return BAD_REQUEST(arena, "unknown property \"%s\": it belongs in a snapshot's summary",
+                           shown);
+    }
+    return BAD_REQUEST(arena, "unknown property \"%s\": did you mean \"%s\"?", shown,
+                       text_nearest(typed, &known, false));
+}
+
+static const PolicyKey *find_key(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (text_equal(name, keys[i].name)) {
+            return &keys[i];
+        }
+    }
+    return NULL;
+}
+
+static bool find_threshold(const char *name, Threshold *out)
+{
+    const char *check = name ? text_after(name, "health.") : NULL;
+    for (size_t i = 0; check && health_code(i); i++) {
+        const char *level = text_after(check, health_code(i));
+        if (text_equal(level, ".warning") || text_equal(level, ".critical")) {
+            *out = (Threshold){health_code(i), text_equal(level, ".critical"), 0};
+            return true;
+        }
+    }
+    return false;
+}
+
+static Error *check_size(Arena *arena, const PolicyKey *row, const char *value)
+{
+    if (strlen(value) > VALUE_MAX_BYTES) {
+        return BAD_REQUEST(arena, "it is longer than the limit of %d bytes", VALUE_MAX_BYTES);
+    }
+    if (*value == '\0' && !(row && row->read == read_upstreams)) {
+        return BAD_REQUEST(arena, "it is empty; to unset the property, remove it");
+    }
+    return NULL;
+}
+
+Error *policy_key_apply(Arena *arena, const char *key, const char *value, bool is_inherited,
+                        Policy *policy)
+{
+    const char *name = text_after(key, POLICY_PREFIX);
+    const PolicyKey *row = find_key(name);
+    Threshold threshold = {0};
+    if (!row && !find_threshold(name, &threshold)) {
+        return refuse_unknown_key(arena, key);
+    }
+    if (row && row->read == read_upstreams && is_inherited) {
+        return BAD_REQUEST(arena, "cannot set %s here: it is never inherited; set it on each table",
+                           key);
+    }
+    const char *trimmed = text_trim(arena, value);
+    Error *error = check_size(arena, row, trimmed);
+    if (!error) {
+        error = row ? row->read(arena, trimmed, policy, (char *)policy + row->offset)
+                    : read_threshold(arena, trimmed, threshold, policy);
+    }
+    return error ? error_prefixed(arena, error, "cannot set %s to \"%s\"", key,
+                                  text_shorten(arena, value, 100))
+                 : NULL;
+}

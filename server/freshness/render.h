@@ -1,0 +1,12 @@
+/* The contract's public forms. schema/contract.json describes the JSON. */
+#pragma once
+
+#include "freshness/contract.h"
+
+void contract_write(JsonWriter *writer, const char *key, const Contract *contract);
+/* The same without what changes from one instant to the next: ages, warning, evaluation time. */
+void contract_write_verdict(JsonWriter *writer, const char *key, const Contract *contract);
+void findings_write(JsonWriter *writer, const char *key, const Health *health);
+
+/* Adds `freshness.status` and its kin to the open object, as strings. Unknown ones are left out. */
+void contract_write_labels(JsonWriter *writer, const Contract *contract);

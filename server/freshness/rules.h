@@ -1,0 +1,11 @@
+/* The rules that decide a table's status. */
+#pragma once
+
+#include "freshness/contract.h"
+
+/* Adds a reason, and makes the status and the warning its own if it is the worst so far. */
+void contract_add_reason(Arena *arena, Contract *contract, Status status, const char *reason,
+                         const char *warning);
+
+/* Judges the table by its own commits and limits. The contract's measures are filled in. */
+void rules_apply(Arena *arena, const Evidence *evidence, Contract *contract);

@@ -1,0 +1,51 @@
+/* What the manifests of a table's head showed when they were last read, in the background. */
+#pragma once
+
+#include "freshness/policy.h"
+#include "freshness/state.h"
+
+/* The partition in which a measure is greatest. */
+typedef struct {
+    const char *partition; /* Empty for an unpartitioned table. NULL if nothing was measured. */
+    int64_t value;
+} WorstPartition;
+
+typedef struct {
+    /* These say what was read and how: see `survey_basis` and `survey_reading`. NULL before the
+     * first survey. */
+    const char *basis;
+    const char *reading;
+    int64_t removals; /* As in the table's state at the time. */
+    int64_t content_id;
+
+    const char *column;         /* NULL if none is usable. */
+    const char *column_problem; /* Why the configured column is not usable. */
+    int64_t newest_event_ms;    /* NO_TIME if no live file has a usable bound. */
+    int64_t files_without_bounds;
+    const char *bounds_remedy;
+    int64_t files_from_the_future;
+    int64_t farthest_future_ms;
+
+    int64_t manifest_count;
+    int64_t unreadable_count;
+    const char *unreadable_cause;
+    bool has_partitions; /* False if a manifest was unreadable, and the next four are not known. */
+    WorstPartition small_files;
+    WorstPartition delete_files;
+    WorstPartition largest_bytes;
+    int64_t median_bytes; /* 0 unless the largest is big enough for skew to matter. */
+} Survey;
+
+extern const RecordField survey_fields[];
+
+#define SKEW_FROM_BYTES ((int64_t)(1024 * MIB))
+
+/* Changes when event times would be read from another column, or would mean other instants. */
+const char *survey_reading(Arena *arena, const TableState *state, const Policy *policy);
+/* Changes with everything that a survey depends on. */
+const char *survey_basis(Arena *arena, const TableState *state, const Policy *policy);
+bool survey_is_current(Arena *arena, const Survey *survey, const TableState *state,
+                       const Policy *policy);
+/* Whether the newest event that it found is still in the table. */
+bool survey_still_stands(Arena *arena, const Survey *survey, const TableState *state,
+                         const Policy *policy);

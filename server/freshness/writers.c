@@ -1,0 +1,171 @@
+#include "freshness/writers.h"
+
+#include "base/text.h"
+#include "freshness/cadence.h"
+
+enum {
+    MAX_STREAMING_WRITERS = 32,
+    MAX_RETIRED_WRITERS = 100,
+};
+
+/* A writer that is this long overdue has gone for good. */
+#define FORGOTTEN_AFTER_MS (7 * DAY_MS)
+
+/* Stands for all writers without a `freshness.writer`, whose watermarks count as one. */
+static const char unnamed_writers[] = "unnamed";
+
+static json_t *ensure_member(Arena *arena, json_t *object, const char *key, json_t *(*make)(void))
+{
+    if (!field_get(object, key)) {
+        json_put(object, key, json_own(arena, make()));
+    }
+    return field_get(object, key);
+}
+
+void writers_note_data(Arena *arena, LedgerRecord *record, int64_t at_ms)
+{
+    int64_t last_ms = field_int64_or(record->gaps, "last-data-at", NO_TIME);
+    if (at_ms <= last_ms) {
+        return;
+    }
+    json_put_int(record->gaps, "last-data-at", at_ms);
+    if (last_ms != NO_TIME) {
+        json_t *gaps = ensure_member(arena, record->gaps, "data", json_array);
+        cadence_add_gap(gaps, at_ms - last_ms);
+        record->state.gap_count = (int64_t)json_array_size(gaps);
+        record->state.learned_limit_ms = cadence_limit_ms(gaps);
+    }
+}
+
+static const WriterRecord *find_writer(const WriterRecords *writers, const char *name)
+{
+    LIST_EACH (writer, writers) {
+        if (text_equal(writer->name, name)) {
+            return writer;
+        }
+    }
+    return NULL;
+}
+
+/* The list is kept in order of activity, so the longest silent go first when it is full. */
+static void drop_streaming_writers(Arena *arena, LedgerRecord *record, const char *name)
+{
+    WriterRecords before = record->state.streaming_writers;
+    size_t others = before.count - (find_writer(&before, name) != NULL);
+    record->state.streaming_writers = (WriterRecords){0};
+    LIST_EACH (writer, &before) {
+        if (text_equal(writer->name, name)) {
+            continue;
+        }
+        int64_t due_ms = writer->at_ms + MAX(writer->limit_ms, 0);
+        if (others >= MAX_STREAMING_WRITERS ||
+            record->occasion.now_ms > due_ms + FORGOTTEN_AFTER_MS) {
+            json_object_del(field_get(record->gaps, "writers"), writer->name);
+            others--;
+        } else {
+            LIST_PUSH(arena, &record->state.streaming_writers, *writer);
+        }
+    }
+}
+
+void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name)
+{
+    int64_t now_ms = record->occasion.now_ms;
+    const WriterRecord *known = find_writer(&record->state.streaming_writers, name);
+    if (known && known->at_ms == now_ms) {
+        return;
+    }
+    json_t *all_gaps = ensure_member(arena, record->gaps, "writers", json_object);
+    json_t *gaps = ensure_member(arena, all_gaps, name, json_array);
+    if (known) {
+        cadence_add_gap(gaps, now_ms - known->at_ms);
+    }
+    drop_streaming_writers(arena, record, name);
+    LIST_PUSH(arena, &record->state.streaming_writers,
+              (WriterRecord){name, now_ms, cadence_limit_ms(gaps)});
+}
+
+void writers_declare(Arena *arena, LedgerRecord *record, Progress *progress,
+                     DeclaredWatermark watermark)
+{
+    if (!progress_declare(arena, progress, watermark)) {
+        state_add_notice(arena, &record->state, "future-event-time",
+                         arena_printf(arena,
+                                      "a watermark of %s (%s) was declared at %s, and is ignored; "
+                                      "mend the writer's event times or their time zone",
+                                      timestamp_format(arena, watermark.time_ms), watermark.source,
+                                      timestamp_format(arena, watermark.declared_at_ms)));
+    }
+}
+
+static void add_head_entry(Arena *arena, LedgerRecord *record, const char *kind,
+                           const char *operation, const char *writer)
+{
+    LedgerEntry *entry = ledger_add_entry(arena, record, kind, operation);
+    entry->writer = writer;
+    entry->has_snapshot = record->state.has_head;
+    entry->snapshot_id = record->state.head_id;
+    json_put_string(entry->details, "ref", entry->has_snapshot ? "main" : NULL);
+}
+
+void writers_record_heartbeat(Arena *arena, LedgerRecord *record, const char *name,
+                              int64_t watermark_ms)
+{
+    int64_t now_ms = record->occasion.now_ms;
+    Progress *progress = ARENA_NEW(arena, Progress);
+    *progress = record->state.progress;
+    progress->heartbeat = (Moment){now_ms, false};
+    state_age_notices(arena, &record->state);
+    if (watermark_ms != NO_TIME) {
+        writers_declare(arena, record, progress,
+                        (DeclaredWatermark){name, "heartbeat", watermark_ms, now_ms});
+    }
+    record->state.progress = *progress;
+    writers_note_activity(arena, record, name);
+    add_head_entry(arena, record, "heartbeat", "heartbeat", name);
+    record->entries.items[record->entries.count - 1].progress = progress;
+}
+
+static Error *refuse_unknown_writer(Arena *arena, const TableState *state, const char *name)
+{
+    TextList names = {0};
+    LIST_EACH (writer, &state->streaming_writers) {
+        LIST_PUSH(arena, &names, writer->name);
+    }
+    LIST_EACH (watermark, &state->progress.watermarks) {
+        const char *writer = *watermark->writer ? watermark->writer : unnamed_writers;
+        if (!text_list_contains(&names, writer)) {
+            LIST_PUSH(arena, &names, writer);
+        }
+    }
+    return error_new(arena, ERROR_NO_SUCH_OBJECT, "the table has no writer \"%s\"; it has %s",
+                     text_shorten(arena, name, WRITER_NAME_MAX_BYTES),
+                     names.count > 0 ? text_join(arena, &names, ", ") : "none");
+}
+
+Error *writers_record_retirement(Arena *arena, LedgerRecord *record, const char *name)
+{
+    TableState *state = &record->state;
+    int64_t now_ms = record->occasion.now_ms;
+    const char *retired = name;
+    bool had_watermark = progress_retire(arena, &state->progress, name, now_ms);
+    if (!had_watermark && text_equal(name, unnamed_writers)) {
+        retired = "";
+        had_watermark = progress_retire(arena, &state->progress, retired, now_ms);
+    }
+    if (!had_watermark && !find_writer(&state->streaming_writers, name)) {
+        return refuse_unknown_writer(arena, state, name);
+    }
+    drop_streaming_writers(arena, record, name);
+    json_object_del(field_get(record->gaps, "writers"), name);
+    WriterRecords before = state->retired_writers;
+    state->retired_writers = (WriterRecords){0};
+    for (size_t i = before.count >= MAX_RETIRED_WRITERS; i < before.count; i++) {
+        if (!text_equal(before.items[i].name, retired)) {
+            LIST_PUSH(arena, &state->retired_writers, before.items[i]);
+        }
+    }
+    LIST_PUSH(arena, &state->retired_writers, (WriterRecord){retired, now_ms, NO_TIME});
+    add_head_entry(arena, record, "metadata", "retire-writer", name);
+    return NULL;
+}

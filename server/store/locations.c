@@ -1,0 +1,47 @@
+#include "store/locations.h"
+
+#include "store/sql.h"
+
+Error *store_read_prefixes(Arena *arena, Store *store, int64_t id, TextList *out)
+{
+    static const char sql[] = "SELECT prefix FROM locations WHERE relation_id = $1";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, id)));
+    *out = rows_texts(arena, rows, "prefix");
+    return NULL;
+}
+
+/* "0" follows "/", so the range holds what lies under the prefix. */
+#define OVERLAPS_OWN                    \
+    "(other.prefix = ANY(own.ancestry)" \
+    " OR other.prefix > own.prefix || '/' AND other.prefix < own.prefix || '0')"
+
+Error *store_read_shared_prefixes(Arena *arena, Store *store, const Relation *relation,
+                                  TextList *out)
+{
+    static const char sql[] =
+        "WITH own AS (SELECT prefix, ARRAY(SELECT array_to_string(parts[:n], '/')"
+        "    FROM generate_subscripts(parts, 1) AS n) AS ancestry"
+        "  FROM locations, string_to_array(prefix, '/') AS parts WHERE relation_id = $1)"
+        "SELECT other.prefix FROM own JOIN locations other ON " OVERLAPS_OWN
+        "  JOIN relations r ON r.id = other.relation_id WHERE r.id <> $1 AND r.buried_at_ms IS NULL"
+        " UNION SELECT other.prefix FROM own JOIN reservations other ON " OVERLAPS_OWN
+        "  WHERE other.uuid <> $2 AND other.expires_at_ms > now_ms()"
+        "  AND NOT EXISTS (SELECT FROM relations WHERE uuid = other.uuid)"
+        " UNION SELECT prefix FROM own WHERE EXISTS (SELECT FROM relations WHERE uuid = $2"
+        "  AND id <> $1 AND NOT (purge_requested AND buried_at_ms IS NOT NULL))";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, relation->id), relation->uuid));
+    *out = rows_texts(arena, rows, "prefix");
+    return NULL;
+}
+
+Error *store_reserve_prefixes(Arena *arena, Store *store, const char *uuid,
+                              const TextList *prefixes, int64_t duration_ms)
+{
+    static const char sql[] =
+        "INSERT INTO reservations (prefix, uuid, expires_at_ms)"
+        " SELECT unnest($2::text[]), $1, now_ms() + $3 ON CONFLICT DO NOTHING";
+    return SQL_CHANGE(arena, store, NULL, sql, uuid, sql_texts(arena, prefixes),
+                      sql_int(arena, duration_ms));
+}

@@ -1,0 +1,86 @@
+#include "store/pool.h"
+
+#include "base/clock.h"
+#include "base/sync.h"
+#include "base/timestamp.h"
+
+#define WAIT_LIMIT_MS (5 * SECOND_MS)
+
+struct Pool {
+    const char *connection_string;
+    size_t limit;
+    pthread_mutex_t mutex;
+    pthread_cond_t has_room;
+    size_t taken;
+    Connection **idle; /* A stack, so that the busiest stay warm. */
+    size_t idle_count;
+};
+
+static void close_pool(void *resource)
+{
+    Pool *pool = resource;
+    for (size_t i = 0; i < pool->idle_count; i++) {
+        connection_close(pool->idle[i]);
+    }
+    pthread_cond_destroy(&pool->has_room);
+    pthread_mutex_destroy(&pool->mutex);
+}
+
+Pool *pool_new(Arena *arena, const char *connection_string, size_t limit)
+{
+    Pool *pool = ARENA_NEW(arena, Pool);
+    pool->connection_string = arena_strdup(arena, connection_string);
+    pool->limit = limit;
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
+    pool->idle = ARENA_ARRAY(arena, Connection *, limit);
+    pthread_mutex_init(&pool->mutex, NULL);
+    condition_init(&pool->has_room);
+    arena_defer(arena, close_pool, pool);
+    return pool;
+}
+
+/* Takes the right to a connection, and with it an idle one if there is any. */
+static bool take_place(Pool *pool, Connection **out)
+{
+    int64_t deadline_ms = clock_monotonic_ms() + WAIT_LIMIT_MS;
+    LOCK(&pool->mutex);
+    while (pool->taken == pool->limit) {
+        if (!condition_wait_until(&pool->has_room, &pool->mutex, deadline_ms) &&
+            pool->taken == pool->limit) {
+            return false;
+        }
+    }
+    pool->taken++;
+    *out = pool->idle_count > 0 ? pool->idle[--pool->idle_count] : NULL;
+    return true;
+}
+
+void pool_give_back(Pool *pool, Connection *connection)
+{
+    LOCK(&pool->mutex);
+    if (connection) {
+        pool->idle[pool->idle_count++] = connection;
+    }
+    pool->taken--;
+    pthread_cond_signal(&pool->has_room);
+}
+
+Error *pool_take(Arena *arena, Pool *pool, Connection **out)
+{
+    if (!take_place(pool, out)) {
+        return error_new(arena, ERROR_UNAVAILABLE,
+                         "could not reach the database: all %zu connections stayed busy for %d s",
+                         pool->limit, (int)(WAIT_LIMIT_MS / SECOND_MS));
+    }
+    if (*out && connection_is_reusable(*out)) {
+        return NULL;
+    }
+    if (*out) {
+        connection_close(*out);
+    }
+    Error *error = connection_open(arena, pool->connection_string, out);
+    if (error) {
+        pool_give_back(pool, NULL);
+    }
+    return error;
+}

@@ -1,0 +1,128 @@
+#include "store/store.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "store/migrations.h"
+#include "store/pool.h"
+#include "store/sql.h"
+
+struct Store {
+    Pool *pool;
+    bool is_transaction;
+    Connection *connection; /* A transaction's, until it ends. */
+};
+
+Error *store_open(Arena *arena, const char *connection_string, size_t connection_limit, Store **out)
+{
+    TRY(connection_check_string(arena, connection_string));
+    *out = ARENA_NEW(arena, Store);
+    (*out)->pool = pool_new(arena, connection_string, connection_limit);
+    SCRATCH_ARENA(scratch);
+    return error_copy(arena, migrations_apply(scratch, *out));
+}
+
+static Error *known_to_have_failed(Error *error)
+{
+    if (error_is(error, ERROR_OUTCOME_UNKNOWN)) {
+        error->kind = ERROR_UNAVAILABLE;
+    }
+    return error;
+}
+
+static Error *run_alone(Arena *arena, Pool *pool, const Statement *statement, PGresult **out)
+{
+    Connection *connection;
+    TRY(pool_take(arena, pool, &connection));
+    Error *error = connection_run(arena, connection, statement, out);
+    pool_give_back(pool, connection);
+    return error;
+}
+
+static Error *run(Arena *arena, Store *store, const Statement *statement, bool changes,
+                  PGresult **out)
+{
+    if (store->is_transaction) {
+        if (!store->connection) {
+            BUG("the transaction has ended");
+        }
+        return known_to_have_failed(connection_run(arena, store->connection, statement, out));
+    }
+    int64_t started_ms = clock_monotonic_ms();
+    Error *error = run_alone(arena, store->pool, statement, out);
+    if (changes) {
+        return error;
+    }
+    /* A connection may have died unnoticed. One that timed out would only do so again. */
+    if (error_is(error, ERROR_OUTCOME_UNKNOWN) && clock_monotonic_ms() - started_ms < SECOND_MS) {
+        error = run_alone(arena, store->pool, statement, out);
+    }
+    return known_to_have_failed(error);
+}
+
+Error *sql_run(Arena *arena, Store *store, const Statement *statement, bool changes, Rows *out)
+{
+    PGresult *result = NULL;
+    TRY(run(arena, store, statement, changes, &result));
+    if (out) {
+        *out = (Rows){result, PQntuples(result)};
+    }
+    return NULL;
+}
+
+Error *store_now(Arena *arena, Store *store, int64_t *out_ms)
+{
+    static const char sql[] = "SELECT now_ms() AS now_ms";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql));
+    *out_ms = row_int(rows, 0, "now_ms");
+    return NULL;
+}
+
+static Error *run_command(Arena *arena, Connection *connection, const char *sql, PGresult **out)
+{
+    Statement command = {sql, .is_script = true, .timeout_ms = STATEMENT_TIMEOUT_MS};
+    return connection_run(arena, connection, &command, out);
+}
+
+static void end_transaction(Store *transaction)
+{
+    pool_give_back(transaction->pool, transaction->connection);
+    transaction->connection = NULL;
+}
+
+Error *store_begin(Arena *arena, Store *store, Store **out_transaction)
+{
+    if (store->is_transaction) {
+        BUG("a transaction inside another");
+    }
+    Connection *connection;
+    TRY(pool_take(arena, store->pool, &connection));
+    *out_transaction = ARENA_NEW(arena, Store);
+    **out_transaction = (Store){store->pool, true, connection};
+    PGresult *result;
+    return known_to_have_failed(run_command(arena, connection, "BEGIN", &result));
+}
+
+Error *store_commit(Arena *arena, Store *transaction)
+{
+    PGresult *result = NULL;
+    Error *error = run_command(arena, transaction->connection, "COMMIT", &result);
+    end_transaction(transaction);
+    TRY(error);
+    /* PostgreSQL answers the COMMIT of a failed transaction with a successful ROLLBACK. */
+    if (!text_equal(PQcmdStatus(result), "COMMIT")) {
+        return error_new(arena, ERROR_INTERNAL, "the database rolled the change back");
+    }
+    return NULL;
+}
+
+void store_rollback_at(Store **transaction)
+{
+    if (*transaction && (*transaction)->connection) {
+        SCRATCH_ARENA(scratch);
+        PGresult *result;
+        /* If this fails the connection is not reused, and closing it rolls back as well. */
+        (void)!run_command(scratch, (*transaction)->connection, "ROLLBACK", &result);
+        end_transaction(*transaction);
+    }
+}

@@ -1,0 +1,29 @@
+/* A handle on the database. The one that `store_open` gives is thread-safe, and takes a connection
+ * for each statement. A transaction is a handle too, for one thread. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct Store Store;
+
+/* Connects, and brings the schema up to date. The handle ends with `arena`. */
+FALLIBLE Error *store_open(Arena *arena, const char *connection_string, size_t connection_limit,
+                           Store **out);
+/* The database's time. */
+FALLIBLE Error *store_now(Arena *arena, Store *store, int64_t *out_ms);
+
+/* Declares a transaction that is rolled back when the scope ends, unless it was committed. While
+ * it is open, use no other handle: the pool may have no second connection. */
+#define TRANSACTION(name) AUTO(store_rollback_at) Store *name = NULL
+void store_rollback_at(Store **transaction);
+
+FALLIBLE Error *store_begin(Arena *arena, Store *store, Store **out_transaction);
+FALLIBLE Error *store_commit(Arena *arena, Store *transaction);
+
+/* A page of a list in order of some key. */
+typedef struct {
+    const char *after; /* The last key of the page before, or NULL. */
+    int64_t size;      /* 0 for everything. */
+} Page;

@@ -1,0 +1,83 @@
+#include "store/swap.h"
+
+#include "store/sql.h"
+
+static const char swap_sql[] =
+    "WITH swapped AS ("
+    "  UPDATE relations SET revision = revision + 1, metadata_location = $3, state = $4,"
+    "    gaps = $5, upstreams = $6, is_registered = $14"
+    "  WHERE id = $1 AND revision = $2 RETURNING id, revision),"
+    " appended AS ("
+    "  INSERT INTO ledger (table_id, sequence, position, committed_at_ms, kind, writer,"
+    "    snapshot_id, parent_id, is_live, details, head, progress)"
+    "  SELECT id, revision, position, at, kind, writer, snapshot, parent,"
+    "    kind <> 'metadata' AND snapshot IS NOT NULL AND snapshot <> ALL($8), details, head, "
+    "progress"
+    "  FROM swapped, json_to_recordset($7) AS entry (position integer, at bigint, kind text,"
+    "    writer text, snapshot bigint, parent bigint, details json, head json, progress json)),"
+    " expired AS ("
+    "  UPDATE ledger SET is_live = false WHERE ctid = ANY(ARRAY("
+    "    SELECT found.ctid FROM swapped, unnest($8::bigint[]) AS gone, LATERAL ("
+    "      SELECT ctid FROM ledger WHERE table_id = swapped.id AND snapshot_id = gone"
+    "      AND kind <> 'metadata' OFFSET 0) AS found))),"
+    " located AS ("
+    "  INSERT INTO locations (relation_id, prefix) SELECT id, unnest($9::text[]) FROM swapped"
+    "  ON CONFLICT DO NOTHING),"
+    " receipted AS ("
+    "  INSERT INTO receipts (principal, key, fingerprint, relation_id)"
+    "  SELECT $11, $12, $13, id FROM swapped WHERE $12::uuid IS NOT NULL)"
+    "INSERT INTO changed_tables (table_id, changed_at_ms) SELECT id, $10 FROM swapped"
+    " RETURNING table_id";
+
+static void write_entry(JsonWriter *writer, const LedgerRecord *record, size_t position)
+{
+    const LedgerEntry *entry = &record->entries.items[position];
+    const TableState *state = &record->state;
+    bool is_last = position + 1 == record->entries.count;
+    write_object_start(writer, NULL);
+    write_int(writer, "position", (int64_t)position);
+    write_int(writer, "at", entry->at_ms);
+    write_string(writer, "kind", entry->kind);
+    write_string(writer, "writer", entry->writer);
+    if (entry->has_snapshot) {
+        write_int(writer, "snapshot", entry->snapshot_id);
+    }
+    if (entry->has_parent) {
+        write_int(writer, "parent", entry->parent_id);
+    }
+    write_value(writer, "details", entry->details);
+    if (is_last) {
+        record_write(writer, "head", table_head_fields, state);
+    }
+    if (entry->progress && !(is_last && entry->snapshot_id == state->head_id)) {
+        record_write(writer, "progress", progress_fields, entry->progress);
+    }
+    write_object_end(writer);
+}
+
+Error *store_swap(Arena *arena, Store *store, const Swap *swap, Relation *out)
+{
+    const LedgerRecord *record = swap->record;
+    JsonWriter entries = json_writer(arena);
+    write_array_start(&entries, NULL);
+    for (size_t position = 0; position < record->entries.count; position++) {
+        write_entry(&entries, record, position);
+    }
+    write_array_end(&entries);
+    const IdentifierList *upstreams = &record->policy->upstreams;
+    const Receipt *receipt = swap->receipt ? swap->receipt : &(Receipt){0};
+    *out = *swap->base;
+    out->revision++;
+    out->metadata_location = swap->metadata_location;
+    out->state = record_to_text(arena, table_state_fields, &record->state);
+    out->gaps = sql_json(arena, record->gaps);
+    Rows rows;
+    TRY(SQL_CHANGE(arena, store, &rows, swap_sql, sql_int(arena, out->id),
+                   sql_int(arena, swap->base->revision), out->metadata_location, out->state,
+                   out->gaps, upstreams->count > 0 ? sql_identifiers(arena, upstreams) : NULL,
+                   json_written(&entries).data, sql_ids(arena, &swap->expired_snapshot_ids),
+                   sql_texts(arena, &swap->new_prefixes), sql_int(arena, record->occasion.now_ms),
+                   receipt->principal, receipt->key, receipt->fingerprint,
+                   sql_bool(out->is_registered)));
+    return rows.count > 0 ? NULL : error_new(arena, ERROR_LOST_SWAP, "another commit came first");
+}

@@ -1,0 +1,19 @@
+/* The one statement by which a table or a view changes. */
+#pragma once
+
+#include "freshness/ledger.h"
+#include "store/receipts.h"
+#include "store/relations.h"
+
+typedef struct {
+    const Relation *base;
+    const char *metadata_location;
+    const LedgerRecord *record; /* A view's has a state and no entries. */
+    IdList expired_snapshot_ids;
+    TextList new_prefixes;
+    const Receipt *receipt; /* May be NULL. Its relation is this one. */
+} Swap;
+
+/* Moves the pointer, replaces the state and appends to the ledger, all or none. ERROR_LOST_SWAP if
+ * the row is no longer at the base's revision. Gives the row as it now is. */
+FALLIBLE Error *store_swap(Arena *arena, Store *store, const Swap *swap, Relation *out);
