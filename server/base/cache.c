@@ -95,7 +95,9 @@ static Entry *entry_new(const char *key, Bytes stamp, const void *value, Arena *
         BUG("out of memory");
     }
     memcpy(entry->key, key, key_size);
-    entry->stamp = (Bytes){memcpy(entry->key + key_size, stamp.data, stamp.size), stamp.size};
+    if (stamp.size > 0) {
+        entry->stamp = (Bytes){memcpy(entry->key + key_size, stamp.data, stamp.size), stamp.size};
+    }
     entry->value = value;
     entry->memory = memory;
     entry->size_bytes = own_size + arena_size(memory);

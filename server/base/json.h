@@ -17,8 +17,8 @@ enum {
 /* Makes jansson abort when memory runs out. Call once, before any thread starts. */
 void json_setup(void);
 
-/* Any JSON value. ERROR_BAD_REQUEST with the place and cause, also for a repeated key;
- * ERROR_TOO_LARGE past a limit above. */
+/* Any JSON value. ERROR_BAD_REQUEST with the place and cause, also for a repeated key and past
+ * JSON_MAX_DEPTH; ERROR_TOO_LARGE past JSON_MAX_VALUES. */
 FALLIBLE Error *json_parse(Arena *arena, Bytes text, json_t **out);
 /* The same, but the value must be an object. */
 FALLIBLE Error *json_parse_object(Arena *arena, Bytes text, json_t **out);

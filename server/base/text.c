@@ -211,6 +211,9 @@ Error *text_to_size(Arena *arena, const char *text, int64_t *out)
 const char *text_from_size(Arena *arena, int64_t size_bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    if (size_bytes == 1) {
+        return "1 byte";
+    }
     double size = (double)size_bytes;
     size_t unit = 0;
     for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
@@ -257,7 +260,7 @@ static size_t edit_distance(const char *a, const char *b)
 const char *text_nearest(const char *typed, const TextList *candidates, bool must_be_close)
 {
     const char *nearest = NULL;
-    size_t limit = must_be_close ? MAX(strlen(typed) / 3, 2) + 1 : SIZE_MAX;
+    size_t limit = must_be_close ? MAX(strnlen(typed, COMPARED_BYTES) / 3, 2) + 1 : SIZE_MAX;
     LIST_EACH (candidate, candidates) {
         size_t distance = edit_distance(typed, *candidate);
         if (distance < limit) {

@@ -25,7 +25,7 @@ static inline bool is_letter(char character)
 
 const char *text_lower(Arena *arena, const char *text);
 /* Drops what typing and pasting leave around a value: white space, no-break and zero-width spaces,
- * and a byte order mark. Inner no-break spaces become plain ones. */
+ * and a byte order mark. Inside, each of these becomes a plain space, line breaks too. */
 const char *text_trim(Arena *arena, const char *text);
 const char *text_strip_trailing(Arena *arena, const char *text, char character);
 /* At most `limit` bytes of whole characters, with "..." if any were cut: for quoting input. */
