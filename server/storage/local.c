@@ -184,6 +184,14 @@ static void close_listing(DIR **listing)
     }
 }
 
+/* A file that no location can name is not a table's, and no other operation would take it. */
+static bool is_nameable(const char *location)
+{
+    SCRATCH_ARENA(scratch);
+    Location parsed;
+    return !location_parse(scratch, location, &parsed);
+}
+
 /* Takes over `folder`. Returns 0 or the errno; EFBIG past the limit. */
 static int list_folder(Arena *arena, int folder, const char *location, size_t limit, TextList *out)
 {
@@ -201,7 +209,10 @@ static int list_folder(Arena *arena, int folder, const char *location, size_t li
             continue;
         }
         const char *child = arena_printf(arena, "%s/%s", location, entry->d_name);
-        if (S_ISDIR(status.st_mode) && strlen(child) < LOCATION_MAX_BYTES) {
+        if (!is_nameable(child)) {
+            continue;
+        }
+        if (S_ISDIR(status.st_mode)) {
             cause = list_folder(arena, open_child(folder, entry->d_name, false), child, limit, out);
         } else if (S_ISREG(status.st_mode)) {
             LIST_PUSH(arena, out, child);

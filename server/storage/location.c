@@ -2,6 +2,14 @@
 
 #include "base/text.h"
 
+static Error *check_length(Arena *arena, const char *text)
+{
+    if (strlen(text) > LOCATION_MAX_BYTES) {
+        return BAD_REQUEST(arena, "it is longer than the limit of %d bytes", LOCATION_MAX_BYTES);
+    }
+    return NULL;
+}
+
 static Error *join_segments(Arena *arena, Scheme scheme, const char *path, const char **out)
 {
     TextList segments = text_split(arena, text_strip_trailing(arena, path, '/'), '/');
@@ -34,7 +42,8 @@ static Error *parse_file(Arena *arena, const char *path, Location *out)
     out->bucket = "";
     TRY(join_segments(arena, SCHEME_FILE, path, &out->path));
     out->canonical = arena_printf(arena, "file://%s%s", *out->path ? "/" : "", out->path);
-    return NULL;
+    /* This form can be the longer one, and is parsed again wherever it is used. */
+    return check_length(arena, out->canonical);
 }
 
 static Error *parse_s3(Arena *arena, const char *rest, Location *out)
@@ -57,9 +66,7 @@ static Error *parse_s3(Arena *arena, const char *rest, Location *out)
 
 static Error *parse(Arena *arena, const char *text, Location *out)
 {
-    if (strlen(text) > LOCATION_MAX_BYTES) {
-        return BAD_REQUEST(arena, "it is longer than the limit of %d bytes", LOCATION_MAX_BYTES);
-    }
+    TRY(check_length(arena, text));
     for (const char *at = text; *at; at++) {
         if ((unsigned char)*at < ' ' || *at == 0x7F) {
             return BAD_REQUEST(arena, "it holds a control character");
