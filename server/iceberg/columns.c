@@ -27,6 +27,7 @@ static Error *no_such_column(Arena *arena, const Schema *schema, const char *nam
                    : BAD_REQUEST(arena, "there is no column \"%s\"", name);
 }
 
+/* `*out` is NULL if no column matches. */
 static Error *find_ignoring_case(Arena *arena, const Schema *schema, const char *name,
                                  const Column **out)
 {
@@ -42,7 +43,7 @@ static Error *find_ignoring_case(Arena *arena, const Schema *schema, const char 
         }
         *out = column;
     }
-    return *out ? NULL : no_such_column(arena, schema, name);
+    return NULL;
 }
 
 Error *column_find(Arena *arena, const Metadata *metadata, const char *name, TableColumn *out)
@@ -52,6 +53,9 @@ Error *column_find(Arena *arena, const Metadata *metadata, const char *name, Tab
     const Column *column = schema_column_named(&schema, name);
     if (!column) {
         TRY(error_copy(arena, find_ignoring_case(scratch, &schema, name, &column)));
+    }
+    if (!column) {
+        return error_copy(arena, no_such_column(scratch, &schema, name));
     }
     if (column->is_under_list_or_map) {
         return BAD_REQUEST(arena, "column \"%s\" is inside a list or a map",

@@ -167,9 +167,9 @@ Bytes metadata_text_with_ref_snapshots(Arena *arena, const Metadata *metadata)
     buffer_reserve(&writer.buffer, before.size + kept_bytes + sizeof "[]" + after.size);
     buffer_add(&writer.buffer, before);
     write_array_start(&writer, NULL);
-    for (size_t i = 0; i < metadata->snapshot_count; i++) {
-        if (is_kept[i]) {
-            write_raw(&writer, NULL, metadata->snapshots[i].text);
+    LIST_EACH (snapshot, &metadata->parts->snapshots) {
+        if (is_kept[snapshot - metadata->snapshots]) {
+            write_raw(&writer, NULL, snapshot->text);
         }
     }
     write_array_end(&writer);

@@ -93,7 +93,7 @@ static Error *edit_struct_field(Arena *arena, json_t *field, const void *context
 {
     const ReadRules *rules = context;
     const char *text;
-    ColumnType type;
+    ColumnType type = {0};
     TRY(field_string(arena, field, "name", &text));
     TRY(OPTIONAL(field_string, arena, field, "doc", &text));
     TRY(edit_column(arena, field, struct_field, rules, &type));
@@ -113,7 +113,7 @@ static Error *edit_children(Arena *arena, json_t *nested, TypeKind kind, const R
         return edit_each(arena, nested, "fields", edit_struct_field, rules);
     }
     for (const Role *role = roles; role < roles + COUNT_OF(roles); role++) {
-        ColumnType type;
+        ColumnType type = {0};
         if (role->parent == kind) {
             TRY(edit_column(arena, nested, role, rules, &type));
         }

@@ -41,6 +41,9 @@ static Error *check_content(Builder *builder, const json_t *json, const Snapshot
     if (field_get(json, "first-row-id") && !field_get(json, "added-rows")) {
         return BAD_REQUEST(arena, "field \"added-rows\" is missing");
     }
+    if (version < 3 && field_get(json, "key-id")) {
+        return BAD_REQUEST(arena, "field \"key-id\" is not supported until v3");
+    }
     int64_t lead_ms = snapshot->timestamp_ms - builder->now_ms;
     if (lead_ms > CLOCK_TOLERANCE_MS) {
         return BAD_REQUEST(arena,
@@ -74,8 +77,14 @@ static Error *take_sequence_number(Builder *builder, json_t *json, const Snapsho
     return NULL;
 }
 
-static Error *take_row_ids(Builder *builder, const json_t *json)
+static Error *take_row_ids(Builder *builder, json_t *json)
 {
+    /* An upgrade starts the ids at 0, and would hand out again any that were claimed before it. */
+    if (builder_format_version(builder) < 3) {
+        json_object_del(json, "first-row-id");
+        json_object_del(json, "added-rows");
+        return NULL;
+    }
     int64_t first;
     int64_t count;
     TRY(field_int64(builder->arena, json, "first-row-id", &first));
@@ -122,9 +131,7 @@ Error *action_add_snapshot(Builder *builder, json_t *update)
         return BAD_REQUEST(arena, "snapshot %" PRId64 " already exists", snapshot.id);
     }
     TRY(take_sequence_number(builder, json, &snapshot));
-    if (builder_format_version(builder) >= 3) {
-        TRY(take_row_ids(builder, json));
-    }
+    TRY(take_row_ids(builder, json));
     snapshot.text = json_to_bytes(arena, json);
     id_map_put(arena, &builder->snapshot_changes, snapshot.id,
                builder->change.added_snapshots.count);

@@ -45,6 +45,7 @@ static const char *const refused[][2] = {
     {SNAPSHOT("'snapshot-id':'7'," CONTENT), "\"snapshot-id\" must be an integer"},
     {SNAPSHOT("'snapshot-id':7,'sequence-number':-2," CONTENT), "must not be negative"},
     {SNAPSHOT("'snapshot-id':7,'first-row-id':0," CONTENT), "\"added-rows\" is missing"},
+    {SNAPSHOT("'snapshot-id':7,'key-id':'k'," CONTENT), "\"key-id\" is not supported until v3"},
     {SNAPSHOT("'snapshot-id':7," TIME_AND_LIST), "\"summary\" is missing"},
     {SNAPSHOT("'snapshot-id':7," TIME_AND_LIST ",'summary':{}"), "\"operation\" is missing"},
     {SNAPSHOT("'snapshot-id':7," TIME_AND_LIST ",'summary':{'operation':'x'}"), "must be append"},
@@ -131,13 +132,22 @@ START_TEST(version_3_hands_out_row_ids)
     assert_table("snapshots/0/first-row-id", NULL);
     assert_error(try_rows(2, ""), ERROR_BAD_REQUEST, "\"first-row-id\" is missing");
     assert_error(try_rows(2, ",'first-row-id':0,'added-rows':-1"), ERROR_BAD_REQUEST, "negative");
-    assert_ok(try_rows(2, ",'first-row-id':0,'added-rows':10"));
+    assert_ok(try_rows(2, ",'first-row-id':0,'added-rows':10,'key-id':'k'"));
     assert_error(try_rows(3, ",'first-row-id':9,'added-rows':1"), ERROR_COMMIT_CONFLICT,
                  "behind the table's \"next-row-id\" 10");
     assert_ok(try_rows(3, ",'first-row-id':100,'added-rows':5"));
     assert_table("next-row-id", "105");
     assert_error(try_rows(4, ",'first-row-id':9223372036854775807,'added-rows':1"),
                  ERROR_BAD_REQUEST, "does not fit in 64 bits");
+}
+END_TEST
+
+START_TEST(row_ids_are_not_stored_below_version_3)
+{
+    table_with_snapshots(1);
+    assert_ok(try_rows(2, ",'first-row-id':0,'added-rows':10"));
+    assert_table("snapshots/1/first-row-id", NULL);
+    assert_table("snapshots/1/added-rows", NULL);
 }
 END_TEST
 
@@ -289,6 +299,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, replace_may_repeat_a_sequence_number_and_keeps_history);
     tcase_add_test(tests, version_1_has_no_sequence_numbers);
     tcase_add_test(tests, version_3_hands_out_row_ids);
+    tcase_add_test(tests, row_ids_are_not_stored_below_version_3);
     tcase_add_test(tests, ref_is_replaced_whole);
     tcase_add_test(tests, log_has_the_last_new_head_at_its_own_time_and_a_rollback_at_the_commits);
     tcase_add_test(tests, removal_cuts_the_log_at_the_last_gap);
