@@ -43,7 +43,7 @@ const char *text_lower(Arena *arena, const char *text)
     return copy;
 }
 
-static const char *after_space(const char *text)
+const char *text_after_space(const char *text)
 {
     static const char *const spaces[] = {
         " ", "\t", "\r", "\n", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff",
@@ -62,7 +62,7 @@ const char *text_trim(Arena *arena, const char *text)
     Buffer trimmed = {.arena = arena};
     size_t kept = 0;
     while (*text) {
-        const char *rest = after_space(text);
+        const char *rest = text_after_space(text);
         if (!rest) {
             buffer_add_char(&trimmed, *text++);
             kept = trimmed.size;

@@ -27,6 +27,8 @@ const char *text_lower(Arena *arena, const char *text);
 /* Drops what typing and pasting leave around a value: white space, no-break and zero-width spaces,
  * and a byte order mark. Inside, each of these becomes a plain space, line breaks too. */
 const char *text_trim(Arena *arena, const char *text);
+/* The rest of `text` after one character that `text_trim` drops, or NULL if it starts with none. */
+const char *text_after_space(const char *text);
 const char *text_strip_trailing(Arena *arena, const char *text, char character);
 /* At most `limit` bytes of whole characters, with "..." if any were cut: for quoting input. */
 const char *text_shorten(Arena *arena, const char *text, size_t limit);

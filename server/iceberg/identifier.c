@@ -101,14 +101,20 @@ Error *namespace_check(Arena *arena, const char *namespace_name)
     return NULL;
 }
 
+/* With the separator inside a part, two different names would have one key. */
+static Error *refuse_separator(Arena *arena, const char *key, const char *part)
+{
+    return strchr(part, NAMESPACE_SEPARATOR[0])
+               ? BAD_REQUEST(arena, "field \"%s\" holds the control character 0x1F", key)
+               : NULL;
+}
+
 Error *field_namespace(Arena *arena, const json_t *object, const char *key, const char **out)
 {
     TextList levels;
     TRY(field_strings(arena, object, key, &levels));
     LIST_EACH (level, &levels) {
-        if (strchr(*level, NAMESPACE_SEPARATOR[0])) {
-            return BAD_REQUEST(arena, "field \"%s\" holds the control character 0x1F", key);
-        }
+        TRY(refuse_separator(arena, key, *level));
     }
     *out = text_join(arena, &levels, NAMESPACE_SEPARATOR);
     return NULL;
@@ -120,6 +126,7 @@ Error *field_identifier(Arena *arena, const json_t *object, const char *key, Ide
     TRY(field_object(arena, object, key, &identifier));
     TRY_IN(arena, field_namespace(arena, identifier, "namespace", &out->namespace_name), "%s", key);
     TRY_IN(arena, field_string(arena, identifier, "name", &out->name), "%s", key);
+    TRY_IN(arena, refuse_separator(arena, "name", out->name), "%s", key);
     return NULL;
 }
 
@@ -137,9 +144,22 @@ void write_identifier(JsonWriter *writer, const char *key, Identifier identifier
     write_object_end(writer);
 }
 
+/* Stops at a line break, which ends a name. */
 static const char *skip_spaces(const char *cursor)
 {
-    return cursor + strspn(cursor, " \t\r");
+    while (*cursor != '\n' && text_after_space(cursor)) {
+        cursor = text_after_space(cursor);
+    }
+    return cursor;
+}
+
+static const char *skip_to_name(const char *cursor)
+{
+    cursor = skip_spaces(cursor);
+    while (*cursor && strchr(",;\n", *cursor)) {
+        cursor = skip_spaces(cursor + 1);
+    }
+    return cursor;
 }
 
 /* Inside quotes, a doubled quote stands for itself. */
@@ -182,8 +202,7 @@ static Error *scan_part(Arena *arena, const char **cursor, const char **out)
 Error *dotted_names_parse(Arena *arena, const char *text, TextList *out)
 {
     *out = (TextList){0};
-    const char *cursor = text_trim(arena, text);
-    for (cursor += strspn(cursor, ",; \t\r\n"); *cursor; cursor += strspn(cursor, ",; \t\r\n")) {
+    for (const char *cursor = skip_to_name(text); *cursor; cursor = skip_to_name(cursor)) {
         TextList parts = {0};
         for (bool has_more = true; has_more;) {
             const char *part;
