@@ -35,8 +35,10 @@ add_layer(freshness iceberg PkgConfig::PCRE2)
 add_layer(storage base PkgConfig::EXPAT)
 add_layer(store freshness PkgConfig::PQ)
 add_layer(catalog store storage)
+add_layer(jobs catalog)
 add_layer(http base PkgConfig::MICROHTTPD)
-add_layer(cli http catalog)
+add_layer(api catalog http)
+add_layer(cli api jobs)
 
 embed_files(store migration_files migrations/*.sql)
 

@@ -40,6 +40,9 @@ CREATE INDEX events_by_time ON events (at_ms);
 CREATE TABLE surveys (
     table_id bigint PRIMARY KEY REFERENCES relations ON DELETE CASCADE,
     due_at_ms bigint,
+    -- What the latest request was for, and how many there have been.
+    wanted text,
+    requests bigint NOT NULL DEFAULT 0,
     -- A server holds the survey until this time, and renews that while it works.
     lease_ms bigint NOT NULL DEFAULT 0,
     -- Counts the leases, so that a server that lost its own records nothing.

@@ -21,3 +21,15 @@ Bytes digest_hmac_sha256(Arena *arena, Bytes key, Bytes content)
     }
     return (Bytes){(const char *)digest, SHA256_DIGEST_LENGTH};
 }
+
+/* FNV-1a, with the size mixed in so that the borders between runs count. */
+int64_t digest_key(int64_t seed, Bytes content)
+{
+    const uint64_t prime = UINT64_C(0x100000001b3);
+    uint64_t hash = ((uint64_t)seed ^ UINT64_C(0xcbf29ce484222325)) * prime;
+    hash = (hash ^ content.size) * prime;
+    for (size_t i = 0; i < content.size; i++) {
+        hash = (hash ^ (unsigned char)content.data[i]) * prime;
+    }
+    return (int64_t)hash;
+}

@@ -1,7 +1,13 @@
 #pragma once
 
+#include <stdint.h>
+
 #include "base/arena.h"
 
 /* Both give 32 raw bytes; `text_hex` prints them. */
 Bytes digest_sha256(Arena *arena, Bytes content);
 Bytes digest_hmac_sha256(Arena *arena, Bytes key, Bytes content);
+
+/* A quick 64-bit key, not fit for secrets. To cover several runs of bytes, pass each result as the
+ * next one's `seed`; start from 0. */
+int64_t digest_key(int64_t seed, Bytes content);

@@ -12,6 +12,7 @@ typedef struct {
     const Storage *storage;
     const char *warehouse;
     int64_t purge_after_ms;
+    int64_t history_retention_ms;
     Cache *documents;
     Cache *judgements; /* Evidence, and inherited policy. */
     CommitQueue *queue;

@@ -53,6 +53,16 @@ Error *draft_new(Arena *arena, const Catalog *catalog, Identifier identifier, bo
     return draft_successor(arena, catalog, identifier, is_view, out, out_new);
 }
 
+void draft_adopt(Arena *arena, Draft *draft, const char *file)
+{
+    const Metadata *table = draft->after.table;
+    draft->adopted_file = file;
+    draft->change.metadata = table;
+    for (size_t i = 0; table && i < table->snapshot_count; i++) {
+        LIST_PUSH(arena, &draft->change.added_snapshots, table->snapshots[i]);
+    }
+}
+
 /* What a registered file brings along blocks nothing: it raises a finding instead. */
 static bool sets_anew(const Draft *draft, const char *key)
 {
@@ -125,7 +135,8 @@ Error *draft_check(Arena *arena, const Catalog *catalog, Draft *draft)
     }
     draft->facts = (TableChange){.before = draft->before ? draft->before->table : NULL,
                                  .change = &draft->change,
-                                 .is_adoption = draft->adopted_file != NULL};
+                                 .is_adoption = draft->adopted_file != NULL,
+                                 .is_undrop = draft->is_undrop};
     TRY(territory_claim(arena, catalog, draft->before, &draft->after, &draft->prefixes));
     TRY(resolve_policy(arena, catalog, draft));
     TRY(trace_upstreams(arena, catalog, draft));

@@ -18,6 +18,7 @@ typedef struct {
     Document after;
     MetadataChange change;    /* Of a table. */
     const char *adopted_file; /* A file that holds `after` already, or NULL. */
+    bool is_undrop;
 
     /* Filled in on the way. */
     const char *file;
@@ -36,6 +37,9 @@ FALLIBLE Error *draft_new(Arena *arena, const Catalog *catalog, Identifier ident
 /* The same, whether or not the name is taken. */
 FALLIBLE Error *draft_successor(Arena *arena, const Catalog *catalog, Identifier identifier,
                                 bool is_view, Draft *out, NewRelation *out_new);
+
+/* Makes `after`, which is the content of that file, take effect as it is. */
+void draft_adopt(Arena *arena, Draft *draft, const char *file);
 
 /* ERROR_ALREADY_EXISTS, in the words that clients match. */
 NEVER_NULL Error *name_is_taken(Arena *arena, const Relation *holder, bool by_view);

@@ -62,13 +62,8 @@ static Error *attempt_register(Arena *arena, const Catalog *catalog, Caller *cal
                         &unused));
     TRY(document_read(arena, catalog, registration->file, registration->is_view, &draft.after));
     TRY(choose_row(arena, catalog, holder, &draft));
-    draft.adopted_file = registration->file;
     draft.relation.is_registered = true;
-    const Metadata *table = draft.after.table;
-    draft.change.metadata = table;
-    for (size_t i = 0; table && i < table->snapshot_count; i++) {
-        LIST_PUSH(arena, &draft.change.added_snapshots, table->snapshots[i]);
-    }
+    draft_adopt(arena, &draft, registration->file);
     TRY(drafts_publish(arena, catalog, caller, &draft, 1, NULL));
     *adoption->out = (Loaded){draft.relation, draft.after};
     return NULL;

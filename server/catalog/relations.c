@@ -54,6 +54,12 @@ Error *catalog_load_for_change(Arena *arena, const Catalog *catalog, Identifier 
     return load(arena, catalog, identifier, is_view, true, out);
 }
 
+Error *catalog_load_by_id(Arena *arena, const Catalog *catalog, int64_t id, Loaded *out)
+{
+    TRY(store_read_relation_by_id(arena, catalog->store, id, &out->relation));
+    return document_load(arena, catalog, &out->relation, &out->document);
+}
+
 typedef struct {
     Identifier identifier;
     bool is_view;

@@ -19,6 +19,9 @@ FALLIBLE Error *catalog_load(Arena *arena, const Catalog *catalog, Identifier id
 FALLIBLE Error *catalog_load_for_change(Arena *arena, const Catalog *catalog, Identifier identifier,
                                         bool is_view, Loaded *out);
 
+/* A dropped one too. ERROR_NO_SUCH_OBJECT if there is none. */
+FALLIBLE Error *catalog_load_by_id(Arena *arena, const Catalog *catalog, int64_t id, Loaded *out);
+
 /* `request` is a CreateTableRequest or a CreateViewRequest. */
 FALLIBLE Error *catalog_create(Arena *arena, const Catalog *catalog, Caller *caller,
                                Identifier identifier, bool is_view, const json_t *request,

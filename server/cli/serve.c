@@ -2,33 +2,9 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/timestamp.h"
 #include "cli/commands.h"
-#include "cli/places.h"
 #include "cli/process.h"
-#include "http/server.h"
-#include "storage/storage.h"
-#include "store/cluster.h"
-
-/* Under the 30 s after which Kubernetes kills a process, with time left to stop the database. */
-#define STOP_GRACE_MS (20 * SECOND_MS)
-
-typedef struct {
-    const char *listen;
-    const char *data_folder;
-    const char *database;
-    const char *warehouse;
-    TextList allowed_locations;
-    const char *s3_endpoint;
-    const char *s3_region;
-    const char *s3_public_endpoint;
-    int64_t purge_after_ms;
-    int64_t history_retention_ms;
-    int64_t body_limit_bytes;
-    int64_t cache_size_bytes;
-    int64_t database_connections;
-} ServeOptions;
+#include "cli/service.h"
 
 static const Setting settings[] = {
     {.name = "listen",
@@ -69,9 +45,19 @@ static const Setting settings[] = {
      .placeholder = "URL",
      .help = "The store's address for clients, where theirs differs.",
      .offset = offsetof(ServeOptions, s3_public_endpoint)},
+    {.name = "s3-addressing",
+     .placeholder = "STYLE",
+     .help = "Where a request names its bucket: path, virtual-host or auto.",
+     .fallback = "auto",
+     .offset = offsetof(ServeOptions, s3_addressing)},
+    {.name = "request-price",
+     .placeholder = "USD",
+     .help = "The price of 1,000 writes to the object store, for reports.",
+     .fallback = "0.005",
+     .offset = offsetof(ServeOptions, request_price)},
     {.name = "purge-after",
      .placeholder = "DURATION",
-     .help = "How long a dropped table's files are kept.",
+     .help = "How long a dropped table can be restored.",
      .type = SETTING_DURATION,
      .fallback = "24h",
      .offset = offsetof(ServeOptions, purge_after_ms)},
@@ -111,93 +97,16 @@ static const Setting settings[] = {
     {0},
 };
 
-/* The running parts. Each registers its own stop with the arena, so they end in reverse order, on a
- * signal and on a failed start alike. */
-typedef struct {
-    const ServeOptions *options;
-    const char *data_folder; /* NULL if nothing is kept on this machine. */
-    const char *database;    /* A libpq connection string. */
-    const char *warehouse;
-    Storage *storage;
-    HttpServer *http;
-} Service;
-
-static Error *claim_data_folder(Arena *arena, Service *service)
-{
-    const ServeOptions *options = service->options;
-    if (options->database && options->warehouse) {
-        return NULL;
-    }
-    return places_claim_data_folder(arena, options->data_folder, &service->data_folder);
-}
-
-static Error *open_database(Arena *arena, Service *service)
-{
-    service->database = service->options->database;
-    if (service->database) {
-        return NULL;
-    }
-    return cluster_start(arena, service->data_folder, service->options->database_connections,
-                         &service->database);
-}
-
-static Error *open_storage(Arena *arena, Service *service)
-{
-    const ServeOptions *options = service->options;
-    service->storage = storage_new(arena);
-    const char *warehouse = options->warehouse
-                                ? options->warehouse
-                                : arena_printf(arena, "%s/warehouse", service->data_folder);
-    TRY_IN(arena, places_resolve_location(arena, warehouse, &service->warehouse), "--warehouse");
-    TRY_IN(arena, storage_add_root(arena, service->storage, service->warehouse, true),
-           "--warehouse");
-    LIST_EACH (typed, &options->allowed_locations) {
-        const char *root = NULL;
-        TRY_IN(arena, places_resolve_location(arena, *typed, &root), "--allow-location");
-        TRY_IN(arena, storage_add_root(arena, service->storage, root, false), "--allow-location");
-    }
-    return NULL;
-}
-
-static void answer_probe(Arena *arena, void *context, const HttpRequest *request,
-                         HttpResponse *response)
-{
-    (void)context;
-    bool is_probe = text_equal(request->path, "/healthz") || text_equal(request->path, "/readyz");
-    const char *text = is_probe ? "ok\n" : "no such route\n";
-    response->status = is_probe ? 200 : 404;
-    if (request->refusal) {
-        response->status = request->refusal->kind == ERROR_TOO_LARGE ? 413 : 503;
-        text = request->refusal->message;
-    }
-    response->content_type = "text/plain";
-    LIST_PUSH(arena, &response->body, bytes_of(text));
-}
-
-static void stop_http(void *http)
-{
-    http_server_stop(http, STOP_GRACE_MS);
-}
-
-static Error *start_http(Arena *arena, Service *service)
-{
-    HttpOptions options = {.body_limit_bytes = (size_t)service->options->body_limit_bytes,
-                           .handler = answer_probe};
-    TRY(http_server_start(arena, service->http, &options));
-    arena_defer(arena, stop_http, service->http);
-    return NULL;
-}
-
 static void announce(const Service *service)
 {
     const char *url = http_server_url(service->http);
     LOG(LOG_INFO, "serving", LOG_TEXT("url", url), LOG_TEXT("version", FRESHBERG_VERSION),
-        LOG_TEXT("warehouse", service->warehouse));
+        LOG_TEXT("warehouse", service->catalog.warehouse));
     if (!http_server_is_loopback(service->http)) {
         LOG(LOG_WARN, "other machines can reach this server, and it has no authentication",
             LOG_TEXT("url", url));
     }
-    printf("Freshberg is serving at %s\n  Warehouse  %s\n", url, service->warehouse);
+    printf("Freshberg is serving at %s\n  Warehouse  %s\n", url, service->catalog.warehouse);
     if (!service->options->database) {
         printf("  Database   embedded, in %s/postgres\n", service->data_folder);
     }
@@ -211,14 +120,10 @@ static void announce(const Service *service)
 
 static Error *serve_until_signal(Arena *arena, const ServeOptions *options, Process *process)
 {
-    Service *service = ARENA_NEW(arena, Service);
-    service->options = options;
-    TRY(claim_data_folder(arena, service));
-    TRY(http_server_bind(arena, options->listen, &service->http));
-    TRY(open_database(arena, service));
-    TRY(open_storage(arena, service));
+    Service *service;
+    TRY(service_open(arena, options, &service));
     process_expect_stop(process);
-    TRY(start_http(arena, service));
+    TRY(service_start(arena, service));
     announce(service);
     const char *signal_name = process_wait_for_stop(process);
     LOG(LOG_INFO, "stopping", LOG_TEXT("signal", signal_name));

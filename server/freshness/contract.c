@@ -9,7 +9,7 @@ const char *status_name(Status status)
     return names[status];
 }
 
-static Error *set_parse(Arena *arena, const char *text, const TextList *names, unsigned *out)
+Error *word_set_parse(Arena *arena, const char *text, const TextList *names, unsigned *out)
 {
     *out = 0;
     const char *typed = text_lower(arena, text_trim(arena, text));
@@ -38,7 +38,7 @@ Error *status_set_parse(Arena *arena, const char *text, unsigned *out)
     for (int status = 0; status < STATUS_COUNT; status++) {
         LIST_PUSH(arena, &names, status_name((Status)status));
     }
-    return set_parse(arena, text, &names, out);
+    return word_set_parse(arena, text, &names, out);
 }
 
 Error *health_set_parse(Arena *arena, const char *text, unsigned *out)
@@ -47,7 +47,7 @@ Error *health_set_parse(Arena *arena, const char *text, unsigned *out)
     for (int status = 0; status < SEVERITY_COUNT; status++) {
         LIST_PUSH(arena, &names, health_name((Severity)status));
     }
-    return set_parse(arena, text, &names, out);
+    return word_set_parse(arena, text, &names, out);
 }
 
 /* The measures, with no verdict and no health. */

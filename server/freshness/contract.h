@@ -48,3 +48,6 @@ const char *status_name(Status status);
 /* Sets of statuses or of health values, as bits, from lists such as "fresh, late". */
 FALLIBLE Error *status_set_parse(Arena *arena, const char *text, unsigned *out);
 FALLIBLE Error *health_set_parse(Arena *arena, const char *text, unsigned *out);
+/* The same for any `names`, whose positions give the bits. */
+FALLIBLE Error *word_set_parse(Arena *arena, const char *text, const TextList *names,
+                               unsigned *out);

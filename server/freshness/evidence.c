@@ -37,3 +37,20 @@ int64_t evidence_source_as_of_ms(const Evidence *evidence)
         progress->source_as_of_ms != NO_TIME && progress->source_as_of_ms != SOURCE_IS_STATIC;
     return has_source ? progress->source_as_of_ms : as_of_ms;
 }
+
+Evidence evidence_in_past(Arena *arena, const Evidence *now, const TableState *head,
+                          json_t *settings, int64_t newest_event_ms)
+{
+    PolicyLayers layers = policy_layers_of_settings(arena, head->properties, settings);
+    Evidence past = {.identifier = now->identifier,
+                     .name = now->name,
+                     .state = *head,
+                     .policy = policy_resolve(arena, &layers),
+                     .survey = {.column = now->survey.column ? now->survey.column : "unknown",
+                                .newest_event_ms = newest_event_ms},
+                     .survey_is_current = newest_event_ms != NO_TIME,
+                     .survey_stands = true};
+    past.state.shape =
+        (TableShape){.time_partition_column_id = now->state.shape.time_partition_column_id};
+    return past;
+}

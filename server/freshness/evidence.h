@@ -23,3 +23,8 @@ void evidence_complete(Arena *arena, Evidence *evidence);
 Moment progress_as_of(const Progress *progress, const Policy *policy);
 /* What a table that reads this one inherits: NO_TIME if unknown, or SOURCE_IS_STATIC. */
 int64_t evidence_source_as_of_ms(const Evidence *evidence);
+
+/* The evidence as it was at an earlier head, as far as the status depends on it. `settings` are
+ * those of `policy_settings`, from which it takes what was inherited. */
+Evidence evidence_in_past(Arena *arena, const Evidence *now, const TableState *head,
+                          json_t *settings, int64_t newest_event_ms);

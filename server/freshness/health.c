@@ -44,7 +44,7 @@ static void look_again_after(Probe *probe, int64_t time_ms)
     }
 }
 
-static const char *partition_label(Arena *arena, const WorstPartition *worst)
+static const char *place_name(Arena *arena, const WorstPartition *worst)
 {
     return worst->partition && *worst->partition
                ? arena_printf(arena, "partition %s", worst->partition)
@@ -69,7 +69,7 @@ static void measure_small_files(Probe *probe)
         Arena *arena = probe->arena;
         probe->message =
             arena_printf(arena, "%s has %s files under %s; compact it or commit less often",
-                         partition_label(arena, &worst), text_from_count(arena, worst.value),
+                         place_name(arena, &worst), text_from_count(arena, worst.value),
                          text_from_size(arena, shape->small_file_bytes));
     }
 }
@@ -84,7 +84,7 @@ static void measure_delete_files(Probe *probe)
         Arena *arena = probe->arena;
         probe->message =
             arena_printf(arena, "%s has %s delete files, which every read must apply; compact it",
-                         partition_label(arena, &worst), text_from_count(arena, worst.value));
+                         place_name(arena, &worst), text_from_count(arena, worst.value));
     }
 }
 
@@ -129,7 +129,7 @@ static void measure_skew(Probe *probe)
         Arena *arena = probe->arena;
         probe->message = arena_printf(
             arena, "%s holds %s and the median partition %s; partition the table more evenly",
-            partition_label(arena, &survey->largest_bytes),
+            place_name(arena, &survey->largest_bytes),
             text_from_size(arena, survey->largest_bytes.value),
             text_from_size(arena, survey->median_bytes));
     }

@@ -268,6 +268,11 @@ static void add_snapshot_entry(const Recorder *recorder, const Slot *slot, const
     json_put_string(entry->details, "job", summary->writer.job);
     json_put_string(entry->details, "clock", commit.by_writer_clock ? "writer" : NULL);
     json_put(entry->details, "counts", summary_counts(arena, fields));
+    if (summary->kind == KIND_DATA && summary->watermark_ms != NO_TIME &&
+        summary->watermark_ms <= commit.at_ms + FUTURE_TOLERANCE_MS) {
+        json_put_int(entry->details, "declared-delay-ms",
+                     MAX(commit.at_ms - summary->watermark_ms, 0));
+    }
 }
 
 static int64_t data_time_ms(const Progress *progress, const Policy *policy)
@@ -349,6 +354,9 @@ static void move_head(const Recorder *recorder, HeadMove move)
 
 static const char *name_operation(const TableChange *change, HeadMove move)
 {
+    if (change->is_undrop) {
+        return "undrop";
+    }
     if (!change->before) {
         return change->is_adoption ? "register" : "create";
     }

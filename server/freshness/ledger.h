@@ -53,6 +53,7 @@ typedef struct {
     int64_t source_as_of_ms; /* Of the table's upstreams, or NO_TIME. */
     /* The snapshots were committed elsewhere, so those not known are timed by their writers. */
     bool is_adoption;
+    bool is_undrop; /* An adoption of the table's own last file. */
 } TableChange;
 
 LedgerRecord ledger_begin(const TableState *state, json_t *gaps, const Policy *policy,

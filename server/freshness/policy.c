@@ -162,3 +162,37 @@ Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properti
     }
     return NULL;
 }
+
+json_t *policy_settings(Arena *arena, const Policy *policy)
+{
+    json_t *settings = JSON_OBJECT_IN(arena);
+    LIST_EACH (setting, &policy->settings) {
+        json_t *item = JSON_OBJECT_IN(arena);
+        json_put_string(item, "value", setting->value);
+        json_put_string(item, "from", setting->from);
+        json_put(settings, setting->key, item);
+    }
+    return settings;
+}
+
+PolicyLayers policy_layers_of_settings(Arena *arena, json_t *properties, json_t *settings)
+{
+    PolicyLayers layers = {0};
+    PolicyLayer layer = {POLICY_FROM_TABLE, properties};
+    const char *key;
+    json_t *setting;
+    json_object_foreach (settings, key, setting) {
+        const char *from = field_string_or(setting, "from", POLICY_FROM_TABLE);
+        if (text_equal(from, POLICY_FROM_TABLE)) {
+            continue;
+        }
+        if (!text_equal(from, layer.from)) {
+            LIST_PUSH(arena, &layers, layer);
+            layer = (PolicyLayer){from, JSON_OBJECT_IN(arena)};
+        }
+        json_put_string(layer.properties, arena_printf(arena, POLICY_PREFIX "%s", key),
+                        field_string_or(setting, "value", NULL));
+    }
+    LIST_PUSH(arena, &layers, layer);
+    return layers;
+}

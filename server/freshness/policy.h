@@ -89,3 +89,9 @@ FALLIBLE Error *policy_check_change(Arena *arena, const json_t *before, json_t *
  * numbers, as properties. Keys whose value is null go to `out_removals`. */
 FALLIBLE Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properties,
                                     TextList *out_removals);
+
+/* The settings in force, as `{"stale-after": {"value": "5m", "from": "table"}}`, nearest first. */
+json_t *policy_settings(Arena *arena, const Policy *policy);
+
+/* Layers of the table's own properties, and of what those settings had from elsewhere. */
+PolicyLayers policy_layers_of_settings(Arena *arena, json_t *properties, json_t *settings);

@@ -126,3 +126,25 @@ void contract_write_labels(JsonWriter *writer, const Contract *contract)
         write_string(writer, "freshness.warning", contract->warning);
     }
 }
+
+Health findings_read(Arena *arena, const json_t *findings)
+{
+    Health health = {.changes_after_ms = INT64_MAX};
+    size_t index;
+    const json_t *item;
+    json_array_foreach (findings, index, item) {
+        Finding finding = {.code = field_string_or(item, "code", ""),
+                           .value = json_number_value(field_get(item, "value")),
+                           .threshold = json_number_value(field_get(item, "threshold")),
+                           .message = field_string_or(item, "message", "")};
+        for (int level = 0; level < SEVERITY_COUNT; level++) {
+            if (strcmp(field_string_or(item, "severity", ""), severity_name((Severity)level)) ==
+                0) {
+                finding.severity = (Severity)level;
+            }
+        }
+        health.status = MAX(health.status, finding.severity);
+        LIST_PUSH(arena, &health.findings, finding);
+    }
+    return health;
+}

@@ -10,3 +10,6 @@ void findings_write(JsonWriter *writer, const char *key, const Health *health);
 
 /* Adds `freshness.status` and its kin to the open object, as strings. Unknown ones are left out. */
 void contract_write_labels(JsonWriter *writer, const Contract *contract);
+
+/* The reverse of `findings_write`. The result borrows from `findings`, which may be NULL. */
+Health findings_read(Arena *arena, const json_t *findings);

@@ -14,6 +14,7 @@ const RecordField survey_fields[] = {
     RECORD_FIELD(Survey, basis, "basis", RECORD_TEXT),
     RECORD_FIELD(Survey, reading, "reading", RECORD_TEXT),
     RECORD_FIELD(Survey, removals, "removals", RECORD_NUMBER),
+    RECORD_FIELD(Survey, head_id, "head-id", RECORD_NUMBER),
     RECORD_FIELD(Survey, content_id, "content-id", RECORD_NUMBER),
     RECORD_FIELD(Survey, column, "column", RECORD_TEXT),
     RECORD_FIELD(Survey, column_problem, "column-problem", RECORD_TEXT),

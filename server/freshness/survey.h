@@ -16,6 +16,7 @@ typedef struct {
     const char *basis;
     const char *reading;
     int64_t removals; /* As in the table's state at the time. */
+    int64_t head_id;
     int64_t content_id;
 
     const char *column;         /* NULL if none is usable. */

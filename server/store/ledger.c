@@ -137,3 +137,27 @@ Error *store_read_heads(Arena *arena, Store *store, int64_t table_id, int64_t fi
     }
     return NULL;
 }
+
+int64_t history_delay_ms(const HistoryEntry *item)
+{
+    bool is_known = strcmp(item->entry.kind, "data") == 0 && item->newest_event_ms != NO_TIME;
+    if (is_known) {
+        return MAX(item->entry.at_ms - item->newest_event_ms, 0);
+    }
+    return field_int64_or(item->entry.details, "declared-delay-ms", NO_TIME);
+}
+
+Error *store_note_newest_event(Arena *arena, Store *store, int64_t table_id, int64_t snapshot_id,
+                               int64_t revision, int64_t newest_event_ms, int64_t watermark_ms)
+{
+    static const char sql[] =
+        "UPDATE ledger SET newest_event_ms = $4, observed_watermark_ms = $5"
+        " WHERE snapshot_id = $2 AND ctid = ANY(ARRAY("
+        "  (SELECT ctid FROM ledger WHERE table_id = $1 AND snapshot_id = $2 AND kind <> 'metadata'"
+        "   ORDER BY sequence LIMIT 1) UNION ALL"
+        "  (SELECT ctid FROM ledger WHERE table_id = $1 AND sequence <= $3"
+        "   ORDER BY sequence DESC, position DESC LIMIT 1)))";
+    return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, table_id),
+                      sql_int(arena, snapshot_id), sql_int(arena, revision),
+                      sql_ms(arena, newest_event_ms), sql_ms(arena, watermark_ms));
+}

@@ -47,3 +47,12 @@ FALLIBLE Error *store_read_head_at(Arena *arena, Store *store, int64_t table_id,
  * events are not read. */
 FALLIBLE Error *store_read_heads(Arena *arena, Store *store, int64_t table_id, int64_t first,
                                  int64_t last, int64_t limit, RecordedHeads *out);
+
+/* From the newest event of a data commit to the commit. NO_TIME if that is not known. */
+int64_t history_delay_ms(const HistoryEntry *item);
+
+/* Notes what the manifests of a snapshot showed: on its own entry and, unless `revision` is 0, on
+ * that of the commit which had made it the head by then. */
+FALLIBLE Error *store_note_newest_event(Arena *arena, Store *store, int64_t table_id,
+                                        int64_t snapshot_id, int64_t revision,
+                                        int64_t newest_event_ms, int64_t watermark_ms);

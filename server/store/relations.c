@@ -70,6 +70,20 @@ Error *store_read_relation(Arena *arena, Store *store, Identifier identifier, bo
     return NULL;
 }
 
+Error *store_read_relation_by_id(Arena *arena, Store *store, int64_t id, Relation *out)
+{
+    static const char sql[] =
+        "SELECT " RELATION_COLUMNS ", r.gaps FROM relations r WHERE r.id = $1";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, id)));
+    if (rows.count == 0) {
+        return error_new(arena, ERROR_NO_SUCH_OBJECT, "the table is no longer known");
+    }
+    *out = relation_from_row(rows, 0);
+    out->gaps = row_text(rows, 0, "gaps");
+    return NULL;
+}
+
 Error *store_read_relations(Arena *arena, Store *store, const IdList *ids, Relations *out)
 {
     static const char sql[] =

@@ -35,6 +35,9 @@ NEVER_NULL Error *no_such_relation(Arena *arena, Identifier identifier, bool is_
 /* A table or a view. ERROR_NO_SUCH_TABLE if there is neither. */
 FALLIBLE Error *store_read_relation(Arena *arena, Store *store, Identifier identifier,
                                     bool with_gaps, Relation *out);
+/* With its gaps, and even if it is dropped. ERROR_NO_SUCH_OBJECT if there is none. */
+FALLIBLE Error *store_read_relation_by_id(Arena *arena, Store *store, int64_t id, Relation *out);
+
 /* Dropped ones too. Those that do not exist are left out. */
 FALLIBLE Error *store_read_relations(Arena *arena, Store *store, const IdList *ids, Relations *out);
 /* Those with these names, and their upstreams at any depth, up to `limit` rows. */

@@ -2,6 +2,7 @@
  * for each statement. A transaction is a handle too, for one thread. */
 #pragma once
 
+#include "base/timestamp.h"
 #include <stdint.h>
 
 #include "base/error.h"

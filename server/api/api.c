@@ -1,0 +1,65 @@
+#include "api/errors.h"
+#include "api/idempotency.h"
+#include "api/query.h"
+#include "api/router.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "freshness/summary.h"
+
+static const char *caller_name(Arena *arena, const HttpRequest *request)
+{
+    const char *agent = http_header(request, "User-Agent");
+    return agent && *agent && utf8_is_valid(bytes_of(agent))
+               ? text_shorten(arena, agent, WRITER_NAME_MAX_BYTES)
+               : "unknown";
+}
+
+static Error *run_handler(Arena *arena, Call *call)
+{
+    if (call->route->flags & ROUTE_BODY) {
+        TRY_IN(arena, json_parse_object(arena, call->request->body, &call->body),
+               "cannot read the request's body");
+    }
+    call->response->status = call->route->flags & ROUTE_NO_CONTENT ? 204 : 200;
+    Error *error = call->route->handler(arena, call);
+    if (error && call->caller.is_recorded) {
+        return error_new(arena, ERROR_OUTCOME_UNKNOWN,
+                         "the change was made, but its answer could not be: %s", error->message);
+    }
+    return error;
+}
+
+static Error *serve(Arena *arena, Call *call)
+{
+    TRY(call->request->refusal);
+    TRY(route_find(arena, call));
+    TRY(query_parse(arena, call));
+    return idempotency_run(arena, call, run_handler);
+}
+
+static void log_call(Arena *arena, const Call *call, const Error *error)
+{
+    int status = call->response->status;
+    LogLevel level = status >= 500 ? LOG_ERROR : LOG_INFO;
+    if (!error && call->route && call->route->flags & ROUTE_PROBE) {
+        level = LOG_DEBUG;
+    }
+    LOG(level, "request", LOG_TEXT("request", call->request->id),
+        LOG_TEXT("method", text_shorten(arena, call->request->method, 20)),
+        LOG_TEXT("path", text_shorten(arena, call->request->path, 500)), LOG_INT("status", status),
+        LOG_INT("duration_ms", (clock_monotonic_us() - call->caller.started_us) / 1000),
+        LOG_TEXT("error", error ? text_shorten(arena, error->message, 1000) : NULL));
+}
+
+void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpResponse *response)
+{
+    Call call = {.api = api, .request = request, .response = response};
+    call.catalog = call.api->catalog;
+    call.caller = (Caller){.name = caller_name(arena, request), .started_us = clock_monotonic_us()};
+    Error *error = serve(arena, &call);
+    if (error) {
+        reply_error(arena, &call, error);
+    }
+    log_call(arena, &call, error);
+}

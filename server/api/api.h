@@ -1,0 +1,17 @@
+/* The catalog over HTTP. */
+#pragma once
+
+#include "catalog/watch.h"
+#include "catalog/webhooks.h"
+#include "http/server.h"
+
+typedef struct {
+    const Catalog *catalog;
+    Watch *watch;
+    HttpClient *webhook_client;
+    json_t *client_defaults;  /* Settings that `/v1/config` offers to clients. */
+    double request_price_usd; /* Of 1,000 writes to the object store. */
+} Api;
+
+/* An HttpHandler whose context is an `Api`. */
+void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpResponse *response);

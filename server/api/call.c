@@ -1,0 +1,31 @@
+#include "api/call.h"
+
+void reply_header(Arena *arena, Call *call, const char *name, const char *value)
+{
+    LIST_PUSH(arena, &call->response->headers, (HttpField){name, value});
+}
+
+void reply_bytes(Arena *arena, Call *call, Bytes json)
+{
+    call->response->content_type = "application/json";
+    LIST_PUSH(arena, &call->response->body, json);
+}
+
+void reply_written(Arena *arena, Call *call, JsonWriter *writer)
+{
+    reply_bytes(arena, call, json_written(writer));
+}
+
+void reply_value(Arena *arena, Call *call, json_t *value)
+{
+    reply_bytes(arena, call, json_to_bytes(arena, value));
+}
+
+Error *call_check_name(Arena *arena, const Call *call)
+{
+    const char *name = call->item;
+    TRY(OPTIONAL(field_string, arena, call->body, "name", &name));
+    return strcmp(name, call->item) == 0
+               ? NULL
+               : BAD_REQUEST(arena, "field \"name\" differs from the name in the path");
+}

@@ -1,0 +1,56 @@
+/* One request, as handlers see it. */
+#pragma once
+
+#include "api/api.h"
+#include "base/json_writer.h"
+
+typedef struct Route Route;
+
+typedef struct {
+    const Api *api;
+    const Catalog *catalog;
+    const HttpRequest *request;
+    HttpResponse *response;
+    const Route *route;
+    Identifier identifier; /* From the path, as far as it names them. */
+    const char *item;      /* The path's `{name}` or `{id}`. */
+    HttpFields query;      /* Decoded. */
+    json_t *body;          /* An object, if the route takes one. */
+    Caller caller;
+    int64_t answered_relation_id; /* The table or view in the answer, or 0. */
+} Call;
+
+typedef Error *Handler(Arena *arena, Call *call);
+
+typedef enum {
+    /* In the Iceberg REST specification, and advertised in `/v1/config`. */
+    ROUTE_ICEBERG = 1 << 0,
+    ROUTE_BODY = 1 << 1,
+    ROUTE_IDEMPOTENT = 1 << 2, /* It honours `Idempotency-Key`. */
+    ROUTE_VIEW = 1 << 3,       /* It is about views, where its handler also serves tables. */
+    ROUTE_NO_CONTENT = 1 << 4,
+    ROUTE_PROBE = 1 << 5, /* Asked so often that its successes are logged only for debugging. */
+} RouteFlag;
+
+struct Route {
+    const char *method;
+    const char *path;
+    Handler *handler;
+    unsigned flags;
+    /* The query parameters, with spaces between. With NULL, unknown ones are ignored. */
+    const char *parameters;
+};
+
+static inline bool call_is_for_view(const Call *call)
+{
+    return call->route->flags & ROUTE_VIEW;
+}
+
+void reply_header(Arena *arena, Call *call, const char *name, const char *value);
+/* Appends to the JSON body. */
+void reply_bytes(Arena *arena, Call *call, Bytes json);
+void reply_written(Arena *arena, Call *call, JsonWriter *writer);
+void reply_value(Arena *arena, Call *call, json_t *value);
+
+/* Refuses a body whose `name`, if it has one, is not the path's. */
+FALLIBLE Error *call_check_name(Arena *arena, const Call *call);

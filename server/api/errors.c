@@ -1,0 +1,58 @@
+#include "api/errors.h"
+
+typedef struct {
+    int status;
+    const char *type;
+} ErrorShape;
+
+static const ErrorShape shapes[] = {
+    [ERROR_BAD_REQUEST] = {400, "BadRequestException"},
+    [ERROR_ILLEGAL_ARGUMENT] = {400, "IllegalArgumentException"},
+    [ERROR_FORBIDDEN] = {403, "ForbiddenException"},
+    [ERROR_NO_SUCH_ROUTE] = {404, "NotFoundException"},
+    [ERROR_METHOD_NOT_ALLOWED] = {405, "MethodNotAllowedException"},
+    [ERROR_NO_SUCH_NAMESPACE] = {404, "NoSuchNamespaceException"},
+    [ERROR_NO_SUCH_TABLE] = {404, "NoSuchTableException"},
+    [ERROR_NO_SUCH_VIEW] = {404, "NoSuchViewException"},
+    [ERROR_NO_SUCH_OBJECT] = {404, "NotFoundException"},
+    [ERROR_ALREADY_EXISTS] = {409, "AlreadyExistsException"},
+    [ERROR_NAMESPACE_NOT_EMPTY] = {409, "NamespaceNotEmptyException"},
+    [ERROR_COMMIT_CONFLICT] = {409, "CommitFailedException"},
+    [ERROR_LOST_SWAP] = {409, "CommitFailedException"},
+    [ERROR_REPEATED] = {500, "CommitStateUnknownException"},
+    [ERROR_STALE_TABLE] = {412, "StaleTableException"},
+    [ERROR_TOO_LARGE] = {413, "RequestTooLargeException"},
+    [ERROR_UNPROCESSABLE] = {422, "UnprocessableEntityException"},
+    [ERROR_OVERLOADED] = {429, "TooManyRequestsException"},
+    [ERROR_CORRUPT_FILE] = {500, "CorruptFileException"},
+    [ERROR_UNAVAILABLE] = {503, "ServiceUnavailableException"},
+    [ERROR_OUTCOME_UNKNOWN] = {500, "CommitStateUnknownException"},
+    [ERROR_INTERNAL] = {500, "InternalServerError"},
+};
+_Static_assert(COUNT_OF(shapes) == ERROR_INTERNAL + 1, "every kind of error has a shape");
+
+void write_error(JsonWriter *writer, const Error *error)
+{
+    write_object_start(writer, "error");
+    write_string(writer, "message", error->message);
+    write_string(writer, "type", shapes[error->kind].type);
+    write_int(writer, "code", shapes[error->kind].status);
+    write_object_end(writer);
+}
+
+void reply_error(Arena *arena, Call *call, const Error *error)
+{
+    call->response->status = shapes[error->kind].status;
+    if (error->kind == ERROR_STALE_TABLE) {
+        return;
+    }
+    call->response->body.count = 0;
+    if (error->kind == ERROR_OVERLOADED) {
+        reply_header(arena, call, "Retry-After", "1");
+    }
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_error(&writer, error);
+    write_object_end(&writer);
+    reply_written(arena, call, &writer);
+}

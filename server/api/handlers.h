@@ -1,0 +1,41 @@
+/* The handlers that routes.c names, by the file that holds them. */
+#pragma once
+
+#include "api/call.h"
+
+/* service.c */
+Handler get_config, get_liveness, get_readiness;
+
+/* namespaces.c */
+Handler list_namespaces, create_namespace, load_namespace, check_namespace, drop_namespace,
+    update_namespace;
+
+/* relations.c */
+Handler list_relations, create_relation, register_relation, load_relation, check_relation,
+    drop_relation, rename_relation, unregister_table, report_metrics;
+
+/* commits.c */
+Handler commit_table, commit_transaction, commit_view;
+
+/* dropped.c */
+Handler list_dropped, undrop_relation;
+
+/* contracts.c */
+Handler get_contract, post_heartbeat, retire_writer;
+
+/* overview.c */
+Handler list_contracts;
+
+/* history.c */
+Handler list_history, list_events;
+
+/* report.c */
+Handler get_report;
+
+/* policies.c */
+Handler get_policy, put_policy, list_named_policies, create_named_policy, get_named_policy,
+    put_named_policy, delete_named_policy;
+
+/* webhooks.c */
+Handler list_webhooks, create_webhook, get_webhook, put_webhook, delete_webhook, test_webhook,
+    list_deliveries;

@@ -1,0 +1,107 @@
+/* Nothing is looked up beforehand, so a first attempt costs no extra query. A change adds its
+ * receipt in its own transaction, which a repeat therefore cannot commit. Any other outcome is
+ * added afterwards; if a receipt is there by then, that one stands. */
+#include "api/idempotency.h"
+
+#include "api/errors.h"
+#include "api/loaded.h"
+#include "base/digest.h"
+#include "base/random.h"
+#include "base/text.h"
+
+static const char *fingerprint_of(Arena *arena, const HttpRequest *request)
+{
+    const char *whole =
+        arena_printf(arena, "%s %s?%s %s", request->method, request->path, request->query,
+                     text_hex(arena, digest_sha256(arena, request->body)));
+    return text_hex(arena, digest_sha256(arena, bytes_of(whole)));
+}
+
+static Error *replay_relation(Arena *arena, Call *call, int64_t id)
+{
+    Loaded loaded;
+    TRY(catalog_load_by_id(arena, call->catalog, id, &loaded));
+    return reply_loaded(arena, call, &loaded);
+}
+
+static Error *replay(Arena *arena, Call *call)
+{
+    Receipt first;
+    Error *error = store_read_receipt(arena, call->catalog->store, call->caller.receipt, &first);
+    if (!error && !text_equal(first.fingerprint, call->caller.receipt->fingerprint)) {
+        return BAD_REQUEST(arena,
+                           "Idempotency-Key %s was used for a different request; send a new "
+                           "key with each",
+                           first.key);
+    }
+    bool has_content = !(call->route->flags & ROUTE_NO_CONTENT);
+    *call->response = (HttpResponse){.status = has_content ? 200 : 204};
+    if (!error && first.error_status) {
+        call->response->status = first.error_status;
+    }
+    if (!error && first.body) {
+        reply_bytes(arena, call, bytes_of(first.body));
+    } else if (!error && has_content) {
+        error = replay_relation(arena, call, first.relation_id);
+    }
+    return error ? error_new(arena, ERROR_OUTCOME_UNKNOWN,
+                             "the request was made before, and its outcome cannot be told: %s",
+                             error->message)
+                 : NULL;
+}
+
+static Receipt receipt_of_answer(Arena *arena, const Call *call)
+{
+    Receipt receipt = *call->caller.receipt;
+    int status = call->response->status;
+    receipt.error_status = status >= 400 ? status : 0;
+    receipt.relation_id = status >= 400 ? 0 : call->answered_relation_id;
+    if (receipt.relation_id == 0 && call->response->body.count > 0) {
+        Buffer body = {.arena = arena};
+        LIST_EACH (piece, &call->response->body) {
+            buffer_add(&body, *piece);
+        }
+        receipt.body = buffer_text(&body);
+    }
+    return receipt;
+}
+
+Error *idempotency_run(Arena *arena, Call *call, Handler *handler)
+{
+    const char *key = call->route->flags & ROUTE_IDEMPOTENT
+                          ? http_header(call->request, "Idempotency-Key")
+                          : NULL;
+    if (!key) {
+        return handler(arena, call);
+    }
+    key = text_trim(arena, key);
+    if (!uuid_is_valid(key)) {
+        return BAD_REQUEST(arena, "header Idempotency-Key must be a UUID of 36 characters");
+    }
+    Receipt *pending = ARENA_NEW(arena, Receipt);
+    *pending = (Receipt){.principal = call->caller.principal ? call->caller.principal : "",
+                         .key = key,
+                         .fingerprint = fingerprint_of(arena, call->request)};
+    call->caller.receipt = pending;
+    Error *error = handler(arena, call);
+    if (error_is(error, ERROR_REPEATED)) {
+        return replay(arena, call);
+    }
+    if (error) {
+        reply_error(arena, call, error);
+    }
+    /* Overload and failure are no outcome: the request may be tried again. */
+    if (call->caller.is_recorded || call->response->status >= 429) {
+        return error;
+    }
+    Receipt receipt = receipt_of_answer(arena, call);
+    Error *unrecorded = store_add_receipt(arena, call->catalog->store, &receipt);
+    if (error_is(unrecorded, ERROR_REPEATED)) {
+        return replay(arena, call);
+    }
+    /* A refusal may be the echo of an earlier success, so it is not sent unchecked. */
+    return error && unrecorded
+               ? error_new(arena, ERROR_OUTCOME_UNKNOWN, "could not check the Idempotency-Key: %s",
+                           unrecorded->message)
+               : error;
+}

@@ -1,0 +1,96 @@
+#include "catalog/policies.h"
+#include "api/handlers.h"
+#include "api/query.h"
+#include "base/text.h"
+#include "catalog/judge.h"
+#include "store/policies.h"
+
+static Error *reply_policy(Arena *arena, Call *call, const Relation *table)
+{
+    const Evidence *evidence;
+    TRY(judge_evidence(arena, call->catalog, table, &evidence));
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_value(&writer, "policy", policy_settings(arena, &evidence->policy));
+    write_ms(&writer, "learned-limit-ms", evidence->state.learned_limit_ms);
+    write_strings(&writer, "problems", &evidence->policy.problems);
+    write_object_end(&writer);
+    reply_written(arena, call, &writer);
+    return NULL;
+}
+
+Error *get_policy(Arena *arena, Call *call)
+{
+    Relation table;
+    TRY(catalog_find(arena, call->catalog, call->identifier, false, &table));
+    return reply_policy(arena, call, &table);
+}
+
+Error *put_policy(Arena *arena, Call *call)
+{
+    Relation table;
+    TRY(catalog_set_policy(arena, call->catalog, &call->caller, call->identifier, call->body,
+                           &table));
+    return reply_policy(arena, call, &table);
+}
+
+Error *list_named_policies(Arena *arena, Call *call)
+{
+    Page page;
+    TRY(query_page(arena, call, &page));
+    json_t *all;
+    TRY(store_read_named_policies(arena, call->catalog->store, &all));
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_array_start(&writer, "policies");
+    const char *last = page.after ? page.after : "";
+    size_t index = 0;
+    for (int64_t written = 0; index < json_array_size(all) && written < page.size; index++) {
+        json_t *policy = json_array_get(all, index);
+        const char *name = field_string_or(policy, "name", "");
+        if (strcmp(name, last) > 0) {
+            write_value(&writer, NULL, policy);
+            last = name;
+            written++;
+        }
+    }
+    write_array_end(&writer);
+    write_page_token(&writer, index < json_array_size(all) ? last : NULL);
+    write_object_end(&writer);
+    reply_written(arena, call, &writer);
+    return NULL;
+}
+
+static Error *save_named_policy(Arena *arena, Call *call, const char *name, bool may_replace)
+{
+    json_t *policy;
+    TRY(catalog_put_named_policy(arena, call->catalog, name, call->body, may_replace, &policy));
+    reply_value(arena, call, policy);
+    return NULL;
+}
+
+Error *create_named_policy(Arena *arena, Call *call)
+{
+    const char *name;
+    TRY(field_string(arena, call->body, "name", &name));
+    return save_named_policy(arena, call, name, false);
+}
+
+Error *put_named_policy(Arena *arena, Call *call)
+{
+    TRY(call_check_name(arena, call));
+    return save_named_policy(arena, call, call->item, true);
+}
+
+Error *get_named_policy(Arena *arena, Call *call)
+{
+    json_t *policy;
+    TRY(catalog_read_named_policy(arena, call->catalog, call->item, &policy));
+    reply_value(arena, call, policy);
+    return NULL;
+}
+
+Error *delete_named_policy(Arena *arena, Call *call)
+{
+    return catalog_delete_named_policy(arena, call->catalog, call->item);
+}

@@ -1,0 +1,192 @@
+#include "api/query.h"
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "freshness/contract.h"
+#include "store/namespaces.h"
+
+enum {
+    MAX_PARAMETERS = 64,
+    DEFAULT_PAGE_SIZE = 1000,
+    MAX_PAGE_SIZE = 10000,
+};
+
+#define TRY_PARAMETER(arena, name, call) TRY_IN(arena, call, "parameter \"%s\"", name)
+
+static Error *check_known(Arena *arena, const Call *call, const char *name)
+{
+    const char *parameters = call->route->parameters;
+    const char *shown = text_shorten(arena, name, 60);
+    if (!*parameters) {
+        return BAD_REQUEST(arena, "unknown parameter \"%s\": this route takes none", shown);
+    }
+    TextList known = text_split(arena, parameters, ' ');
+    if (!text_list_contains(&known, name)) {
+        return BAD_REQUEST(
+            arena, "unknown parameter \"%s\": did you mean \"%s\"? This route takes %s", shown,
+            text_nearest(shown, &known, false), text_join(arena, &known, ", "));
+    }
+    return query_text(call, name)
+               ? BAD_REQUEST(arena, "parameter \"%s\" is given twice; give it once", name)
+               : NULL;
+}
+
+Error *query_parse(Arena *arena, Call *call)
+{
+    if (!*call->request->query) {
+        return NULL;
+    }
+    TextList pairs = text_split(arena, call->request->query, '&');
+    if (pairs.count > MAX_PARAMETERS) {
+        return BAD_REQUEST(arena, "a query may have at most %d parameters", MAX_PARAMETERS);
+    }
+    LIST_EACH (pair, &pairs) {
+        size_t name_size = strcspn(*pair, "=");
+        const char *value = *pair + name_size + ((*pair)[name_size] == '=');
+        HttpField field;
+        TRY_IN(arena, url_decode(arena, arena_text(arena, (Bytes){*pair, name_size}), &field.name),
+               "the name of a parameter");
+        TRY_PARAMETER(arena, field.name, url_decode(arena, value, &field.value));
+        if (**pair) {
+            TRY(call->route->parameters ? check_known(arena, call, field.name) : NULL);
+            LIST_PUSH(arena, &call->query, field);
+        }
+    }
+    return NULL;
+}
+
+const char *query_text(const Call *call, const char *name)
+{
+    LIST_EACH (field, &call->query) {
+        if (text_equal(field->name, name)) {
+            return field->value;
+        }
+    }
+    return NULL;
+}
+
+Error *query_bool(Arena *arena, const Call *call, const char *name, bool *out)
+{
+    const char *text = query_text(call, name);
+    TRY_PARAMETER(arena, name, text ? text_to_bool(arena, text, out) : NULL);
+    return NULL;
+}
+
+Error *query_int64(Arena *arena, const Call *call, const char *name, int64_t *out)
+{
+    const char *text = query_text(call, name);
+    if (text && !text_to_int64(text_trim(arena, text), out)) {
+        return BAD_REQUEST(arena, "parameter \"%s\": \"%s\" is not a 64-bit integer", name,
+                           text_shorten(arena, text, 40));
+    }
+    return NULL;
+}
+
+Error *query_duration(Arena *arena, const Call *call, const char *name, int64_t *out_ms)
+{
+    const char *text = query_text(call, name);
+    TRY_PARAMETER(arena, name, text ? duration_parse(arena, text, out_ms) : NULL);
+    return NULL;
+}
+
+Error *query_time(Arena *arena, const Call *call, const char *name, int64_t *out_ms)
+{
+    const char *text = query_text(call, name);
+    TRY_PARAMETER(arena, name, text ? timestamp_parse(arena, text, out_ms) : NULL);
+    return NULL;
+}
+
+Error *query_statuses(Arena *arena, const Call *call, const char *name, unsigned *out)
+{
+    const char *text = query_text(call, name);
+    TRY_PARAMETER(arena, name, text ? status_set_parse(arena, text, out) : NULL);
+    return NULL;
+}
+
+Error *query_healths(Arena *arena, const Call *call, const char *name, unsigned *out)
+{
+    const char *text = query_text(call, name);
+    TRY_PARAMETER(arena, name, text ? health_set_parse(arena, text, out) : NULL);
+    return NULL;
+}
+
+Error *query_namespace(Arena *arena, const Call *call, const char *name, const char **out)
+{
+    const char *text = query_text(call, name);
+    if (!text || !*text) {
+        return NULL;
+    }
+    json_t *properties;
+    *out = text;
+    Error *error = store_read_namespace(arena, call->catalog->store, text, &properties);
+    TextList names;
+    if (!error_is(error, ERROR_NO_SUCH_NAMESPACE) || dotted_names_parse(arena, text, &names) ||
+        names.count != 1) {
+        return error;
+    }
+    *out = names.items[0];
+    return store_read_namespace(arena, call->catalog->store, *out, &properties);
+}
+
+static Error *bad_token(Arena *arena)
+{
+    return BAD_REQUEST(arena, "parameter \"pageToken\" is not a token that this route gave out");
+}
+
+static Error *decode_token(Arena *arena, const char *token, const char **out)
+{
+    size_t size = strlen(token) / 2;
+    char *key = arena_alloc(arena, size + 1, 1);
+    for (size_t i = 0; i < size; i++) {
+        int high = hex_digit_value(token[2 * i]);
+        int low = hex_digit_value(token[2 * i + 1]);
+        if (high < 0 || low < 0 || high + low == 0) {
+            return bad_token(arena);
+        }
+        key[i] = (char)(high * 16 + low);
+    }
+    *out = key;
+    return token[2 * size] || !utf8_is_valid((Bytes){key, size}) ? bad_token(arena) : NULL;
+}
+
+Error *query_page(Arena *arena, const Call *call, Page *out)
+{
+    *out = (Page){.size = DEFAULT_PAGE_SIZE};
+    TRY(query_int64(arena, call, "pageSize", &out->size));
+    if (out->size < 1) {
+        return BAD_REQUEST(arena, "parameter \"pageSize\" must be at least 1");
+    }
+    out->size = MIN(out->size, MAX_PAGE_SIZE);
+    const char *token = query_text(call, "pageToken");
+    /* Some clients send a size and never follow a token. */
+    if (!token && call->route->flags & ROUTE_ICEBERG) {
+        out->size = 0;
+    }
+    return token && *token ? decode_token(arena, token, &out->after) : NULL;
+}
+
+Error *page_numbers(Arena *arena, const Page *page, int64_t *out, size_t count)
+{
+    if (!page->after) {
+        return NULL;
+    }
+    TextList parts = text_split(arena, page->after, '.');
+    for (size_t i = 0; i < count; i++) {
+        if (parts.count != count || !text_to_int64(parts.items[i], &out[i])) {
+            return bad_token(arena);
+        }
+    }
+    return NULL;
+}
+
+size_t page_count(const Page *page, size_t found)
+{
+    return page->size > 0 ? MIN(found, (size_t)page->size) : found;
+}
+
+void write_page_token(JsonWriter *writer, const char *last_key)
+{
+    write_string(writer, "next-page-token",
+                 last_key ? text_hex(writer->buffer.arena, bytes_of(last_key)) : NULL);
+}

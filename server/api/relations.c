@@ -1,0 +1,113 @@
+/* The life cycle of tables and views. */
+#include "api/handlers.h"
+#include "api/loaded.h"
+#include "api/query.h"
+#include "catalog/register.h"
+
+Error *list_relations(Arena *arena, Call *call)
+{
+    const char *namespace_name = call->identifier.namespace_name;
+    Page page;
+    TRY(query_page(arena, call, &page));
+    TextList names;
+    TRY(store_list_relations(arena, call->catalog->store, namespace_name, call_is_for_view(call),
+                             &page, &names));
+    size_t count = page_count(&page, names.count);
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_array_start(&writer, "identifiers");
+    for (size_t i = 0; i < count; i++) {
+        write_identifier(&writer, NULL, (Identifier){namespace_name, names.items[i]});
+    }
+    write_array_end(&writer);
+    write_page_token(&writer, count < names.count ? names.items[count - 1] : NULL);
+    write_object_end(&writer);
+    reply_written(arena, call, &writer);
+    return NULL;
+}
+
+Error *create_relation(Arena *arena, Call *call)
+{
+    Identifier identifier = call->identifier;
+    TRY(field_string(arena, call->body, "name", &identifier.name));
+    bool is_view = call_is_for_view(call);
+    bool is_staged = false;
+    TRY(is_view ? NULL : OPTIONAL(field_bool, arena, call->body, "stage-create", &is_staged));
+    Loaded created;
+    TRY(is_staged ? catalog_stage_create(arena, call->catalog, identifier, call->body, &created)
+                  : catalog_create(arena, call->catalog, &call->caller, identifier, is_view,
+                                   call->body, &created));
+    return reply_loaded(arena, call, &created);
+}
+
+Error *register_relation(Arena *arena, Call *call)
+{
+    Registration registration = {.identifier = call->identifier, .is_view = call_is_for_view(call)};
+    TRY(field_string(arena, call->body, "name", &registration.identifier.name));
+    TRY(field_string(arena, call->body, "metadata-location", &registration.file));
+    TRY(OPTIONAL(field_bool, arena, call->body, "overwrite", &registration.may_overwrite));
+    Loaded registered;
+    TRY(catalog_register(arena, call->catalog, &call->caller, &registration, &registered));
+    return reply_loaded(arena, call, &registered);
+}
+
+Error *load_relation(Arena *arena, Call *call)
+{
+    Gate gate = GATE_OPEN;
+    TRY(read_required_statuses(arena, call, &gate));
+    Loaded loaded;
+    TRY(catalog_load(arena, call->catalog, call->identifier, call_is_for_view(call), &loaded));
+    Judgement judgement;
+    TRY(judge(arena, call->catalog, &loaded.relation, &judgement));
+    /* An engine goes on to load a view's tables, and is stopped there. */
+    if (judgement_has_contract(&judgement)) {
+        TRY(reply_if_refused(arena, call, &gate, &judgement.contract));
+    }
+    return reply_load(arena, call, &loaded, &judgement);
+}
+
+Error *check_relation(Arena *arena, Call *call)
+{
+    Relation relation;
+    TRY(catalog_find(arena, call->catalog, call->identifier, call_is_for_view(call), &relation));
+    Judgement judgement;
+    TRY(judge(arena, call->catalog, &relation, &judgement));
+    if (judgement_has_contract(&judgement)) {
+        reply_contract_headers(arena, call, &judgement.contract);
+    }
+    return NULL;
+}
+
+Error *drop_relation(Arena *arena, Call *call)
+{
+    bool is_view = call_is_for_view(call);
+    bool purges = false;
+    TRY(is_view ? NULL : query_bool(arena, call, "purgeRequested", &purges));
+    return catalog_drop(arena, call->catalog, &call->caller, call->identifier, is_view, purges);
+}
+
+Error *rename_relation(Arena *arena, Call *call)
+{
+    Identifier source;
+    Identifier destination;
+    TRY(field_identifier(arena, call->body, "source", &source));
+    TRY(field_identifier(arena, call->body, "destination", &destination));
+    return catalog_rename(arena, call->catalog, &call->caller, source, destination,
+                          call_is_for_view(call));
+}
+
+Error *unregister_table(Arena *arena, Call *call)
+{
+    Loaded last;
+    TRY(catalog_unregister(arena, call->catalog, &call->caller, call->identifier, &last));
+    return reply_loaded(arena, call, &last);
+}
+
+/* A report may precede its commit, so it proves nothing about freshness and is not kept. */
+Error *report_metrics(Arena *arena, Call *call)
+{
+    const char *type;
+    TRY(field_string(arena, call->body, "report-type", &type));
+    Relation table;
+    return catalog_find(arena, call->catalog, call->identifier, false, &table);
+}

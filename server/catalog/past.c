@@ -1,0 +1,153 @@
+#include "catalog/past.h"
+
+#include <inttypes.h>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "catalog/survey.h"
+#include "freshness/render.h"
+#include "store/events.h"
+#include "store/ledger.h"
+
+/* A client that asks about "now" does so by its own clock. */
+#define CLIENT_CLOCK_TOLERANCE_MS (5 * SECOND_MS)
+
+static Error *find_head(Arena *arena, const Loaded *table, const Viewpoint *viewpoint,
+                        const Snapshot **out)
+{
+    const Metadata *metadata = table->document.table;
+    const char *name = identifier_display(arena, table->relation.identifier);
+    int64_t id = viewpoint->snapshot_id;
+    if (viewpoint->ref) {
+        const json_t *ref = field_get(metadata->refs, viewpoint->ref);
+        if (!ref) {
+            return error_new(arena, ERROR_NO_SUCH_OBJECT, "%s has no branch or tag \"%s\"", name,
+                             text_shorten(arena, viewpoint->ref, 100));
+        }
+        id = field_int64_or(ref, "snapshot-id", 0);
+    }
+    *out = metadata_snapshot(metadata, id);
+    return *out ? NULL
+                : error_new(arena, ERROR_NO_SUCH_OBJECT,
+                            "%s has no snapshot %" PRId64 "; it may have expired", name, id);
+}
+
+static Error *move_to_head(Arena *arena, const Catalog *catalog, const Loaded *table,
+                           const Snapshot *head, Evidence *evidence)
+{
+    IdList ids = {0};
+    LIST_PUSH(arena, &ids, head->id);
+    KnownSnapshots known;
+    TRY(store_read_snapshots(arena, catalog->store, &table->relation, &ids, false, &known));
+    TableState *state = &evidence->state;
+    Progress progress =
+        known.count > 0 ? known.items[0].progress : progress_unknown(state->changed_at_ms);
+    state->has_head = true;
+    state->head_id = head->id;
+    state->progress = state_without_retired(arena, state, progress);
+    state->rolled_back_at_ms = NO_TIME;
+    state->unpublished_at_ms = NO_TIME;
+    state->shape = state_measure(arena, table->document.table,
+                                 field_get(snapshot_read(arena, head), "summary"));
+    Surveyor surveyor;
+    TRY(surveyor_open(arena, catalog, table, evidence, &surveyor));
+    TRY(surveyor_read(arena, &surveyor, head, &evidence->survey, &ids));
+    evidence->survey_is_current = true;
+    evidence->survey_stands = true;
+    return surveyor_look_behind_maintenance(arena, &surveyor, state, &evidence->survey);
+}
+
+static Error *judge_other_head(Arena *arena, const Catalog *catalog, const Relation *relation,
+                               const Viewpoint *viewpoint, Judgement *out)
+{
+    Loaded table = {.relation = *relation};
+    TRY(document_load(arena, catalog, relation, &table.document));
+    const Snapshot *head;
+    TRY(find_head(arena, &table, viewpoint, &head));
+    TRY(judge(arena, catalog, relation, out));
+    if (head == table.document.table->current_snapshot) {
+        return NULL;
+    }
+    Evidence *evidence = ARENA_NEW(arena, Evidence);
+    *evidence = *out->evidence;
+    TRY(move_to_head(arena, catalog, &table, head, evidence));
+    out->evidence = evidence;
+    out->contract =
+        contract_evaluate(arena, evidence, &out->upstreams.evidence, relation_now_ms(relation));
+    return NULL;
+}
+
+static Error *recall(Arena *arena, const Catalog *catalog, int64_t table_id, int64_t at_ms,
+                     const Evidence **evidence)
+{
+    RecordedHead recorded;
+    TRY(store_read_head_at(arena, catalog->store, table_id, at_ms, &recorded));
+    TableState head = {0};
+    TRY(record_parse(arena, recorded.state, table_head_fields, &head));
+    json_t *settings;
+    TRY(store_read_settings_at(arena, catalog->store, table_id, at_ms, &settings));
+    Evidence *past = ARENA_NEW(arena, Evidence);
+    *past = evidence_in_past(arena, *evidence, &head,
+                             settings ? settings : policy_settings(arena, &(*evidence)->policy),
+                             recorded.newest_event_ms);
+    *evidence = past;
+    return NULL;
+}
+
+/* Those that did not exist yet are left out. */
+static Error *recall_upstreams(Arena *arena, const Catalog *catalog, int64_t at_ms,
+                               const Upstreams *upstreams, EvidenceList *out)
+{
+    for (size_t i = 0; i < upstreams->rows.count; i++) {
+        const Evidence *evidence = upstreams->evidence.items[i];
+        Error *error = evidence->is_view
+                           ? NULL
+                           : recall(arena, catalog, upstreams->rows.items[i].id, at_ms, &evidence);
+        if (!error_is(error, ERROR_NO_SUCH_OBJECT)) {
+            TRY(error);
+            LIST_PUSH(arena, out, evidence);
+        }
+    }
+    return NULL;
+}
+
+static Error *judge_past(Arena *arena, const Catalog *catalog, const Relation *relation,
+                         int64_t at_ms, Judgement *out)
+{
+    if (at_ms > relation->now_ms + CLIENT_CLOCK_TOLERANCE_MS) {
+        return BAD_REQUEST(arena, "%s is in the future: the catalog's time is %s",
+                           timestamp_format(arena, at_ms),
+                           timestamp_format(arena, relation->now_ms));
+    }
+    if (at_ms < relation->now_ms - catalog->history_retention_ms) {
+        return error_new(
+            arena, ERROR_NO_SUCH_OBJECT, "nothing is recorded for %s: history is kept for %s",
+            timestamp_format(arena, at_ms), duration_format(arena, catalog->history_retention_ms));
+    }
+    at_ms = MIN(at_ms, relation->now_ms);
+    TRY(judge_evidence(arena, catalog, relation, &out->evidence));
+    TRY(recall(arena, catalog, relation->id, at_ms, &out->evidence));
+    TRY(judge_upstreams(arena, catalog, &out->evidence->policy, &out->upstreams));
+    EvidenceList upstreams = {0};
+    TRY(recall_upstreams(arena, catalog, at_ms, &out->upstreams, &upstreams));
+    out->contract = contract_evaluate(arena, out->evidence, &upstreams, at_ms);
+    Events changes;
+    TRY(store_read_table_events(arena, catalog->store, relation->id, EVENT_HEALTH, at_ms, 0,
+                                &changes));
+    out->contract.health = findings_read(
+        arena, changes.count > 0 ? field_get(changes.items[0].details, "findings") : NULL);
+    return NULL;
+}
+
+Error *judge_from(Arena *arena, const Catalog *catalog, const Relation *relation,
+                  const Viewpoint *viewpoint, Judgement *out)
+{
+    if (viewpoint->at_ms != NO_TIME) {
+        return judge_past(arena, catalog, relation, viewpoint->at_ms, out);
+    }
+    /* A table with no snapshot has no ref at all, and `main` still means the table. */
+    if (viewpoint->has_snapshot || (viewpoint->ref && !text_equal(viewpoint->ref, "main"))) {
+        return judge_other_head(arena, catalog, relation, viewpoint, out);
+    }
+    return judge(arena, catalog, relation, out);
+}

@@ -1,0 +1,166 @@
+#include "cli/service.h"
+
+#include "base/text.h"
+#include "cli/places.h"
+#include "jobs/jobs.h"
+#include "storage/s3.h"
+#include "store/cluster.h"
+
+/* Under the 30 s after which Kubernetes kills a process, with time left to stop the database. */
+#define STOP_GRACE_MS (20 * SECOND_MS)
+
+static Error *read_price(Arena *arena, const char *typed, double *out_usd)
+{
+    const char *cursor = text_trim(arena, typed);
+    cursor += *cursor == '$';
+    return text_scan_decimal(&cursor, out_usd) && !*cursor && *out_usd < 1e6
+               ? NULL
+               : BAD_REQUEST(arena, "--request-price: \"%s\" is not a price such as 0.005", typed);
+}
+
+static Error *read_addressing(Arena *arena, const char *typed, S3Addressing *out)
+{
+    const char *style = text_lower(arena, text_trim(arena, typed));
+    if (text_equal(style, "auto")) {
+        *out = S3_ADDRESSING_AUTO;
+    } else if (text_after(style, "path")) {
+        *out = S3_ADDRESSING_PATH;
+    } else if (text_after(style, "virtual")) {
+        *out = S3_ADDRESSING_VIRTUAL_HOST;
+    } else {
+        return BAD_REQUEST(arena, "--s3-addressing: \"%s\" is not path, virtual-host or auto",
+                           typed);
+    }
+    return NULL;
+}
+
+/* As defaults, so that a client's own settings win. */
+static Error *offer_s3_settings(Arena *arena, Service *service)
+{
+    S3Settings settings = s3_driver_settings(&service->s3);
+    const char *public_endpoint = service->options->s3_public_endpoint;
+    if (public_endpoint) {
+        HttpUrl url;
+        settings.endpoint = text_strip_trailing(arena, text_trim(arena, public_endpoint), '/');
+        TRY_IN(arena, http_url_parse(arena, settings.endpoint, &url), "--s3-public-endpoint");
+    }
+    json_t *defaults = service->api.client_defaults;
+    /* Without the first, PyIceberg asks Amazon for the bucket's region, whatever the endpoint. */
+    json_put_string(defaults, "s3.region", settings.region);
+    json_put_string(defaults, "client.region", settings.region);
+    if (settings.endpoint) {
+        json_put_string(defaults, "s3.endpoint", settings.endpoint);
+        json_put_string(defaults, "s3.path-style-access", settings.path_style ? "true" : "false");
+        json_put_string(defaults, "s3.force-virtual-addressing",
+                        settings.path_style ? NULL : "true");
+    }
+    return NULL;
+}
+
+static Error *open_s3(Arena *arena, Service *service, Storage *storage)
+{
+    const ServeOptions *options = service->options;
+    S3Options s3 = {.endpoint = options->s3_endpoint, .region = options->s3_region};
+    TRY(read_addressing(arena, options->s3_addressing, &s3.addressing));
+    TRY(s3_driver_new(arena, &s3, &service->s3));
+    storage_set_driver(storage, SCHEME_S3, service->s3);
+    return offer_s3_settings(arena, service);
+}
+
+static Error *add_root(Arena *arena, Service *service, Storage *storage, const char *typed,
+                       bool is_warehouse)
+{
+    const char *root = NULL;
+    TRY(places_resolve_location(arena, typed, &root));
+    Location location;
+    TRY(location_parse(arena, root, &location));
+    if (location.scheme == SCHEME_S3 && !service->s3.self) {
+        TRY(open_s3(arena, service, storage));
+    }
+    if (is_warehouse) {
+        service->catalog.warehouse = root;
+    }
+    return storage_add_root(arena, storage, root, is_warehouse);
+}
+
+static Error *open_storage(Arena *arena, Service *service)
+{
+    const ServeOptions *options = service->options;
+    Storage *storage = storage_new(arena);
+    service->catalog.storage = storage;
+    const char *warehouse = options->warehouse
+                                ? options->warehouse
+                                : arena_printf(arena, "%s/warehouse", service->data_folder);
+    TRY_IN(arena, add_root(arena, service, storage, warehouse, true), "--warehouse");
+    LIST_EACH (typed, &options->allowed_locations) {
+        TRY_IN(arena, add_root(arena, service, storage, *typed, false), "--allow-location");
+    }
+    return NULL;
+}
+
+static Error *open_database(Arena *arena, Service *service)
+{
+    const ServeOptions *options = service->options;
+    const char *database = options->database;
+    if (!database) {
+        TRY(cluster_start(arena, service->data_folder, options->database_connections, &database));
+    }
+    return store_open(arena, database, (size_t)options->database_connections,
+                      &service->catalog.store);
+}
+
+Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
+{
+    Service *service = ARENA_NEW(arena, Service);
+    *out = service;
+    service->options = options;
+    service->api = (Api){.catalog = &service->catalog, .client_defaults = JSON_OBJECT_IN(arena)};
+    service->catalog = (Catalog){.purge_after_ms = options->purge_after_ms,
+                                 .history_retention_ms = options->history_retention_ms};
+    TRY(read_price(arena, options->request_price, &service->api.request_price_usd));
+    if (!options->database || !options->warehouse) {
+        TRY(places_claim_data_folder(arena, options->data_folder, &service->data_folder));
+    }
+    TRY(http_server_bind(arena, options->listen, &service->http));
+    TRY(open_storage(arena, service));
+    TRY(open_database(arena, service));
+    catalog_open(arena, &service->catalog, (size_t)options->cache_size_bytes);
+    service->api.watch = watch_new(arena, service->catalog.store);
+    service->api.webhook_client = http_client_new(arena);
+    return NULL;
+}
+
+typedef struct {
+    Service *service;
+    Jobs *jobs;
+} Shutdown;
+
+static void stop_jobs(void *resource)
+{
+    const Shutdown *shutdown = resource;
+    jobs_stop(shutdown->jobs);
+    http_client_cancel(shutdown->service->api.webhook_client);
+    if (shutdown->service->s3.self) {
+        s3_driver_cancel(&shutdown->service->s3);
+    }
+}
+
+static void stop_http(void *resource)
+{
+    const Service *service = resource;
+    watch_stop(service->api.watch);
+    http_server_stop(service->http, STOP_GRACE_MS);
+}
+
+Error *service_start(Arena *arena, Service *service)
+{
+    Api *api = &service->api;
+    Shutdown *shutdown = ARENA_NEW(arena, Shutdown);
+    shutdown->service = service;
+    TRY(jobs_start(arena, &service->catalog, api->watch, api->webhook_client, &shutdown->jobs));
+    arena_defer(arena, stop_jobs, shutdown);
+    HttpOptions options = {(size_t)service->options->body_limit_bytes, api_handle, api};
+    TRY(http_server_start(arena, service->http, &options));
+    arena_defer(arena, stop_http, service);
+    return NULL;
+}

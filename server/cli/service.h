@@ -1,0 +1,39 @@
+/* The running parts of a server. */
+#pragma once
+
+#include "api/api.h"
+
+typedef struct {
+    const char *listen;
+    const char *data_folder;
+    const char *database;
+    const char *warehouse;
+    TextList allowed_locations;
+    const char *s3_endpoint;
+    const char *s3_region;
+    const char *s3_public_endpoint;
+    const char *s3_addressing;
+    const char *request_price;
+    int64_t purge_after_ms;
+    int64_t history_retention_ms;
+    int64_t body_limit_bytes;
+    int64_t cache_size_bytes;
+    int64_t database_connections;
+} ServeOptions;
+
+/* Each part registers its own stop with the arena, so they end in reverse order, on a signal and on
+ * a failed start alike. */
+typedef struct {
+    const ServeOptions *options;
+    const char *data_folder; /* NULL if nothing is kept on this machine. */
+    StorageDriver s3;
+    Catalog catalog;
+    Api api;
+    HttpServer *http;
+} Service;
+
+/* Claims the data folder and the port, and opens storage and the database. */
+FALLIBLE Error *service_open(Arena *arena, const ServeOptions *options, Service **out);
+
+/* Starts the background jobs and takes requests. */
+FALLIBLE Error *service_start(Arena *arena, Service *service);

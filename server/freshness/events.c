@@ -1,0 +1,55 @@
+#include "freshness/events.h"
+
+#include "base/text.h"
+#include "freshness/contract.h"
+
+void event_write(JsonWriter *writer, const char *key, const Event *event)
+{
+    write_object_start(writer, key);
+    write_id(writer, "id", event->id);
+    write_string(writer, "type", event->type);
+    write_time(writer, "time", event->at_ms);
+    write_identifier(writer, "identifier", event->identifier);
+    const char *name;
+    json_t *value;
+    json_object_foreach (event->details, name, value) {
+        write_value(writer, name, value);
+    }
+    write_object_end(writer);
+}
+
+const char *event_describe(Arena *arena, const Event *event)
+{
+    const char *table = identifier_display(arena, event->identifier);
+    const char *from = field_string_or(event->details, "from", "unknown");
+    const char *to = field_string_or(event->details, "to", "unknown");
+    if (text_equal(event->type, EVENT_STATUS)) {
+        const char *warning = field_string_or(event->details, "warning", "");
+        return arena_printf(arena, "%s is %s (was %s).%s%s", table, to, from, *warning ? " " : "",
+                            warning);
+    }
+    if (text_equal(event->type, EVENT_HEALTH)) {
+        const json_t *worst = json_array_get(field_get(event->details, "findings"), 0);
+        return arena_printf(arena, "The health of %s is %s (was %s)%s%s.", table, to, from,
+                            worst ? ": " : "", field_string_or(worst, "message", ""));
+    }
+    if (text_equal(event->type, EVENT_ROLLBACK)) {
+        return arena_printf(arena, "%s was rolled back from snapshot %s to %s.", table, from, to);
+    }
+    return arena_printf(arena, "The freshness policy of %s has changed.", table);
+}
+
+Error *event_types_parse(Arena *arena, const char *text, TextList *out)
+{
+    TextList types =
+        text_split(arena, EVENT_STATUS " " EVENT_HEALTH " " EVENT_POLICY " " EVENT_ROLLBACK, ' ');
+    unsigned set;
+    TRY(word_set_parse(arena, text, &types, &set));
+    *out = (TextList){0};
+    for (size_t i = 0; i < types.count; i++) {
+        if (set & 1U << i) {
+            LIST_PUSH(arena, out, types.items[i]);
+        }
+    }
+    return NULL;
+}

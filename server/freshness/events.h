@@ -1,0 +1,29 @@
+/* Changes to a table's contract, as the feed and the webhooks tell them. schema/event.json
+ * describes the JSON. */
+#pragma once
+
+#include "iceberg/identifier.h"
+
+#define EVENT_STATUS "status"
+#define EVENT_HEALTH "health"
+#define EVENT_POLICY "policy"
+#define EVENT_ROLLBACK "rollback"
+
+typedef struct {
+    int64_t id; /* 0 until it is stored. */
+    int64_t table_id;
+    int64_t at_ms;
+    const char *type;
+    Identifier identifier;
+    json_t *details; /* `from` and `to`, and what else its type has. */
+} Event;
+
+typedef LIST_OF(Event) Events;
+
+void event_write(JsonWriter *writer, const char *key, const Event *event);
+
+/* A sentence or two for people. */
+const char *event_describe(Arena *arena, const Event *event);
+
+/* From a list such as "status, health". */
+FALLIBLE Error *event_types_parse(Arena *arena, const char *text, TextList *out);

@@ -1,0 +1,158 @@
+#include "jobs/dispatcher.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/log.h"
+#include "base/random.h"
+#include "base/text.h"
+
+#define LEASE_MS (WEBHOOK_TIMEOUT_MS + 5 * SECOND_MS)
+#define LONGEST_BACKOFF_MS (5 * MINUTE_MS)
+#define GIVE_UP_AFTER_MS DAY_MS
+
+enum {
+    /* A message that the receiver finds fault with must not hold up the rest for a day. */
+    MAX_ATTEMPTS_IF_REJECTED = 5
+};
+
+typedef struct {
+    const Dispatcher *dispatcher;
+    Worker *worker;
+    Arena *arena; /* NULL while the slot is free. */
+    const char *webhook_name;
+    pthread_t thread;
+    atomic_bool is_done;
+} Sender;
+
+struct Dispatcher {
+    Store *store;
+    HttpClient *client;
+    Sender senders[MAX_WEBHOOKS];
+};
+
+static void join_sender(Sender *sender)
+{
+    pthread_join(sender->thread, NULL);
+    arena_release(sender->arena);
+    sender->arena = NULL;
+}
+
+static void join_senders(void *resource)
+{
+    Dispatcher *dispatcher = resource;
+    for (size_t i = 0; i < MAX_WEBHOOKS; i++) {
+        if (dispatcher->senders[i].arena) {
+            join_sender(&dispatcher->senders[i]);
+        }
+    }
+}
+
+Dispatcher *dispatcher_new(Arena *arena, Store *store, HttpClient *client)
+{
+    Dispatcher *dispatcher = ARENA_NEW(arena, Dispatcher);
+    dispatcher->store = store;
+    dispatcher->client = client;
+    arena_defer(arena, join_senders, dispatcher);
+    return dispatcher;
+}
+
+static const char *state_after(const Webhook *webhook, const Delivery *delivery,
+                               SendOutcome outcome)
+{
+    if (!outcome.error) {
+        return "delivered";
+    }
+    bool is_rejected = outcome.status == 400 || outcome.status == 413 || outcome.status == 422;
+    bool is_hopeless = (is_rejected && delivery->attempts + 1 >= MAX_ATTEMPTS_IF_REJECTED) ||
+                       webhook->now_ms > delivery->scheduled_ms + GIVE_UP_AFTER_MS;
+    return is_hopeless ? "failed" : "pending";
+}
+
+static int64_t backoff_ms(const Webhook *webhook)
+{
+    int64_t pause_ms = MIN(SECOND_MS << MIN(webhook->failures, 20), LONGEST_BACKOFF_MS);
+    return pause_ms - (int64_t)random_below((uint64_t)pause_ms / 4);
+}
+
+static Error *send_next(Arena *arena, const Sender *sender, bool *out_has_more)
+{
+    Store *store = sender->dispatcher->store;
+    Webhook webhook;
+    TRY(store_read_webhook(arena, store, sender->webhook_name, &webhook));
+    Delivery delivery;
+    TRY(store_take_delivery(arena, store, webhook.id, LEASE_MS, &delivery));
+    if (delivery.id == 0) {
+        return NULL;
+    }
+    SendOutcome outcome = webhook_send(arena, sender->dispatcher->client, &webhook, &delivery);
+    delivery.state = state_after(&webhook, &delivery, outcome);
+    delivery.last_error = outcome.error;
+    if (outcome.error) {
+        LOG(LOG_WARN, "webhook failed", LOG_TEXT("webhook", webhook.name),
+            LOG_INT("event", delivery.event.id), LOG_TEXT("state", delivery.state),
+            LOG_TEXT("error", outcome.error));
+    }
+    bool will_retry = text_equal(delivery.state, "pending");
+    *out_has_more = !will_retry && !worker_check_running(arena, sender->worker);
+    return store_finish_delivery(arena, store, &delivery, will_retry ? backoff_ms(&webhook) : 0);
+}
+
+static void *run_sender(void *context)
+{
+    Sender *sender = context;
+    for (bool has_more = true; has_more;) {
+        SCRATCH_ARENA(arena);
+        has_more = false;
+        Error *error = send_next(arena, sender, &has_more);
+        if (error && error->kind != ERROR_NO_SUCH_OBJECT) {
+            LOG(LOG_ERROR, "webhook not recorded", LOG_TEXT("webhook", sender->webhook_name),
+                LOG_TEXT("error", error->message));
+        }
+    }
+    sender->is_done = true;
+    return NULL;
+}
+
+static Error *start_sender(Arena *arena, Dispatcher *dispatcher, Worker *worker, const char *name)
+{
+    Sender *sender = NULL;
+    for (size_t i = 0; i < MAX_WEBHOOKS; i++) {
+        Sender *slot = &dispatcher->senders[i];
+        if (slot->arena && slot->is_done) {
+            join_sender(slot);
+        }
+        if (slot->arena && text_equal(slot->webhook_name, name)) {
+            return NULL;
+        }
+        sender = slot->arena ? sender : slot;
+    }
+    if (!sender) {
+        return NULL;
+    }
+    sender->dispatcher = dispatcher;
+    sender->worker = worker;
+    sender->arena = arena_new();
+    sender->webhook_name = arena_strdup(sender->arena, name);
+    sender->is_done = false;
+    int cause = pthread_create(&sender->thread, NULL, run_sender, sender);
+    if (cause != 0) {
+        arena_release(sender->arena);
+        sender->arena = NULL;
+        return error_new(arena, ERROR_UNAVAILABLE, "could not start a thread: %s",
+                         errno_text(arena, cause));
+    }
+    return NULL;
+}
+
+Error *dispatcher_turn(Arena *arena, Worker *worker, void *context, bool *has_more)
+{
+    Dispatcher *dispatcher = context;
+    *has_more = false;
+    TextList due;
+    TRY(store_read_due_webhooks(arena, dispatcher->store, &due));
+    LIST_EACH (name, &due) {
+        TRY(start_sender(arena, dispatcher, worker, *name));
+    }
+    return NULL;
+}

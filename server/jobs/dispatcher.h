@@ -1,0 +1,14 @@
+/* Sends the webhooks' outbox. Each webhook that has messages gets a thread of its own, so a dead
+ * receiver delays no other. */
+#pragma once
+
+#include "catalog/webhooks.h"
+#include "jobs/worker.h"
+
+typedef struct Dispatcher Dispatcher;
+
+/* Its threads are joined when `arena` ends. Cancel the client first. */
+Dispatcher *dispatcher_new(Arena *arena, Store *store, HttpClient *client);
+
+/* Its context is a `Dispatcher`. For one thread only. */
+WorkerTurn dispatcher_turn;

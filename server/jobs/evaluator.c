@@ -1,0 +1,157 @@
+#include "jobs/evaluator.h"
+
+#include "base/text.h"
+#include "catalog/judge.h"
+#include "store/events.h"
+#include "store/ledger.h"
+#include "store/surveys.h"
+#include "store/verdicts.h"
+
+enum {
+    BATCH_TABLES = 200,
+    /* Of a longer backlog, the commits in between are passed over. */
+    MAX_REPLAYED_COMMITS = 2000,
+};
+
+typedef struct {
+    Catalog catalog; /* Its store is the transaction. */
+    bool has_events;
+    bool has_surveys;
+    bool has_more;
+} Round;
+
+static Error *read_heads(Arena *arena, const Round *round, const Relation *table,
+                         const Verdict *verdict, Heads *out)
+{
+    int64_t first = verdict->revision + 1;
+    RecordedHeads recorded = {0};
+    if (first <= table->revision) {
+        TRY(store_read_heads(arena, round->catalog.store, table->id, first, table->revision,
+                             MAX_REPLAYED_COMMITS, &recorded));
+    }
+    LIST_EACH (item, &recorded) {
+        TableState head = {0};
+        TRY(record_parse(arena, item->state, table_head_fields, &head));
+        LIST_PUSH(arena, out, head);
+    }
+    return NULL;
+}
+
+static Error *review_table(Arena *arena, Round *round, const Relation *table, TableToReview *work,
+                           TextList *upstream_keys)
+{
+    Store *transaction = round->catalog.store;
+    const Evidence *evidence;
+    TRY(judge_evidence(arena, &round->catalog, table, &evidence));
+    Upstreams upstreams;
+    TRY(judge_upstreams(arena, &round->catalog, &evidence->policy, &upstreams));
+    Review review = {table->id,
+                     evidence,
+                     &upstreams.evidence,
+                     .first_change_ms = work->first_change_ms,
+                     .last_change_ms = work->last_change_ms,
+                     .now_ms = table->now_ms};
+    TRY(read_heads(arena, round, table, &work->verdict, &review.heads));
+    Events events = {0};
+    verdict_advance(arena, &work->verdict, &review, &events);
+    LIST_EACH (event, &events) {
+        TRY(store_add_event(arena, transaction, event));
+        round->has_events = true;
+    }
+    Lineage lineage = lineage_trace(arena, evidence, &upstreams.evidence);
+    LIST_EACH (upstream, &lineage.upstreams) {
+        LIST_PUSH(arena, upstream_keys, identifier_key(arena, upstream->identifier));
+    }
+    if (evidence->survey_is_current) {
+        return NULL;
+    }
+    round->has_surveys = true;
+    return store_request_survey(arena, transaction, table->id,
+                                survey_basis(arena, &evidence->state, &evidence->policy));
+}
+
+/* Dependents watch the clock for their upstreams themselves, and are woken only by a change to the
+ * row or to what it is judged by. Being woken is no such change, so a cycle comes to rest. */
+static bool concerns_dependents(const Verdict *before, const Verdict *after)
+{
+    return before->revision != after->revision ||
+           before->newest_event_ms != after->newest_event_ms ||
+           (before->settings != after->settings && !json_equal(before->settings, after->settings));
+}
+
+static Error *review(Arena *arena, Round *round, const Relation *relation, TableToReview *work)
+{
+    Verdict before = work->verdict;
+    Verdict *verdict = &work->verdict;
+    TextList upstream_keys = {0};
+    if (relation->is_view || relation->is_dropped) {
+        verdict->status = NULL;
+        verdict->due_ms = NO_TIME;
+    } else {
+        TRY(review_table(arena, round, relation, work, &upstream_keys));
+    }
+    verdict->revision = relation->revision;
+    verdict->key = identifier_key(arena, relation->identifier);
+    TRY(store_put_verdict(arena, round->catalog.store, relation->id, verdict, &upstream_keys));
+    if (!concerns_dependents(&before, verdict)) {
+        return NULL;
+    }
+    TextList names = {0};
+    LIST_PUSH(arena, &names, verdict->key);
+    LIST_PUSH(arena, &names, before.key ? before.key : verdict->key);
+    return store_wake_dependents(arena, round->catalog.store, &names,
+                                 work->last_change_ms == NO_TIME ? relation->now_ms
+                                                                 : work->last_change_ms);
+}
+
+static Error *review_batch(Arena *arena, Round *round)
+{
+    TablesToReview batch;
+    TRY(store_take_tables_to_review(arena, round->catalog.store, BATCH_TABLES, &batch));
+    round->has_more = batch.count >= BATCH_TABLES;
+    IdList ids = {0};
+    LIST_EACH (work, &batch) {
+        LIST_PUSH(arena, &ids, work->table_id);
+    }
+    Relations relations;
+    TRY(store_read_relations(arena, round->catalog.store, &ids, &relations));
+    /* Both are in order of id, and a row may be gone. */
+    size_t next = 0;
+    LIST_EACH (work, &batch) {
+        if (next < relations.count && relations.items[next].id == work->table_id) {
+            SCRATCH_ARENA(scratch);
+            TRY(error_copy(arena, review(scratch, round, &relations.items[next++], work)));
+        }
+    }
+    return NULL;
+}
+
+Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_more)
+{
+    (void)worker;
+    const Evaluator *evaluator = context;
+    bool has_work;
+    TRY(store_has_tables_to_review(arena, evaluator->catalog->store, &has_work));
+    if (!has_work) {
+        return NULL;
+    }
+    TRANSACTION(transaction);
+    TRY(store_begin(arena, evaluator->catalog->store, &transaction));
+    bool is_ours;
+    TRY(store_try_evaluator_lock(arena, transaction, &is_ours));
+    if (!is_ours) {
+        return NULL;
+    }
+    Round round = {.catalog = *evaluator->catalog};
+    round.catalog.store = transaction;
+    TRY(review_batch(arena, &round));
+    TRY(store_commit(arena, transaction));
+    if (round.has_surveys) {
+        worker_nudge(evaluator->surveyor);
+    }
+    if (round.has_events) {
+        worker_nudge(evaluator->dispatcher);
+    }
+    *has_more = round.has_more;
+    return NULL;
+}

@@ -1,0 +1,14 @@
+/* Records each change of a table's status, health or policy, whether or not anyone asks. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "jobs/worker.h"
+
+typedef struct {
+    const Catalog *catalog;
+    Worker *surveyor; /* These two are nudged when there is work for them. */
+    Worker *dispatcher;
+} Evaluator;
+
+/* Its context is an `Evaluator`. */
+WorkerTurn evaluator_turn;

@@ -1,0 +1,80 @@
+#include "jobs/jobs.h"
+
+#include "jobs/dispatcher.h"
+#include "jobs/evaluator.h"
+#include "jobs/purger.h"
+#include "jobs/surveyor.h"
+#include "store/retention.h"
+
+/* A commit reaches a waiting request through the evaluator, a survey and the watch, and is to do
+ * so within 250 ms. Polling keeps NOTIFY, which serializes commits, out of them. */
+#define QUICK_PERIOD_MS 40
+
+enum {
+    SURVEYOR_THREADS = 4
+};
+
+struct Jobs {
+    LIST_OF(Worker *) workers;
+};
+
+static Error *watch_turn(Arena *arena, Worker *worker, void *watch, bool *has_more)
+{
+    (void)worker;
+    *has_more = false;
+    return watch_poll(arena, watch);
+}
+
+static Error *pruner_turn(Arena *arena, Worker *worker, void *context, bool *has_more)
+{
+    (void)worker;
+    const Catalog *catalog = context;
+    return store_prune(arena, catalog->store, catalog->history_retention_ms, has_more);
+}
+
+static Error *start(Arena *arena, Jobs *jobs, WorkerPlan plan, Worker **out)
+{
+    Worker *worker;
+    TRY(worker_start(arena, &plan, &worker));
+    LIST_PUSH(arena, &jobs->workers, worker);
+    if (out) {
+        *out = worker;
+    }
+    return NULL;
+}
+
+/* Often enough to keep a short setting, and no more often than a long one needs. */
+static int64_t period_for(int64_t setting_ms, int64_t longest_ms)
+{
+    return MIN(MAX(setting_ms / 4, 250), longest_ms);
+}
+
+Error *jobs_start(Arena *arena, Catalog *catalog, Watch *watch, HttpClient *webhook_client,
+                  Jobs **out)
+{
+    Jobs *jobs = ARENA_NEW(arena, Jobs);
+    Evaluator *evaluator = ARENA_NEW(arena, Evaluator);
+    evaluator->catalog = catalog;
+    Dispatcher *dispatcher = dispatcher_new(arena, catalog->store, webhook_client);
+    int64_t purge_period_ms = period_for(catalog->purge_after_ms, 10 * SECOND_MS);
+    int64_t prune_period_ms = period_for(catalog->history_retention_ms, 10 * MINUTE_MS);
+    *out = jobs;
+    TRY(start(arena, jobs, (WorkerPlan){"dispatcher", dispatcher_turn, dispatcher, 250, 1},
+              &evaluator->dispatcher));
+    TRY(start(arena, jobs,
+              (WorkerPlan){"surveyor", surveyor_turn, catalog, SECOND_MS, SURVEYOR_THREADS},
+              &evaluator->surveyor));
+    TRY(start(arena, jobs, (WorkerPlan){"evaluator", evaluator_turn, evaluator, QUICK_PERIOD_MS, 1},
+              NULL));
+    TRY(start(arena, jobs, (WorkerPlan){"watch", watch_turn, watch, QUICK_PERIOD_MS, 1}, NULL));
+    TRY(start(arena, jobs, (WorkerPlan){"purger", purger_turn, catalog, purge_period_ms, 1}, NULL));
+    return start(arena, jobs, (WorkerPlan){"pruner", pruner_turn, catalog, prune_period_ms, 1},
+                 NULL);
+}
+
+void jobs_stop(Jobs *jobs)
+{
+    LIST_EACH (worker, &jobs->workers) {
+        worker_stop(*worker);
+    }
+}

@@ -1,0 +1,15 @@
+/* All the background work of a server. */
+#pragma once
+
+#include "base/http_client.h"
+#include "catalog/catalog.h"
+#include "catalog/watch.h"
+
+typedef struct Jobs Jobs;
+
+/* The threads are joined when `arena` ends. */
+FALLIBLE Error *jobs_start(Arena *arena, Catalog *catalog, Watch *watch, HttpClient *webhook_client,
+                           Jobs **out);
+
+/* Asks them all to stop, without waiting. Cancelling what they may be blocked on comes next. */
+void jobs_stop(Jobs *jobs);

@@ -1,0 +1,8 @@
+/* Deletes the files of tables that were dropped with a purge, once they may no longer be restored.
+ */
+#pragma once
+
+#include "jobs/worker.h"
+
+/* Its context is the `Catalog`. */
+WorkerTurn purger_turn;

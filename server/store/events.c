@@ -1,0 +1,94 @@
+#include "store/events.h"
+
+#include "store/event_rows.h"
+#include "store/webhooks.h"
+
+Error *store_add_event(Arena *arena, Store *transaction, const Event *event)
+{
+    static const char sql[] =
+        "INSERT INTO events (table_id, at_ms, type, namespace, name, details)"
+        " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, EXISTS (SELECT FROM webhooks) AS is_wanted";
+    Rows rows;
+    TRY(SQL_CHANGE(arena, transaction, &rows, sql, sql_int(arena, event->table_id),
+                   sql_int(arena, event->at_ms), event->type, event->identifier.namespace_name,
+                   event->identifier.name, sql_json(arena, event->details)));
+    /* That a new table has no data yet is no news. */
+    bool is_news = field_get(event->details, "from") ||
+                   strcmp(field_string_or(event->details, "to", ""), "stale") == 0;
+    return is_news && row_bool(rows, 0, "is_wanted")
+               ? store_queue_deliveries(arena, transaction, row_int(rows, 0, "id"))
+               : NULL;
+}
+
+Error *event_from_row(Arena *arena, Rows rows, int row, Event *out)
+{
+    *out = (Event){.id = row_int(rows, row, "event_id"),
+                   .table_id = row_int(rows, row, "table_id"),
+                   .at_ms = row_int(rows, row, "at_ms"),
+                   .type = row_text(rows, row, "type"),
+                   .identifier = {row_text(rows, row, "namespace"), row_text(rows, row, "name")}};
+    return row_json(arena, rows, row, "details", &out->details);
+}
+
+static Error *events_from_rows(Arena *arena, Rows rows, Events *out)
+{
+    *out = (Events){0};
+    for (int row = 0; row < rows.count; row++) {
+        Event event;
+        TRY(event_from_row(arena, rows, row, &event));
+        LIST_PUSH(arena, out, event);
+    }
+    return NULL;
+}
+
+Error *store_read_events(Arena *arena, Store *store, const EventFilter *filter, Events *out)
+{
+    static const char sql[] =
+        "SELECT " EVENT_COLUMNS " FROM events e WHERE e.id > $1"
+        " AND (cardinality($3::text[]) = 0 OR type = ANY($3)) AND ($5::text IS NULL OR name = $5)"
+        " AND ($4::text IS NULL OR " SQL_IN_NAMESPACE("namespace", "$4") ") ORDER BY e.id LIMIT $2";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, filter->after_id),
+                 sql_int(arena, filter->limit), sql_texts(arena, &filter->types),
+                 filter->namespace_name, filter->table_name));
+    return events_from_rows(arena, rows, out);
+}
+
+Error *store_read_last_event_id(Arena *arena, Store *store, int64_t *out)
+{
+    static const char sql[] = "SELECT max(id) AS id FROM events";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql));
+    *out = row_int(rows, 0, "id");
+    return NULL;
+}
+
+Error *store_read_table_events(Arena *arena, Store *store, int64_t table_id, const char *type,
+                               int64_t from_ms, int64_t limit, Events *out)
+{
+    static const char sql[] =
+        "SELECT " EVENT_COLUMNS " FROM ("
+        "  (SELECT * FROM events WHERE table_id = $1 AND type = $2 AND at_ms <= $3"
+        "   ORDER BY at_ms DESC, id DESC LIMIT 1) UNION ALL"
+        "  (SELECT * FROM events WHERE table_id = $1 AND type = $2 AND at_ms > $3"
+        "   ORDER BY at_ms, id LIMIT $4)) AS e ORDER BY e.at_ms, e.id";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), type, sql_int(arena, from_ms),
+                 sql_int(arena, limit)));
+    return events_from_rows(arena, rows, out);
+}
+
+Error *store_read_settings_at(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
+                              json_t **out)
+{
+    /* A change that the evaluator has yet to see has no event, but its verdict is from before. */
+    static const char sql[] =
+        "SELECT coalesce((SELECT details -> 'from' FROM events WHERE table_id = $1"
+        "   AND type = 'policy' AND at_ms > $2 ORDER BY at_ms, id LIMIT 1),"
+        "  (SELECT verdict -> 'settings' FROM verdicts WHERE table_id = $1"
+        "   AND $2 < (SELECT min(changed_at_ms) FROM changed_tables WHERE table_id = $1)))"
+        " AS settings";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_int(arena, at_ms)));
+    return row_json(arena, rows, 0, "settings", out);
+}

@@ -1,0 +1,32 @@
+/* The event feed. */
+#pragma once
+
+#include "freshness/events.h"
+#include "store/store.h"
+
+/* Only the holder of the evaluator's lock may add events. It fills the webhooks' outbox too. */
+FALLIBLE Error *store_add_event(Arena *arena, Store *transaction, const Event *event);
+
+typedef struct {
+    int64_t after_id;
+    int64_t limit;
+    TextList types;             /* Empty for all. */
+    const char *namespace_name; /* These two may be NULL. */
+    const char *table_name;
+} EventFilter;
+
+/* In the order in which they were recorded. */
+FALLIBLE Error *store_read_events(Arena *arena, Store *store, const EventFilter *filter,
+                                  Events *out);
+
+/* 0 if there is none. */
+FALLIBLE Error *store_read_last_event_id(Arena *arena, Store *store, int64_t *out);
+
+/* A table's last event of that type by `from_ms`, and the first `limit` after it. */
+FALLIBLE Error *store_read_table_events(Arena *arena, Store *store, int64_t table_id,
+                                        const char *type, int64_t from_ms, int64_t limit,
+                                        Events *out);
+
+/* The settings that were in force at that time. NULL if they are those of today. */
+FALLIBLE Error *store_read_settings_at(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
+                                       json_t **out);

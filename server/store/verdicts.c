@@ -1,0 +1,72 @@
+#include "store/verdicts.h"
+
+#include "store/sql.h"
+
+Error *store_has_tables_to_review(Arena *arena, Store *store, bool *out)
+{
+    static const char sql[] = "SELECT EXISTS (SELECT FROM changed_tables)"
+                              " OR (SELECT min(due_at_ms) FROM verdicts) <= now_ms() AS has_work";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql));
+    *out = row_bool(rows, 0, "has_work");
+    return NULL;
+}
+
+Error *store_try_evaluator_lock(Arena *arena, Store *transaction, bool *out_is_held)
+{
+    /* A server that freezes while it holds the lock loses its session, and another takes over. */
+    static const char sql[] =
+        "SELECT pg_try_advisory_xact_lock('verdicts'::regclass::oid::bigint) AS is_held,"
+        " set_config('idle_in_transaction_session_timeout', '10s', true)";
+    Rows rows;
+    TRY(SQL_READ(arena, transaction, &rows, sql));
+    *out_is_held = row_bool(rows, 0, "is_held");
+    return NULL;
+}
+
+Error *store_take_tables_to_review(Arena *arena, Store *transaction, int64_t limit,
+                                   TablesToReview *out)
+{
+    static const char sql[] =
+        "WITH taken AS (DELETE FROM changed_tables WHERE table_id IN ("
+        "    SELECT table_id FROM changed_tables GROUP BY table_id ORDER BY min(changed_at_ms) "
+        "LIMIT $1)"
+        "  RETURNING table_id, changed_at_ms),"
+        " due AS (SELECT table_id, NULL::bigint FROM verdicts WHERE due_at_ms <= (SELECT now_ms())"
+        "  AND table_id NOT IN (SELECT table_id FROM changed_tables) ORDER BY due_at_ms LIMIT $1)"
+        "SELECT table_id, min(changed_at_ms) AS first_ms, max(changed_at_ms) AS last_ms,"
+        "  (SELECT verdict FROM verdicts WHERE table_id = work.table_id) AS verdict"
+        " FROM (TABLE taken UNION ALL TABLE due) AS work GROUP BY table_id ORDER BY table_id";
+    Rows rows;
+    TRY(SQL_CHANGE(arena, transaction, &rows, sql, sql_int(arena, limit)));
+    *out = (TablesToReview){0};
+    for (int row = 0; row < rows.count; row++) {
+        TableToReview table = {.table_id = row_int(rows, row, "table_id"),
+                               .first_change_ms = row_ms(rows, row, "first_ms"),
+                               .last_change_ms = row_ms(rows, row, "last_ms")};
+        TRY(record_parse(arena, row_text(rows, row, "verdict"), verdict_fields, &table.verdict));
+        LIST_PUSH(arena, out, table);
+    }
+    return NULL;
+}
+
+Error *store_put_verdict(Arena *arena, Store *transaction, int64_t table_id, const Verdict *verdict,
+                         const TextList *upstream_keys)
+{
+    static const char sql[] =
+        "INSERT INTO verdicts (table_id, due_at_ms, upstream_keys, verdict) VALUES ($1, $2, $3, $4)"
+        " ON CONFLICT (table_id) DO UPDATE SET due_at_ms = $2, upstream_keys = $3, verdict = $4";
+    return SQL_CHANGE(arena, transaction, NULL, sql, sql_int(arena, table_id),
+                      sql_ms(arena, verdict->due_ms),
+                      upstream_keys->count > 0 ? sql_texts(arena, upstream_keys) : NULL,
+                      record_to_text(arena, verdict_fields, verdict));
+}
+
+Error *store_wake_dependents(Arena *arena, Store *transaction, const TextList *keys,
+                             int64_t changed_at_ms)
+{
+    static const char sql[] = "INSERT INTO changed_tables (table_id, changed_at_ms)"
+                              " SELECT table_id, $2 FROM verdicts WHERE upstream_keys && $1";
+    return SQL_CHANGE(arena, transaction, NULL, sql, sql_texts(arena, keys),
+                      sql_int(arena, changed_at_ms));
+}

@@ -1,0 +1,32 @@
+/* The evaluator's work list and its conclusions. */
+#pragma once
+
+#include "freshness/verdict.h"
+#include "store/store.h"
+
+/* Whether any table has changed or fallen due. It takes no lock. */
+FALLIBLE Error *store_has_tables_to_review(Arena *arena, Store *store, bool *out);
+
+/* One server at a time evaluates, until its transaction ends. False if another does. */
+FALLIBLE Error *store_try_evaluator_lock(Arena *arena, Store *transaction, bool *out_is_held);
+
+typedef struct {
+    int64_t table_id;
+    int64_t first_change_ms; /* Both are NO_TIME if it has only fallen due. */
+    int64_t last_change_ms;
+    Verdict verdict;
+} TableToReview;
+
+typedef LIST_OF(TableToReview) TablesToReview;
+
+/* Takes up to `limit` changed tables off the list, and adds up to `limit` that are due. By id. */
+FALLIBLE Error *store_take_tables_to_review(Arena *arena, Store *transaction, int64_t limit,
+                                            TablesToReview *out);
+
+/* `upstream_keys` are the names of the table's upstreams, at any depth. */
+FALLIBLE Error *store_put_verdict(Arena *arena, Store *transaction, int64_t table_id,
+                                  const Verdict *verdict, const TextList *upstream_keys);
+
+/* Lists for review the tables that are made from one of these names. */
+FALLIBLE Error *store_wake_dependents(Arena *arena, Store *transaction, const TextList *keys,
+                                      int64_t changed_at_ms);

@@ -1,0 +1,39 @@
+"""The catalog's time. It is the database's, so a test that has its own database can move it."""
+
+from datetime import UTC, datetime, timedelta
+
+from harness.server import Server
+
+_REAL_MS = "floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+
+
+def instant(text: str) -> datetime:
+    return datetime.fromisoformat(text)
+
+
+def rfc3339(time: datetime) -> str:
+    """As the catalog writes it."""
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class CatalogClock:
+    """It keeps running. Set it back only before the first table is made."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._offset = timedelta()
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) + self._offset
+
+    def advance(self, **duration: float) -> None:
+        """Takes the arguments of `timedelta`."""
+        self._offset += timedelta(**duration)
+        offset_ms = round(self._offset / timedelta(milliseconds=1))
+        self._server.sql(
+            "CREATE OR REPLACE FUNCTION freshberg.now_ms() RETURNS bigint LANGUAGE sql VOLATILE"
+            f" AS 'SELECT {_REAL_MS} + ({offset_ms})'"
+        )
+
+    def set(self, time: str) -> None:
+        self.advance(seconds=(instant(time) - self.now()).total_seconds())

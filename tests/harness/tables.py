@@ -1,0 +1,121 @@
+"""Tables driven by plain requests, for commits that a client would not or could not send."""
+
+import random
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from harness.clients import RestClient, namespace_path, table_path, unique_name
+
+SCHEMA = {
+    "type": "struct",
+    "fields": [
+        {"id": 1, "name": "id", "type": "long", "required": False},
+        {"id": 2, "name": "ts", "type": "timestamptz", "required": False},
+    ],
+}
+
+# Summaries of each kind of snapshot.
+DATA = {"operation": "append", "added-records": "10", "added-data-files": "1"}
+EMPTY = {"operation": "append", "total-records": "10"}
+COMPACTION = {"operation": "replace", "added-data-files": "1", "deleted-data-files": "5"}
+DELETE = {"operation": "delete", "deleted-records": "5", "deleted-data-files": "1"}
+REWRITE = {"operation": "overwrite", "added-records": "5", "deleted-records": "10"}
+
+
+def set_ref(snapshot_id: int, name: str = "main", kind: str = "branch") -> dict[str, Any]:
+    return {
+        "action": "set-snapshot-ref",
+        "ref-name": name,
+        "type": kind,
+        "snapshot-id": snapshot_id,
+    }
+
+
+class RawTable:
+    """Its snapshots name manifest lists that do not exist, so its health turns critical."""
+
+    def __init__(self, rest: RestClient, namespace: str | Sequence[str], name: str) -> None:
+        self.rest = rest
+        self.namespace = namespace
+        self.name = name
+        self.path = table_path(namespace, name)
+
+    @classmethod
+    def create(
+        cls,
+        rest: RestClient,
+        namespace: str | Sequence[str],
+        properties: dict[str, str] | None = None,
+        name: str | None = None,
+        **fields: Any,
+    ) -> "RawTable":
+        name = name or unique_name("t")
+        body = {"name": name, "schema": SCHEMA, "properties": properties or {}, **fields}
+        rest.post(f"{namespace_path(namespace)}/tables", body)
+        return cls(rest, namespace, name)
+
+    @property
+    def identifier(self) -> dict[str, Any]:
+        levels = [self.namespace] if isinstance(self.namespace, str) else list(self.namespace)
+        return {"namespace": levels, "name": self.name}
+
+    @property
+    def dotted(self) -> str:
+        return ".".join([*self.identifier["namespace"], self.name])
+
+    def load(self) -> Any:
+        return self.rest.get(self.path)
+
+    def contract(self, **parameters: Any) -> Any:
+        """Underscores in the parameters' names stand for hyphens."""
+        query = {name.replace("_", "-"): value for name, value in parameters.items()}
+        return self.rest.get(f"{self.path}/freshness", params=query)
+
+    def history(self) -> Any:
+        return self.rest.get(f"{self.path}/freshness/history")["commits"]
+
+    def commit(self, *updates: Any, requirements: Sequence[Any] = (), **options: Any) -> Any:
+        body = {"requirements": list(requirements), "updates": list(updates)}
+        return self.rest.post(self.path, body, **options)
+
+    def set_properties(self, properties: dict[str, str], **options: Any) -> Any:
+        return self.commit({"action": "set-properties", "updates": properties}, **options)
+
+    def snapshot_request(
+        self, summary: dict[str, str] = DATA, ref: str | None = "main", **fields: Any
+    ) -> dict[str, Any]:
+        """The commit of a child of the ref's head, or of `main`'s. With no ref it is staged."""
+        metadata = self.load()["metadata"]
+        refs = metadata.get("refs", {})
+        head = refs.get(ref, {}).get("snapshot-id")
+        parent = head or refs.get("main", {}).get("snapshot-id")
+        snapshot_id = random.SystemRandom().randrange(1, 2**63)
+        snapshot = {
+            "snapshot-id": snapshot_id,
+            "parent-snapshot-id": parent,
+            "sequence-number": metadata.get("last-sequence-number", 0) + 1,
+            "timestamp-ms": int(time.time() * 1000),
+            "manifest-list": f"{metadata['location']}/metadata/snap-{snapshot_id}.avro",
+            "summary": summary,
+            **fields,
+        }
+        added = {"action": "add-snapshot", "snapshot": snapshot}
+        if not ref:
+            return {"requirements": [], "updates": [added]}
+        requirement = {"type": "assert-ref-snapshot-id", "ref": ref, "snapshot-id": head}
+        return {"requirements": [requirement], "updates": [added, set_ref(snapshot_id, ref)]}
+
+    def add_snapshot(
+        self, summary: dict[str, str] = DATA, ref: str | None = "main", **fields: Any
+    ) -> int:
+        request = self.snapshot_request(summary, ref, **fields)
+        self.rest.post(self.path, request)
+        snapshot_id: int = request["updates"][0]["snapshot"]["snapshot-id"]
+        return snapshot_id
+
+    def rename(self, name: str) -> "RawTable":
+        renamed = RawTable(self.rest, self.namespace, name)
+        body = {"source": self.identifier, "destination": renamed.identifier}
+        self.rest.post("/v1/tables/rename", body)
+        return renamed
