@@ -1,0 +1,1 @@
+"""Tests with real query engines. Start them with `scripts/test engines`."""

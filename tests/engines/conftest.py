@@ -1,0 +1,36 @@
+import pytest
+
+from engines.flink import start_flink
+from engines.lake import Lake
+from harness import Server
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory, postgres, minio):
+    with Server(
+        tmp_path_factory.mktemp("server"),
+        *minio.server_flags,
+        database=postgres.new_database(),
+        warehouse=f"s3://{minio.new_bucket()}/warehouse",
+        env=minio.server_environment,
+    ) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def lake(s3_server, minio):
+    return Lake(s3_server.url, minio.endpoint, minio.access_key, minio.secret_key)
+
+
+@pytest.fixture(scope="session")
+def flink(lake, tmp_path_factory):
+    with start_flink(lake, tmp_path_factory.mktemp("flink")) as session:
+        yield session
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Prints what tests gave to `record_property`, such as the compatibility kit's counts."""
+    for outcome in ["passed", "failed"]:
+        for report in terminalreporter.stats.get(outcome, []):
+            for name, value in report.user_properties:
+                terminalreporter.write_line(f"{name}: {value}")

@@ -1,0 +1,30 @@
+"""Reads set-ups out of the manual, so that the page and the tests cannot drift apart."""
+
+import re
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+PAGE = REPOSITORY / "docs" / "engines.md"
+
+
+def code_block(heading: str, language: str) -> str:
+    """The first block in `language` between `heading` and the next heading."""
+    flags = re.MULTILINE | re.DOTALL
+    section = re.search(rf"^##+ {re.escape(heading)}\n(.*?)(?=^##|\Z)", PAGE.read_text(), flags)
+    assert section, f"{PAGE} has no heading {heading!r}"
+    block = re.search(rf"^```{language}\n(.*?)^```", section[1], flags)
+    assert block, f"{PAGE} has no {language} block under {heading!r}"
+    return block[1]
+
+
+def substitute(text: str, replacements: dict[str, str]) -> str:
+    pattern = "|".join(map(re.escape, replacements))
+    return re.sub(pattern, lambda found: replacements[found[0]], text)
+
+
+def properties(text: str) -> dict[str, str]:
+    return dict(line.split("=", 1) for line in text.splitlines() if line and line[0] != "#")
+
+
+def statements(text: str) -> list[str]:
+    return [statement.strip() for statement in text.split(";") if statement.strip()]

@@ -1,0 +1,97 @@
+"""Trino on S3."""
+
+import pytest
+
+from engines.flink import streaming
+from engines.trino import start_trino
+
+
+@pytest.fixture(scope="module")
+def trino(lake, tmp_path_factory):
+    catalog = lake.set_up("Trino", "properties")
+    with start_trino(catalog, tmp_path_factory.mktemp("trino"), lake.environment()) as client:
+        client.sql("CREATE SCHEMA trino")
+        lake.set_namespace_policy("trino")
+        yield client
+
+
+def rows(trino, name):
+    return sorted(trino.sql(f"SELECT * FROM trino.{name}"))
+
+
+def test_create_insert_merge_delete_and_drop(trino, lake):
+    trino.sql("CREATE TABLE trino.orders (id integer, item varchar)")
+    table = lake.table("trino.orders")
+    assert table.metadata()["location"].startswith("s3://")
+    table.assert_has_no_data()
+
+    with table.receiving_data():
+        trino.sql("INSERT INTO trino.orders VALUES (1, 'a'), (2, 'b')")
+    with table.receiving_data():
+        trino.sql("""
+            MERGE INTO trino.orders t USING (VALUES (2, 'changed'), (3, 'c')) s(id, item)
+            ON t.id = s.id
+            WHEN MATCHED THEN UPDATE SET item = s.item
+            WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.item)""")
+    with table.keeping_its_age("delete"):
+        trino.sql("DELETE FROM trino.orders WHERE id = 1")
+    assert rows(trino, "orders") == [[2, "changed"], [3, "c"]]
+
+    trino.sql("DROP TABLE trino.orders")
+    assert not table.exists()
+
+
+def test_optimize_and_expiry_do_not_make_a_table_younger(trino, lake):
+    table = lake.table("trino.compacted")
+    with table.receiving_data():
+        trino.sql("CREATE TABLE trino.compacted AS SELECT 1 AS id")
+    with table.receiving_data():
+        trino.sql("INSERT INTO trino.compacted VALUES 2")
+
+    with table.keeping_its_age("maintenance"):
+        trino.sql("ALTER TABLE trino.compacted EXECUTE optimize")
+    assert trino.sql('SELECT count(*) FROM trino."compacted$files"') == [[1]]
+
+    with table.keeping_its_age():
+        trino.sql(
+            "ALTER TABLE trino.compacted EXECUTE expire_snapshots(retention_threshold => '0s')",
+            session="freshberg.expire_snapshots_min_retention=0s",
+        )
+    assert len(table.metadata()["snapshots"]) == 1
+    assert rows(trino, "compacted") == [[1], [2]]
+
+
+def test_policy_is_set_through_extra_properties(trino, lake):
+    trino.sql("CREATE TABLE trino.promised (id integer)")
+    trino.sql("""
+        ALTER TABLE trino.promised
+        SET PROPERTIES extra_properties = MAP(ARRAY['freshness.stale-after'], ARRAY['5m'])""")
+    assert lake.table("trino.promised").contract()["policy"]["stale-after-ms"] == 300_000
+
+
+def test_views(trino, lake):
+    trino.sql("CREATE TABLE trino.viewed AS SELECT * FROM (VALUES 1, 2) t(id)")
+    trino.sql("CREATE VIEW trino.chosen AS SELECT id FROM trino.viewed WHERE id = 1")
+    assert rows(trino, "chosen") == [[1]]
+    trino.sql("CREATE OR REPLACE VIEW trino.chosen AS SELECT id FROM trino.viewed WHERE id = 2")
+    trino.sql("ALTER VIEW trino.chosen RENAME TO trino.picked")
+    assert rows(trino, "picked") == [[2]]
+    assert ["picked"] in trino.sql("SHOW TABLES FROM trino")
+    trino.sql("DROP VIEW trino.picked")
+    assert lake.rest.get("/v1/namespaces/trino/views")["identifiers"] == []
+
+
+def test_reads_and_compacts_what_flink_upserted(trino, flink, lake, tmp_path):
+    columns = "id INT, item STRING"
+    flink.sql(f"""
+        CREATE TABLE trino.upserted ({columns}, PRIMARY KEY (id) NOT ENFORCED)
+        WITH ('write.upsert.enabled' = 'true')""")
+    table = lake.table("trino.upserted")
+    with streaming(flink, table, columns, tmp_path / "in") as stream:
+        stream.commit({"id": 1, "item": "a"}, {"id": 2, "item": "b"})
+        stream.commit({"id": 2, "item": "changed"})
+    assert rows(trino, "upserted") == [[1, "a"], [2, "changed"]]
+
+    with table.keeping_its_age("maintenance"):
+        trino.sql("ALTER TABLE trino.upserted EXECUTE optimize")
+    assert sorted(flink.sql("SELECT * FROM trino.upserted")) == [[1, "a"], [2, "changed"]]
