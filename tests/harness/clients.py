@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import requests
 
+from harness.openapi import check_response
+
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
 
@@ -26,7 +28,7 @@ def table_path(namespace: str | Sequence[str], table: str) -> str:
 
 
 class RestClient:
-    """Each call checks the status: `expect` if it is given, and otherwise any 2xx.
+    """Each call checks the status (`expect`, or else any 2xx), and the response against openapi/.
 
     Other keyword arguments go to `requests`. Give each thread a client of its own.
     """
@@ -47,6 +49,7 @@ class RestClient:
         status = response.status_code
         is_expected = status == expect if expect else 200 <= status < 300
         assert is_expected, f"{method} {path} gave {status}: {response.text[:2000]}"
+        check_response(response)
         return response.json() if response.content else None
 
     def get(self, path: str, **options: Any) -> Any:

@@ -1,0 +1,703 @@
+openapi: 3.1.0
+info:
+  title: Freshberg
+  version: 0.1.0
+  description: >-
+    Every route that Freshberg serves: the Apache Iceberg REST catalog protocol, with no prefix, and
+    the freshness contract. Later releases may add fields to any answer.
+servers:
+  - url: http://127.0.0.1:8181
+
+paths:
+  /v1/config:
+    get:
+      operationId: getConfig
+      summary: The catalog's settings for clients, and its Iceberg routes
+      responses:
+        "200": {$ref: "#/components/responses/Config"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces:
+    get:
+      operationId: listNamespaces
+      summary: List namespaces
+      parameters:
+        - $ref: "#/components/parameters/parent"
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Namespaces"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createNamespace
+      summary: Create a namespace, and any missing ancestor
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Namespace"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Namespace"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: loadNamespace
+      summary: Read a namespace's properties
+      responses:
+        "200": {$ref: "#/components/responses/Namespace"}
+        default: {$ref: "#/components/responses/Error"}
+    head:
+      operationId: checkNamespace
+      summary: Check that a namespace exists
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: dropNamespace
+      summary: Drop an empty namespace
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/properties:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    post:
+      operationId: updateNamespace
+      summary: Set and remove a namespace's properties
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/PropertyChange"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/PropertyAccount"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listTables
+      summary: List tables
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Identifiers"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createTable
+      summary: Create a table, or stage one
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Creation"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/LoadedTable"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/register:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    post:
+      operationId: registerTable
+      summary: Adopt a table's metadata file
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Registration"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/LoadedTable"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: loadTable
+      summary: Load a table with its contract
+      parameters:
+        - $ref: "#/components/parameters/snapshots"
+        - $ref: "#/components/parameters/If-None-Match"
+        - $ref: "#/components/parameters/Freshberg-Require"
+        - $ref: "#/components/parameters/Freshberg-Config"
+      responses:
+        "200": {$ref: "#/components/responses/LoadedTable"}
+        "304": {description: Neither the metadata nor the verdict has changed.}
+        "412": {$ref: "#/components/responses/Refusal"}
+        default: {$ref: "#/components/responses/Error"}
+    head:
+      operationId: checkTable
+      summary: Check that a table exists, and get its contract's headers
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: commitTable
+      summary: Commit to a table
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Commit"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/LoadedTable"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: dropTable
+      summary: Drop a table
+      parameters:
+        - $ref: "#/components/parameters/purgeRequested"
+        - $ref: "#/components/parameters/Idempotency-Key"
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/unregister:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    post:
+      operationId: unregisterTable
+      summary: Give a table up, and keep its files
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      responses:
+        "200": {$ref: "#/components/responses/LoadedTable"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/metrics:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    post:
+      operationId: reportMetrics
+      summary: Accept a client's report, which is not kept
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Metrics"}}}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/tables/rename:
+    post:
+      operationId: renameTable
+      summary: Rename a table
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Rename"}}}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/transactions/commit:
+    post:
+      operationId: commitTransaction
+      summary: Commit to several tables, all or none
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Transaction"}}}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/views:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listViews
+      summary: List views
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Identifiers"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createView
+      summary: Create a view
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Creation"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Loaded"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/register-view:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    post:
+      operationId: registerView
+      summary: Adopt a view's metadata file
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Registration"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Loaded"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/views/{view}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/view"
+    get:
+      operationId: loadView
+      summary: Load a view
+      parameters:
+        - $ref: "#/components/parameters/If-None-Match"
+        - $ref: "#/components/parameters/Freshberg-Require"
+        - $ref: "#/components/parameters/Freshberg-Config"
+      responses:
+        "200": {$ref: "#/components/responses/Loaded"}
+        "304": {description: Neither the metadata nor the verdict has changed.}
+        "412": {$ref: "#/components/responses/Refusal"}
+        default: {$ref: "#/components/responses/Error"}
+    head:
+      operationId: checkView
+      summary: Check that a view exists
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: commitView
+      summary: Commit to a view
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Commit"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Loaded"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: dropView
+      summary: Drop a view
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/views/rename:
+    post:
+      operationId: renameView
+      summary: Rename a view
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Rename"}}}}
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: getContract
+      summary: Read a table's contract, or use it as a gate
+      parameters:
+        - $ref: "#/components/parameters/require"
+        - $ref: "#/components/parameters/health"
+        - $ref: "#/components/parameters/max-age"
+        - $ref: "#/components/parameters/watermark"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/Freshberg-Require"
+        - $ref: "#/components/parameters/ref"
+        - $ref: "#/components/parameters/snapshot-id"
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200": {$ref: "#/components/responses/Contract"}
+        "412": {$ref: "#/components/responses/Refusal"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/views/{view}/freshness:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/view"
+    get:
+      operationId: getViewContract
+      summary: Read the worst contract among a view's upstreams
+      parameters:
+        - $ref: "#/components/parameters/require"
+        - $ref: "#/components/parameters/health"
+        - $ref: "#/components/parameters/max-age"
+        - $ref: "#/components/parameters/watermark"
+        - $ref: "#/components/parameters/wait"
+        - $ref: "#/components/parameters/Freshberg-Require"
+      responses:
+        "200": {$ref: "#/components/responses/Contract"}
+        "412": {$ref: "#/components/responses/Refusal"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/heartbeat:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    post:
+      operationId: sendHeartbeat
+      summary: Report a run that found no rows, or a watermark
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Heartbeat"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Contract"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/writers/{name}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: retireWriter
+      summary: Stop a writer from holding the watermark back
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/policy:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: getPolicy
+      summary: Read the policy in force
+      responses:
+        "200": {$ref: "#/components/responses/TablePolicy"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: setPolicy
+      summary: Set and remove keys of the table's own policy
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Settings"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/TablePolicy"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/history:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: listHistory
+      summary: Read a table's ledger, newest first
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/History"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/report:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: getReport
+      summary: Report on a window of time
+      parameters:
+        - $ref: "#/components/parameters/window"
+      responses:
+        "200": {$ref: "#/components/responses/Report"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness:
+    get:
+      operationId: listContracts
+      summary: List the contracts of all tables, worst first
+      parameters:
+        - $ref: "#/components/parameters/status"
+        - $ref: "#/components/parameters/health"
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Overview"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/events:
+    get:
+      operationId: listEvents
+      summary: Read the event feed, oldest first
+      parameters:
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/type"
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/tableFilter"
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Events"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/policies:
+    get:
+      operationId: listNamedPolicies
+      summary: List named policies
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/NamedPolicies"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createNamedPolicy
+      summary: Create a named policy
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/NamedPolicy"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/NamedPolicy"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/policies/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getNamedPolicy
+      summary: Read a named policy
+      responses:
+        "200": {$ref: "#/components/responses/NamedPolicy"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putNamedPolicy
+      summary: Create or replace a named policy
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/NamedPolicy"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/NamedPolicy"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteNamedPolicy
+      summary: Delete a named policy
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/webhooks:
+    get:
+      operationId: listWebhooks
+      summary: List webhooks
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Webhooks"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createWebhook
+      summary: Create a webhook
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Webhook"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Webhook"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/webhooks/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getWebhook
+      summary: Read a webhook and its delivery state
+      responses:
+        "200": {$ref: "#/components/responses/Webhook"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putWebhook
+      summary: Create or replace a webhook
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/Webhook"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Webhook"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteWebhook
+      summary: Delete a webhook and its outbox
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/webhooks/{name}/test:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: testWebhook
+      summary: Send a test message now
+      responses:
+        "200": {$ref: "#/components/responses/TestSend"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/webhooks/{name}/deliveries:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: listDeliveries
+      summary: Read a webhook's outbox, newest first
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Deliveries"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/dropped:
+    get:
+      operationId: listDropped
+      summary: List the tables and views that can be restored
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Dropped"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/dropped/{id}/undrop:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      operationId: undrop
+      summary: Restore a table or a view with its history
+      requestBody: {content: {application/json: {schema: {$ref: "bodies.yaml#/NewName"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Loaded"}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: checkLiveness
+      summary: Check that the process lives
+      responses:
+        "200": {$ref: "#/components/responses/Probe"}
+        default: {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      operationId: checkReadiness
+      summary: Check that the server can reach its database
+      responses:
+        "200": {$ref: "#/components/responses/Probe"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  parameters:
+    namespace:
+      {name: namespace, in: path, required: true, schema: {type: string},
+       description: "Its levels, joined by the byte 0x1F."}
+    table:
+      {name: table, in: path, required: true, schema: {type: string},
+       description: "The table's name."}
+    view:
+      {name: view, in: path, required: true, schema: {type: string},
+       description: "The view's name."}
+    name:
+      {name: name, in: path, required: true, schema: {type: string},
+       description: "Percent-encoded."}
+    id:
+      {name: id, in: path, required: true, schema: {type: string},
+       description: "The id or the UUID of what was dropped."}
+    pageToken:
+      {name: pageToken, in: query, schema: {type: string},
+       description: "From the page before. Iceberg's lists are paged only if it is sent, even empty."}
+    pageSize:
+      {name: pageSize, in: query, schema: {type: integer},
+       description: "1,000 by default, and at most 10,000."}
+    parent:
+      {name: parent, in: query, schema: {type: string},
+       description: "The namespace whose children are wanted."}
+    snapshots:
+      {name: snapshots, in: query, schema: {type: string},
+       description: "`all` or `refs`."}
+    purgeRequested:
+      {name: purgeRequested, in: query, schema: {type: string},
+       description: "`true` to delete the files once the table can no longer be restored."}
+    require:
+      {name: require, in: query, schema: {type: string},
+       description: "The statuses to accept, such as `fresh,late`."}
+    health:
+      {name: health, in: query, schema: {type: string},
+       description: "Health values, such as `healthy,warning`."}
+    max-age:
+      {name: max-age, in: query, schema: {type: string},
+       description: "The oldest as-of time to accept, as a duration."}
+    watermark:
+      {name: watermark, in: query, schema: {type: string},
+       description: "The least watermark to accept, as a time."}
+    wait:
+      {name: wait, in: query, schema: {type: string},
+       description: "How long to wait for the gate to open, up to `5m`."}
+    ref:
+      {name: ref, in: query, schema: {type: string},
+       description: "A branch or tag to judge instead of `main`."}
+    snapshot-id:
+      {name: snapshot-id, in: query, schema: {type: string},
+       description: "A snapshot to judge instead of the head."}
+    at:
+      {name: at, in: query, schema: {type: string},
+       description: "A past time to judge the table at."}
+    window:
+      {name: window, in: query, schema: {type: string},
+       description: "A duration; `24h` by default."}
+    status:
+      {name: status, in: query, schema: {type: string},
+       description: "Statuses, such as `stale,late`."}
+    namespaceFilter:
+      {name: namespace, in: query, schema: {type: string},
+       description: "Only this namespace and those under it."}
+    tableFilter:
+      {name: table, in: query, schema: {type: string},
+       description: "Only tables of this name."}
+    owner:
+      {name: owner, in: query, schema: {type: string},
+       description: "Only tables of this owner."}
+    cursor:
+      {name: cursor, in: query, schema: {type: string},
+       description: "From an earlier answer, or `now`."}
+    type:
+      {name: type, in: query, schema: {type: string},
+       description: "Event types, such as `status,health`."}
+    Idempotency-Key:
+      {name: Idempotency-Key, in: header, schema: {type: string},
+       description: "A UUID. A repeat gets the first outcome."}
+    If-None-Match:
+      {name: If-None-Match, in: header, schema: {type: string},
+       description: "An ETag from an earlier answer."}
+    Freshberg-Require:
+      {name: Freshberg-Require, in: header, schema: {type: string},
+       description: "The statuses to accept."}
+    Freshberg-Config:
+      {name: Freshberg-Config, in: header, schema: {type: string},
+       description: "`true` for the contract's keys in `config`."}
+  responses:
+    Error:
+      description: A failure, in Iceberg's shape. After a 4xx nothing has changed.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Error"}}}
+    Refusal:
+      description: The table does not meet what the request demands.
+      headers: &verdict
+        Freshberg-Status: {required: true, schema: {type: string}}
+        Freshberg-Health: {required: true, schema: {type: string}}
+        Freshberg-As-Of: {schema: {type: string}}
+        Freshberg-Watermark: {schema: {type: string}}
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Refusal"}}}
+    Config:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Config"}}}
+    Namespaces:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Namespaces"}}}
+    Namespace:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Namespace"}}}
+    PropertyAccount:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/PropertyAccount"}}}
+    Identifiers:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Identifiers"}}}
+    LoadedTable:
+      description: The table, with its contract.
+      headers: *verdict
+      content: {application/json: {schema: {$ref: "bodies.yaml#/LoadedTable"}}}
+    Loaded:
+      description: The view or table.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Loaded"}}}
+    Contract:
+      description: The contract.
+      headers: *verdict
+      content: {application/json: {schema: {$ref: "../schema/contract.json"}}}
+    TablePolicy:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/TablePolicy"}}}
+    History:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/History"}}}
+    Report:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Report"}}}
+    Overview:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Overview"}}}
+    Events:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Events"}}}
+    NamedPolicies:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/NamedPolicies"}}}
+    NamedPolicy:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/NamedPolicy"}}}
+    Webhooks:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Webhooks"}}}
+    Webhook:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Webhook"}}}
+    TestSend:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/TestSend"}}}
+    Deliveries:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Deliveries"}}}
+    Dropped:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Dropped"}}}
+    Probe:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Probe"}}}
