@@ -57,6 +57,7 @@ class Minio:
             "PATH": os.defpath,
             "MINIO_ROOT_USER": self.access_key,
             "MINIO_ROOT_PASSWORD": self.secret_key,
+            "MINIO_DOMAIN": "localhost",
             "MINIO_UPDATE": "off",
             "MINIO_BROWSER": "off",
             "MINIO_CALLHOME_ENABLE": "off",

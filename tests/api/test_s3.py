@@ -1,0 +1,192 @@
+"""A warehouse on S3: a real MinIO, and a scripted store for what MinIO will not do on demand."""
+
+import json
+
+import boto3
+import pyarrow as pa
+import pytest
+
+from harness import free_port, table_path
+from harness.mocks import FakeS3, MockServer, s3_error
+from harness.storage import KEYS, create_table, failed_start
+
+ROWS = pa.table({"id": [1, 2, 3]})
+
+
+@pytest.fixture
+def bucket(minio):
+    return minio.new_bucket()
+
+
+@pytest.fixture
+def on_minio(new_server, minio, bucket):
+    def make(*flags, warehouse=f"s3://{bucket}/lake", **env):
+        env = minio.server_environment | env
+        return new_server(*minio.server_flags, *flags, warehouse=warehouse, env=env)
+
+    return make
+
+
+@pytest.fixture
+def store():
+    with FakeS3() as fake:
+        yield fake
+
+
+@pytest.fixture
+def on_store(new_server, store):
+    return new_server("--s3-endpoint", store.url, warehouse="s3://b/lake", env=KEYS)
+
+
+def keys_in(minio, bucket):
+    return [
+        item["Key"] for item in minio.client().list_objects_v2(Bucket=bucket).get("Contents", [])
+    ]
+
+
+@pytest.mark.parametrize("scheme", ["s3", "s3a"])
+def test_pyiceberg_writes_and_reads_across_a_restart(on_minio, minio, bucket, scheme):
+    server = on_minio(warehouse=f"{scheme}://{bucket}/lake/").start()
+    assert keys_in(minio, bucket) == []
+    catalog = server.catalog(minio.catalog_properties)
+    catalog.create_namespace("sales")
+    table = catalog.create_table("sales.orders", ROWS.schema)
+    table.append(ROWS)
+    assert table.metadata_location.startswith(f"{scheme}://{bucket}/lake/sales")
+
+    server.restart()
+    catalog.load_table("sales.orders").append(ROWS)
+    assert catalog.load_table("sales.orders").scan().to_arrow().num_rows == 6
+
+
+def test_clients_are_told_where_the_store_is(on_minio, minio):
+    public = minio.endpoint.replace("127.0.0.1", "localhost")
+    config = on_minio("--s3-public-endpoint", public).start().rest.get("/v1/config")
+    settings = config["defaults"] | config["overrides"]
+    assert settings["s3.endpoint"] == public
+    assert settings["s3.region"] == minio.region
+    assert settings["s3.path-style-access"] == "true"
+    assert minio.secret_key not in json.dumps(config)
+
+
+def test_a_real_store_accepts_the_bucket_in_the_host_name(on_minio, minio, bucket):
+    # libcurl takes any name under localhost for loopback, and asks no resolver.
+    endpoint = minio.endpoint.replace("127.0.0.1", "localhost")
+    server = on_minio("--s3-endpoint", endpoint, "--s3-addressing", "virtual-host").start()
+    location = create_table(server)["metadata-location"]
+    assert keys_in(minio, bucket) == [location.removeprefix(f"s3://{bucket}/")]
+    assert server.rest.get("/v1/config")["defaults"]["s3.path-style-access"] == "false"
+
+
+@pytest.mark.parametrize(
+    ("style", "host", "start"),
+    [("auto", "localhost", "/b/lake/"), (" Virtual-Host ", "b.localhost", "/lake/")],
+)
+def test_the_addressing_style_places_the_bucket(new_server, store, style, host, start):
+    endpoint = f"http://localhost:{store.server_port}"
+    flags = ["--s3-endpoint", endpoint, "--s3-addressing", style]
+    new_server(*flags, warehouse="s3://b/lake", env=KEYS).start()
+    assert store.requests[-1].headers["Host"] == f"{host}:{store.server_port}"
+    assert store.requests[-1].path.startswith(start)
+
+
+def test_an_unknown_addressing_style_is_refused(on_store):
+    on_store.flags += ["--s3-addressing", "dns"]
+    assert '"dns" is not path, virtual-host or auto' in failed_start(on_store)
+
+
+def test_odd_keys_are_stored_as_written(on_minio, minio, bucket):
+    folders = ["a b", "a+b", "day=1", "größe/日本/😀", "100%25", "a&b?c#d", "~'(!)*,;:@"]
+    server = on_minio().start()
+    catalog = server.catalog(minio.catalog_properties)
+    catalog.create_namespace("odd")
+    for number, folder in enumerate(folders):
+        catalog.create_table(f"odd.t{number}", ROWS.schema, location=f"s3://{bucket}/lake/{folder}")
+    stored = [key.rpartition("/metadata/")[0] for key in keys_in(minio, bucket)]
+    assert sorted(stored) == sorted(f"lake/{folder}" for folder in folders)
+
+    server.restart()
+    for number, folder in enumerate(folders):
+        loaded = server.rest.get(table_path("odd", f"t{number}"))
+        assert loaded["metadata"]["location"] == f"s3://{bucket}/lake/{folder}"
+
+
+def test_a_session_token_is_signed(on_minio, minio):
+    sts = boto3.client(
+        "sts",
+        endpoint_url=minio.endpoint,
+        region_name=minio.region,
+        aws_access_key_id=minio.access_key,
+        aws_secret_access_key=minio.secret_key,
+    )
+    keys = sts.assume_role(RoleArn="arn:minio:iam:::role/any", RoleSessionName="test")[
+        "Credentials"
+    ]
+    server = on_minio(
+        AWS_ACCESS_KEY_ID=keys["AccessKeyId"],
+        AWS_SECRET_ACCESS_KEY=keys["SecretAccessKey"],
+        AWS_SESSION_TOKEN=keys["SessionToken"],
+    )
+    location = create_table(server.start())["metadata-location"]
+    _, _, bucket, key = location.split("/", 3)
+    assert keys_in(minio, bucket) == [key]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "remedy"),
+    [
+        ({"warehouse": "s3://no-such-bucket/lake"}, "create the bucket"),
+        ({"AWS_ACCESS_KEY_ID": "wrong"}, "check the access key id from the environment"),
+        ({"AWS_SECRET_ACCESS_KEY": "never-shown"}, "check the secret access key"),
+        ({"AWS_SESSION_TOKEN": "never-shown"}, "check the session token"),
+    ],
+)
+def test_a_wrong_bucket_or_key_is_reported_at_start(on_minio, mistake, remedy):
+    assert remedy in failed_start(on_minio(**mistake))
+
+
+def test_a_wrong_endpoint_is_reported_at_start(on_minio, minio, bucket):
+    with MockServer(lambda _: (200, "<html>Welcome</html>")) as website:
+        mistakes = {
+            f"{minio.endpoint}/{bucket}": "leave the bucket out of --s3-endpoint",
+            minio.endpoint.removeprefix("http://"): "must start with http://",
+            website.url: "the address of an S3 API",
+            f"http://127.0.0.1:{free_port()}": "no answer from http://127.0.0.1",
+        }
+        for endpoint, remedy in mistakes.items():
+            assert remedy in failed_start(on_minio("--s3-endpoint", endpoint))
+
+
+def test_keys_that_cannot_write_are_reported_at_start(on_store, store):
+    store.faults = [(200, "<ListBucketResult/>"), s3_error(403, "AccessDenied")]
+    assert "could not write" in failed_start(on_store)
+
+
+def test_requests_share_a_connection(on_store, store):
+    on_store.start()
+    for _ in range(3):
+        create_table(on_store)
+    assert len(store.requests) > 3
+    assert len({request.client_port for request in store.requests}) == 1
+
+
+def test_passing_faults_are_ridden_out(on_store, store):
+    on_store.start()
+    store.requests.clear()
+    store.faults = [s3_error(503, "SlowDown"), None, s3_error(400, "RequestTimeout"), (502, "")]
+    created = create_table(on_store)
+    assert [request.method for request in store.requests] == ["PUT"] * 5
+    assert [json.loads(content) for content in store.objects.values()] == [created["metadata"]]
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "attempts"), [(500, "InternalError", 5), (403, "AccessDenied", 1)]
+)
+def test_a_lasting_fault_fails_the_request_and_no_later_one(
+    on_store, store, status, code, attempts
+):
+    on_store.start()
+    store.faults = [s3_error(status, code)] * attempts
+    assert code in create_table(on_store, expect=503)["error"]["message"]
+    assert store.faults == []
+    assert create_table(on_store)["metadata-location"]
