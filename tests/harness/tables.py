@@ -1,9 +1,13 @@
 """Tables driven by plain requests, for commits that a client would not or could not send."""
 
+import copy
+import json
 import random
 import time
-from collections.abc import Sequence
-from typing import Any
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
 
 from harness.clients import RestClient, namespace_path, table_path, unique_name
 
@@ -49,7 +53,7 @@ class RawTable:
         properties: dict[str, str] | None = None,
         name: str | None = None,
         **fields: Any,
-    ) -> "RawTable":
+    ) -> Self:
         name = name or unique_name("t")
         body = {"name": name, "schema": SCHEMA, "properties": properties or {}, **fields}
         rest.post(f"{namespace_path(namespace)}/tables", body)
@@ -109,13 +113,27 @@ class RawTable:
     def add_snapshot(
         self, summary: dict[str, str] = DATA, ref: str | None = "main", **fields: Any
     ) -> int:
-        request = self.snapshot_request(summary, ref, **fields)
+        return self.send_snapshot(self.snapshot_request(summary, ref, **fields))
+
+    def send_snapshot(self, request: dict[str, Any]) -> int:
         self.rest.post(self.path, request)
         snapshot_id: int = request["updates"][0]["snapshot"]["snapshot-id"]
         return snapshot_id
 
-    def rename(self, name: str) -> "RawTable":
-        renamed = RawTable(self.rest, self.namespace, name)
+    def rename(self, name: str) -> Self:
+        renamed = copy.copy(self)
+        renamed.name, renamed.path = name, table_path(self.namespace, name)
         body = {"source": self.identifier, "destination": renamed.identifier}
         self.rest.post("/v1/tables/rename", body)
         return renamed
+
+    def register_foreign_copy(self, edit_snapshots: Callable[[list[Any]], object]) -> "RawTable":
+        """Registers the metadata under a new UUID, as another catalog might have left it."""
+        metadata = {**self.load()["metadata"], "table-uuid": str(uuid.uuid4()), "snapshot-log": []}
+        edit_snapshots(metadata["snapshots"])
+        name = unique_name("adopted")
+        file = Path(metadata["location"].removeprefix("file://")) / f"{name}.metadata.json"
+        file.write_text(json.dumps(metadata))
+        body = {"name": name, "metadata-location": str(file)}
+        self.rest.post(f"{namespace_path(self.namespace)}/register", body)
+        return RawTable(self.rest, self.namespace, name)
