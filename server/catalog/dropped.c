@@ -56,6 +56,7 @@ static Error *attempt_undrop(Arena *arena, const Catalog *catalog, Caller *calle
 Error *catalog_undrop(Arena *arena, const Catalog *catalog, Caller *caller, const char *id_or_uuid,
                       Identifier identifier, Loaded *out)
 {
+    TRY(identifier.namespace_name ? namespace_check(arena, identifier.namespace_name) : NULL);
     Relation dropped;
     TRY(find_dropped(arena, catalog, id_or_uuid, &dropped));
     if (!identifier.namespace_name) {

@@ -4,9 +4,11 @@
 #include "base/text.h"
 #include "store/locations.h"
 
-/* Sixteen levels of this length leave room for the rest of a location. */
 enum {
-    SEGMENT_MAX_BYTES = 40
+    /* Sixteen levels of this length leave room for the rest of a location. */
+    SEGMENT_MAX_BYTES = 40,
+    /* For one manifest. A single folder is enough to keep all of the table that owns it. */
+    MAX_BORROWED_FOLDERS = 1000,
 };
 
 static const char *const path_properties[] = {
@@ -83,7 +85,7 @@ const char *territory_default_location(Arena *arena, const Catalog *catalog, Ide
 Error *territory_for_reading(Arena *arena, const Catalog *catalog, const Relation *relation,
                              Territory *out)
 {
-    *out = (Territory){.is_registered = relation->is_registered};
+    *out = (Territory){.relation_id = relation->id, .is_registered = relation->is_registered};
     return store_read_prefixes(arena, catalog->store, relation->id, &out->own);
 }
 
@@ -92,6 +94,20 @@ Error *territory_for_deleting(Arena *arena, const Catalog *catalog, const Relati
 {
     TRY(territory_for_reading(arena, catalog, relation, out));
     return store_read_shared_prefixes(arena, catalog->store, relation, &out->shared);
+}
+
+Error *territory_for_purging(Arena *arena, const Catalog *catalog, const Relation *relation,
+                             Territory *out)
+{
+    TRY(territory_for_deleting(arena, catalog, relation, out));
+    TextList spared;
+    TRY(store_read_spared_prefixes(arena, catalog->store, relation->id, &spared));
+    LIST_EACH (prefix, &spared) {
+        if (!text_list_contains(&out->shared, *prefix)) {
+            LIST_PUSH(arena, &out->shared, *prefix);
+        }
+    }
+    return NULL;
 }
 
 static bool lies_under(const TextList *prefixes, const Location *place)
@@ -104,11 +120,42 @@ static bool lies_under(const TextList *prefixes, const Location *place)
     return false;
 }
 
+void borrowing_note_file(Borrowing *borrowing, const char *file)
+{
+    const char *slash = strrchr(file, '/');
+    if (!slash || borrowing->folders.count == MAX_BORROWED_FOLDERS ||
+        (borrowing->last_folder && text_after(file, borrowing->last_folder) == slash + 1)) {
+        return;
+    }
+    borrowing->last_folder =
+        arena_text(borrowing->arena, (Bytes){file, (size_t)(slash + 1 - file)});
+    SCRATCH_ARENA(scratch);
+    Location folder;
+    if (!location_parse(scratch, borrowing->last_folder, &folder) &&
+        !lies_under(&borrowing->territory->own, &folder) &&
+        !text_list_contains(&borrowing->folders, folder.canonical)) {
+        LIST_PUSH(borrowing->arena, &borrowing->folders,
+                  arena_strdup(borrowing->arena, folder.canonical));
+    }
+}
+
+Error *borrowing_record(Arena *arena, const Catalog *catalog, const Borrowing *borrowing)
+{
+    if (borrowing->folders.count == 0) {
+        return NULL;
+    }
+    return store_add_borrowed_folders(arena, catalog->store, borrowing->territory->relation_id,
+                                      &borrowing->folders);
+}
+
 Error *territory_read_file(Arena *arena, const Catalog *catalog, const Territory *territory,
                            const char *file, size_t limit_bytes, Bytes *out)
 {
     Location place;
     TRY(location_parse(arena, file, &place));
+    Borrowing borrowing = {.arena = arena, .territory = territory};
+    borrowing_note_file(&borrowing, file);
+    TRY(borrowing_record(arena, catalog, &borrowing));
     if (!territory->is_registered && !lies_under(&territory->own, &place)) {
         return BAD_REQUEST(arena, "file \"%s\" is outside the table's locations", file);
     }

@@ -16,6 +16,7 @@ const char *territory_default_location(Arena *arena, const Catalog *catalog, Ide
                                        const json_t *namespace_properties, const char *uuid);
 
 typedef struct {
+    int64_t relation_id;
     TextList own;
     TextList shared; /* Read only for deleting. */
     bool is_registered;
@@ -25,9 +26,25 @@ FALLIBLE Error *territory_for_reading(Arena *arena, const Catalog *catalog,
                                       const Relation *relation, Territory *out);
 FALLIBLE Error *territory_for_deleting(Arena *arena, const Catalog *catalog,
                                        const Relation *relation, Territory *out);
+/* Stricter still, since data files, unlike old metadata files, may serve other tables too. */
+FALLIBLE Error *territory_for_purging(Arena *arena, const Catalog *catalog,
+                                      const Relation *relation, Territory *out);
 
-/* Reads a file that the relation's metadata names. ERROR_BAD_REQUEST if it lies outside the
- * relation's prefixes or, for a registered one, outside the allowed locations. */
+/* The folders of the files that a table names outside its prefixes, as a clone or `add_files` does.
+ * Once they are recorded, no table that owns one of them is purged. */
+typedef struct {
+    Arena *arena;
+    const Territory *territory;
+    TextList folders;
+    const char *last_folder; /* As written, with its slash. Files come in runs from one folder. */
+} Borrowing;
+
+void borrowing_note_file(Borrowing *borrowing, const char *file);
+FALLIBLE Error *borrowing_record(Arena *arena, const Catalog *catalog, const Borrowing *borrowing);
+
+/* Reads a file that the relation's metadata names, and records it if it is borrowed.
+ * ERROR_BAD_REQUEST if it lies outside the relation's prefixes or, for a registered one, outside
+ * the allowed locations. */
 FALLIBLE Error *territory_read_file(Arena *arena, const Catalog *catalog,
                                     const Territory *territory, const char *file,
                                     size_t limit_bytes, Bytes *out);

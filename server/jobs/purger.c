@@ -38,8 +38,8 @@ static Error *keep_going(Arena *arena, Purge *purge)
     }
     purge->renew_at_ms = clock_monotonic_ms() + PURGE_LEASE_MS / 4;
     TRY(store_renew_purge(arena, purge->catalog->store, &purge->lease, PURGE_LEASE_MS));
-    return territory_for_deleting(purge->arena, purge->catalog, &purge->table.relation,
-                                  &purge->territory);
+    return territory_for_purging(purge->arena, purge->catalog, &purge->table.relation,
+                                 &purge->territory);
 }
 
 static Error *delete_file(Arena *arena, Purge *purge, const char *file)
@@ -175,6 +175,11 @@ Error *purger_turn(Arena *arena, Worker *worker, void *context, bool *has_more)
         return error_prefixed(arena, error, "could not purge %s", name);
     }
     TRY(store_finish_purge(arena, store, &purge.lease));
+    const TextList *shared = &purge.territory.shared;
+    if (shared->count > 0 && purge.kept_files > 0) {
+        LOG(LOG_WARN, "purge keeps shared files", LOG_TEXT("table", name),
+            LOG_TEXT("under", shared->items[0]), LOG_INT("prefixes", (int64_t)shared->count));
+    }
     LOG(LOG_INFO, "table purged", LOG_TEXT("table", name), LOG_INT("id", purge.lease.table_id),
         LOG_INT("deleted", purge.deleted_files), LOG_INT("kept", purge.kept_files));
     return NULL;

@@ -12,9 +12,11 @@ Error *store_read_prefixes(Arena *arena, Store *store, int64_t id, TextList *out
 }
 
 /* "0" follows "/", so the range holds what lies under the prefix. */
-#define OVERLAPS_OWN                    \
-    "(other.prefix = ANY(own.ancestry)" \
-    " OR other.prefix > own.prefix || '/' AND other.prefix < own.prefix || '0')"
+#define IS_BELOW_OWN(path) "(" path " > own.prefix || '/' AND " path " < own.prefix || '0')"
+#define IS_WITHIN_OWN(path) "(" path " = own.prefix OR " IS_BELOW_OWN(path) ")"
+#define OVERLAPS_OWN "(other.prefix = ANY(own.ancestry) OR " IS_BELOW_OWN("other.prefix") ")"
+#define PREFIX_IS_WITHIN_OWN IS_WITHIN_OWN("other.prefix")
+#define FOLDER_IS_WITHIN_OWN IS_WITHIN_OWN("other.folder")
 
 Error *store_read_shared_prefixes(Arena *arena, Store *store, const Relation *relation,
                                   TextList *out)
@@ -34,6 +36,30 @@ Error *store_read_shared_prefixes(Arena *arena, Store *store, const Relation *re
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, relation->id), relation->uuid));
     *out = rows_texts(arena, rows, "prefix");
     return NULL;
+}
+
+Error *store_read_spared_prefixes(Arena *arena, Store *store, int64_t id, TextList *out)
+{
+    static const char sql[] =
+        "WITH own AS (SELECT prefix FROM locations WHERE relation_id = $1)"
+        "SELECT other.prefix FROM own JOIN locations other ON " PREFIX_IS_WITHIN_OWN
+        "  JOIN relations r ON r.id = other.relation_id WHERE r.id <> $1 AND NOT r.purge_requested"
+        " UNION SELECT prefix FROM own WHERE EXISTS ("
+        "  SELECT FROM own JOIN borrowed_folders other ON " FOLDER_IS_WITHIN_OWN
+        "  JOIN relations r ON r.id = other.relation_id"
+        "  WHERE r.id <> $1 AND NOT (r.purge_requested AND r.buried_at_ms IS NOT NULL))";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, id)));
+    *out = rows_texts(arena, rows, "prefix");
+    return NULL;
+}
+
+Error *store_add_borrowed_folders(Arena *arena, Store *store, int64_t id, const TextList *folders)
+{
+    /* In order, so that two readers of one table cannot deadlock. */
+    static const char sql[] = "INSERT INTO borrowed_folders (relation_id, folder)"
+                              " SELECT $1, unnest($2::text[]) ORDER BY 2 ON CONFLICT DO NOTHING";
+    return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, id), sql_texts(arena, folders));
 }
 
 Error *store_reserve_prefixes(Arena *arena, Store *store, const char *uuid,

@@ -10,5 +10,13 @@ FALLIBLE Error *store_read_prefixes(Arena *arena, Store *store, int64_t id, Text
 FALLIBLE Error *store_read_shared_prefixes(Arena *arena, Store *store, const Relation *relation,
                                            TextList *out);
 
+/* What a purge must leave besides: the parts in which a table that was dropped without a purge, or
+ * unregistered, kept its files; and all of them if a table that keeps its files borrows from one.
+ */
+FALLIBLE Error *store_read_spared_prefixes(Arena *arena, Store *store, int64_t id, TextList *out);
+
+FALLIBLE Error *store_add_borrowed_folders(Arena *arena, Store *store, int64_t id,
+                                           const TextList *folders);
+
 FALLIBLE Error *store_reserve_prefixes(Arena *arena, Store *store, const char *uuid,
                                        const TextList *prefixes, int64_t duration_ms);

@@ -58,7 +58,8 @@ Error *store_take_purge(Arena *arena, Store *store, int64_t age_ms, PurgeLease *
         "UPDATE relations SET purge_lease_ms = now_ms() + $2, revision = revision + 1"
         " WHERE id = (SELECT id FROM relations WHERE dropped_at_ms <= (SELECT now_ms()) - $1"
         "  AND buried_at_ms IS NULL AND purge_requested AND coalesce(purge_lease_ms, 0) < now_ms()"
-        "  ORDER BY dropped_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING id, purge_lease_ms";
+        "  ORDER BY purge_lease_ms NULLS FIRST, dropped_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED)"
+        " RETURNING id, purge_lease_ms";
     Rows rows;
     TRY(SQL_CHANGE(arena, store, &rows, sql, sql_int(arena, age_ms),
                    sql_int(arena, PURGE_LEASE_MS)));

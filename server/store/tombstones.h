@@ -35,6 +35,7 @@ typedef struct {
 
 #define PURGE_LEASE_MS (10 * SECOND_MS)
 
+/* One that has not been tried comes first, so purges that keep failing hold up no other. */
 FALLIBLE Error *store_take_purge(Arena *arena, Store *store, int64_t age_ms, PurgeLease *out);
 
 /* ERROR_LOST_SWAP if another server has taken over. */
