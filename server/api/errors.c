@@ -42,12 +42,14 @@ void write_error(JsonWriter *writer, const Error *error)
 
 void reply_error(Arena *arena, Call *call, const Error *error)
 {
+    /* A request with an idempotency key has its error rendered early too, for the receipt. */
+    bool is_repeat = call->response->status == shapes[error->kind].status;
     call->response->status = shapes[error->kind].status;
     if (error->kind == ERROR_STALE_TABLE) {
         return;
     }
     call->response->body.count = 0;
-    if (error->kind == ERROR_OVERLOADED) {
+    if (error->kind == ERROR_OVERLOADED && !is_repeat) {
         reply_header(arena, call, "Retry-After", "1");
     }
     JsonWriter writer = json_writer(arena);

@@ -2,6 +2,8 @@
 #include "api/handlers.h"
 #include "api/loaded.h"
 #include "api/query.h"
+#include "base/text.h"
+#include "base/url.h"
 #include "catalog/register.h"
 
 Error *list_relations(Arena *arena, Call *call)
@@ -26,10 +28,23 @@ Error *list_relations(Arena *arena, Call *call)
     return NULL;
 }
 
+/* PyIceberg escapes a new view's name as if for a path, and then looks for the plain one. */
+static Error *read_new_name(Arena *arena, const Call *call, const char **out)
+{
+    TRY(field_string(arena, call->body, "name", out));
+    const char *agent = http_header(call->request, "User-Agent");
+    const char *plain;
+    if (call_is_for_view(call) && agent && text_after(agent, "PyIceberg") &&
+        !url_decode(arena, *out, &plain) && text_equal(url_encode(arena, plain, ""), *out)) {
+        *out = plain;
+    }
+    return NULL;
+}
+
 Error *create_relation(Arena *arena, Call *call)
 {
     Identifier identifier = call->identifier;
-    TRY(field_string(arena, call->body, "name", &identifier.name));
+    TRY(read_new_name(arena, call, &identifier.name));
     bool is_view = call_is_for_view(call);
     bool is_staged = false;
     TRY(is_view ? NULL : OPTIONAL(field_bool, arena, call->body, "stage-create", &is_staged));
@@ -43,7 +58,7 @@ Error *create_relation(Arena *arena, Call *call)
 Error *register_relation(Arena *arena, Call *call)
 {
     Registration registration = {.identifier = call->identifier, .is_view = call_is_for_view(call)};
-    TRY(field_string(arena, call->body, "name", &registration.identifier.name));
+    TRY(read_new_name(arena, call, &registration.identifier.name));
     TRY(field_string(arena, call->body, "metadata-location", &registration.file));
     TRY(OPTIONAL(field_bool, arena, call->body, "overwrite", &registration.may_overwrite));
     Loaded registered;
@@ -108,6 +123,10 @@ Error *report_metrics(Arena *arena, Call *call)
 {
     const char *type;
     TRY(field_string(arena, call->body, "report-type", &type));
+    /* Java reports the commit of a staged create before the table exists, and logs a refusal. */
+    if (text_equal(type, "commit-report")) {
+        return NULL;
+    }
     Relation table;
     return catalog_find(arena, call->catalog, call->identifier, false, &table);
 }

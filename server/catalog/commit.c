@@ -92,11 +92,7 @@ static Error *attempt_commit(Arena *arena, const Catalog *catalog, Caller *calle
         if (error_is(error, ERROR_COMMIT_CONFLICT) && part->exists && !part->creates) {
             count_conflict(arena, catalog, part);
         }
-        if (error && parts->count > 1) {
-            return error_new(arena, error->kind, "%s (in the commit to %s)", error->message,
-                             identifier_display(arena, part->commit->identifier));
-        }
-        TRY(error);
+        TRY(in_transaction_part(arena, error, part->commit->identifier, parts->count));
         if (draft->before && draft->before->table == draft->after.table) {
             LIST_PUSH(arena, &guards, draft->relation);
         } else {

@@ -22,6 +22,13 @@ Error *name_is_taken(Arena *arena, const Relation *holder, bool by_view)
                      identifier_display(arena, holder->identifier));
 }
 
+Error *in_transaction_part(Arena *arena, Error *error, Identifier table, size_t part_count)
+{
+    return error && part_count > 1 ? error_new(arena, error->kind, "%s (in the commit to %s)",
+                                               error->message, identifier_display(arena, table))
+                                   : error;
+}
+
 Error *draft_successor(Arena *arena, const Catalog *catalog, Identifier identifier, bool is_view,
                        Draft *out, NewRelation *out_new)
 {

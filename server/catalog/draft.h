@@ -44,6 +44,10 @@ void draft_adopt(Arena *arena, Draft *draft, const char *file);
 /* ERROR_ALREADY_EXISTS, in the words that clients match. */
 NEVER_NULL Error *name_is_taken(Arena *arena, const Relation *holder, bool by_view);
 
+/* Says which table the error, if any, is about. That goes last, since clients match the start. */
+FALLIBLE Error *in_transaction_part(Arena *arena, Error *error, Identifier table,
+                                    size_t part_count);
+
 /* Checks the locations and the policy of `after`, and gathers what the ledger will need. */
 FALLIBLE Error *draft_check(Arena *arena, const Catalog *catalog, Draft *draft);
 

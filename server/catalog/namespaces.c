@@ -79,8 +79,12 @@ static json_t *edit_properties(Arena *arena, json_t *properties, json_t *updates
     json_t *updated = JSON_ARRAY_IN(arena);
     json_t *removed = JSON_ARRAY_IN(arena);
     json_t *missing = JSON_ARRAY_IN(arena);
+    json_t *seen = JSON_OBJECT_IN(arena);
     LIST_EACH (key, removals) {
-        json_push_string(json_object_del(properties, *key) == 0 ? removed : missing, *key);
+        if (!field_get(seen, *key)) {
+            json_put_bool(seen, *key, true);
+            json_push_string(json_object_del(properties, *key) == 0 ? removed : missing, *key);
+        }
     }
     const char *key;
     json_t *value;

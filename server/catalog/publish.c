@@ -1,6 +1,8 @@
 /* The second half of draft.h: from checked drafts to moved pointers. */
 #include "catalog/draft.h"
 
+#include <stdlib.h>
+
 #include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -95,13 +97,37 @@ static Error *lock_rows(Arena *arena, Store *transaction, const Publication *wor
     return rows.count > 0 ? store_lock_relations(arena, transaction, &rows) : NULL;
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    Identifier first = (*(const Draft *const *)a)->relation.identifier;
+    Identifier second = (*(const Draft *const *)b)->relation.identifier;
+    int order = strcmp(first.namespace_name, second.namespace_name);
+    return order != 0 ? order : strcmp(first.name, second.name);
+}
+
+/* In order of name, or two transactions that create the same tables could deadlock. */
+static Error *give_rows(Arena *arena, Store *transaction, const Publication *work)
+{
+    /* NOLINTBEGIN(bugprone-sizeof-expression): the items are pointers. */
+    Draft **ordered = ARENA_ARRAY(arena, Draft *, work->count);
+    for (size_t i = 0; i < work->count; i++) {
+        ordered[i] = &work->drafts[i];
+    }
+    qsort(ordered, work->count, sizeof *ordered, compare_names);
+    /* NOLINTEND(bugprone-sizeof-expression) */
+    for (size_t i = 0; i < work->count; i++) {
+        TRY(give_row(arena, transaction, ordered[i]));
+    }
+    return NULL;
+}
+
 static Error *swap_in_transaction(Arena *arena, const Publication *work)
 {
     TRANSACTION(transaction);
     TRY(store_begin(arena, work->catalog->store, &transaction));
     TRY(lock_rows(arena, transaction, work));
+    TRY(give_rows(arena, transaction, work));
     for (size_t i = 0; i < work->count; i++) {
-        TRY(give_row(arena, transaction, &work->drafts[i]));
         TRY(store_swap(arena, transaction, &work->swaps[i], &work->results[i]));
         TRY(mark_adopted_snapshots(arena, transaction, &work->drafts[i]));
     }
@@ -194,9 +220,6 @@ static Error *write_and_swap(Arena *arena, const Publication *work)
 Error *drafts_publish(Arena *arena, const Catalog *catalog, Caller *caller, Draft *drafts,
                       size_t count, const Relations *guards)
 {
-    for (size_t i = 0; i < count; i++) {
-        TRY(draft_check(arena, catalog, &drafts[i]));
-    }
     Publication work = {catalog,
                         caller,
                         drafts,
@@ -204,6 +227,10 @@ Error *drafts_publish(Arena *arena, const Catalog *catalog, Caller *caller, Draf
                         guards ? guards : &(Relations){0},
                         ARENA_ARRAY(arena, Swap, count),
                         ARENA_ARRAY(arena, Relation, count)};
+    for (size_t i = 0; i < count; i++) {
+        TRY(in_transaction_part(arena, draft_check(arena, catalog, &drafts[i]),
+                                drafts[i].relation.identifier, count + work.guards->count));
+    }
     Error *error = write_and_swap(arena, &work);
     if (error) {
         if (error->kind != ERROR_OUTCOME_UNKNOWN && error->kind != ERROR_INTERNAL) {

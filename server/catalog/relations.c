@@ -4,6 +4,7 @@
 #include "catalog/draft.h"
 #include "catalog/judge.h"
 #include "store/locations.h"
+#include "store/namespaces.h"
 
 /* Long enough for a large CREATE TABLE AS SELECT. */
 #define RESERVATION_MS DAY_MS
@@ -133,6 +134,9 @@ Error *catalog_rename(Arena *arena, const Catalog *catalog, Caller *caller, Iden
     if (identifier_equal(source, destination)) {
         return NULL;
     }
+    /* The foreign key would say so too, but not of a name that is too long for the index. */
+    json_t *unused;
+    TRY(store_read_namespace(arena, catalog->store, destination.namespace_name, &unused));
     Error *error = rename_row(arena, catalog, caller, &relation, destination);
     if (!error_is(error, ERROR_ALREADY_EXISTS)) {
         return error;

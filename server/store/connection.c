@@ -150,8 +150,10 @@ static Error *explain_failure(Arena *arena, Connection *connection, const PGresu
     }
     /* After a failover this server is a standby, and a new connection may find the primary. */
     connection->is_broken = text_equal(state, "25006");
-    /* A transaction's state or rollback, resources, locks, an operator, or the system. */
-    bool may_pass = text_after(state, "25") || text_after(state, "40") || state[0] == '5';
+    /* A transaction's state or rollback, resources, locks, an operator, or the system; but not one
+     * of the database's fixed limits. */
+    bool may_pass = text_after(state, "25") || text_after(state, "40") ||
+                    (state[0] == '5' && !text_after(state, "54"));
     return error_new(arena, may_pass ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
                      "the database refused the request: %s (%s)", first_line(arena, message),
                      state);

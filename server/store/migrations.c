@@ -63,11 +63,11 @@ Error *migrations_apply(Arena *arena, Store *store)
         known++;
     }
     if (applied > known) {
-        return BAD_REQUEST(arena,
-                           "cannot use the database: a newer release (%s) has taken it to schema "
-                           "version %d, and this one (" FRESHBERG_VERSION ") knows only %d; "
-                           "upgrade Freshberg",
-                           row_text(rows, 0, "release"), (int)applied, (int)known);
+        return error_new(arena, ERROR_UNAVAILABLE,
+                         "cannot use the database: a newer release (%s) has taken it to schema "
+                         "version %d, and this one (" FRESHBERG_VERSION ") knows only %d; "
+                         "upgrade Freshberg",
+                         row_text(rows, 0, "release"), (int)applied, (int)known);
     }
     for (int64_t index = applied; index < known; index++) {
         const EmbeddedFile *file = &migration_files[index];
