@@ -10,6 +10,8 @@ def s3_server(tmp_path_factory, postgres, minio):
     with Server(
         tmp_path_factory.mktemp("server"),
         *minio.server_flags,
+        f"--allow-location={tmp_path_factory.getbasetemp()}",
+        "--purge-after=1s",
         database=postgres.new_database(),
         warehouse=f"s3://{minio.new_bucket()}/warehouse",
         env=minio.server_environment,
@@ -26,6 +28,19 @@ def lake(s3_server, minio):
 def flink(lake, tmp_path_factory):
     with start_flink(lake, tmp_path_factory.mktemp("flink")) as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def stored_files(minio):
+    """Lists the keys under an s3:// location."""
+    client = minio.client()
+
+    def keys(location):
+        bucket, _, prefix = location.removeprefix("s3://").partition("/")
+        listing = client.list_objects_v2(Bucket=bucket, Prefix=f"{prefix}/")
+        return [item["Key"] for item in listing.get("Contents", [])]
+
+    return keys
 
 
 def pytest_terminal_summary(terminalreporter):

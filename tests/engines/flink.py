@@ -33,7 +33,8 @@ def start_flink(lake: Lake, folder: Path) -> Iterator[Driver]:
         *(f"{key}={value}" for key, value in SMALL_CLUSTER.items()),
     ]
     with driven(command, folder, lake.environment()) as flink:
-        for statement in manual.statements(lake.set_up("Flink", "sql")):
+        set_up = lake.set_up("Flink", "sql") + lake.set_up(manual.GATED, "sql")
+        for statement in manual.statements(set_up):
             flink.sql(statement)
         yield flink
 
@@ -67,13 +68,13 @@ class Stream(Inbox):
 @contextmanager
 def streaming(flink: Driver, table: Table, columns: str, folder: Path) -> Iterator[Stream]:
     stream = Stream(flink, table, folder)
-    source = f"{table.namespace}.{table.name}_source"
+    source = f"{table.dotted}_source"
     flink.sql(f"""
         CREATE TEMPORARY TABLE {source} ({columns}) WITH (
           'connector' = 'filesystem', 'path' = '{folder.as_uri()}',
           'source.monitor-interval' = '100ms',
           'format' = 'json', 'json.timestamp-format.standard' = 'ISO-8601')""")
-    insert = f"INSERT INTO {table.namespace}.{table.name} SELECT * FROM {source}"
+    insert = f"INSERT INTO {table.dotted} SELECT * FROM {source}"
     flink.call("start", text=insert)
     try:
         yield stream

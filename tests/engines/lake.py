@@ -1,13 +1,14 @@
 """The catalog and store that engines share, and the checks on a table's contract."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 from engines import manual
-from harness import RestClient, namespace_path, table_path, wait_until
+from harness import RawTable, RestClient, instant, namespace_path, wait_until
 
 # Far more than any step needs, so that a busy machine is slow and not wrong.
 PATIENCE_SECONDS = 180
@@ -39,9 +40,14 @@ class Lake:
         return manual.substitute(manual.code_block(heading, language), self._in_place_of_documented)
 
     def pyiceberg(self) -> Any:
+        return self.run_python("PyIceberg")["catalog"]
+
+    def run_python(self, *headings: str) -> Json:
+        """The names that these blocks of the manual define."""
         names: Json = {}
-        exec(self.set_up("PyIceberg", "python"), names)
-        return names["catalog"]
+        for heading in headings:
+            exec(self.set_up(heading, "python"), names)
+        return names
 
     def set_namespace_policy(self, namespace: str) -> None:
         """Gives the namespace's tables a limit that no test reaches, so data makes them fresh."""
@@ -52,31 +58,22 @@ class Lake:
         return Table(self.rest, *dotted_name.split("."))
 
 
-class Table:
+class Table(RawTable):
     """What the catalog says of a table, which need not exist yet."""
 
-    def __init__(self, rest: RestClient, namespace: str, name: str):
-        self.namespace = namespace
-        self.name = name
-        self._rest = rest
-        self._path = table_path(namespace, name)
-
     def exists(self) -> bool:
-        status = self._rest.send("HEAD", self._path).status_code
+        status = self.rest.send("HEAD", self.path).status_code
         assert status in (204, 404)
         return status == 204
 
     def metadata(self) -> Any:
-        return self._rest.get(self._path)["metadata"]
-
-    def contract(self, **parameters: str) -> Any:
-        return self._rest.get(f"{self._path}/freshness", params=parameters)
+        return self.load()["metadata"]
 
     def snapshot_history(self) -> list[Json]:
         """The ledger's entries that added a snapshot, newest first."""
         commits, token = [], ""
         while token is not None:
-            page = self._rest.get(f"{self._path}/freshness/history", params={"pageToken": token})
+            page = self.rest.get(f"{self.path}/freshness/history", params={"pageToken": token})
             commits += page["commits"]
             token = page.get("next-page-token")
         return [commit for commit in commits if commit["kind"] != "metadata"]
@@ -126,10 +123,20 @@ class Table:
         self.assert_fresh_as_of(committed_at)
 
     def assert_newest_event(self, expected: datetime) -> None:
+        """The catalog has read the head's manifests, found them sound, and found this time."""
         settled = self.await_contract(lambda seen: not seen["watermark"]["pending"], "read")
+        assert settled["health"] == {"status": "healthy", "findings": []}
         assert settled["watermark"]["kind"] == "observed"
         assert instant(settled["watermark"]["newest-event-at"]) == expected
 
+    def assert_written_by(self, prefix: str) -> None:
+        writers = [commit["writer"] for commit in self.snapshot_history()]
+        assert writers and all(writer.lower().startswith(prefix) for writer in writers), writers
 
-def instant(text: str) -> datetime:
-    return datetime.fromisoformat(text)
+    @contextmanager
+    def stale(self) -> Iterator[str]:
+        """Holds the table to a limit that it has broken. Gives a pattern for its warning."""
+        self.set_properties({"freshness.stale-after": "1ms"})
+        self.await_contract(lambda contract: contract["status"] == "stale", "stale")
+        yield rf"{re.escape(self.dotted)} last received data .+ ago; its limit is 1 ms"
+        self.set_properties({"freshness.stale-after": "1h"})

@@ -5,6 +5,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 PAGE = REPOSITORY / "docs" / "engines.md"
+GATED = "Refusing stale tables"
 
 
 def code_block(heading: str, language: str) -> str:

@@ -21,7 +21,9 @@ SMALL_SESSION = {
 
 
 def start_spark(lake: Lake, folder: Path) -> AbstractContextManager[Driver]:
-    settings = manual.properties(lake.set_up("Spark", "properties"))
+    settings = manual.properties(
+        lake.set_up("Spark", "properties") + lake.set_up(manual.GATED, "properties")
+    )
     jars = (INSTALLED / "spark" / "classpath").read_text()
     for package in settings.pop("spark.jars.packages").split(","):
         _, artifact, version = package.split(":")

@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -59,19 +59,31 @@ def store(services, folder):
     s3, bucket = services["s3"], services["bucket"]
     version = subprocess.check_output([PROGRAMS / "weed", "version"], text=True)
     assert s3["image"].partition(":")[2] in version.split()
+    ports = {flag: free_port() for flag in STORE_PORT_FLAGS}
     command = [
         PROGRAMS / "weed",
         *s3["command"],
-        *(f"{flag}={free_port()}" for flag in STORE_PORT_FLAGS),
+        *(f"{flag}={port}" for flag, port in ports.items()),
         *(f"-{part}.localSocket={part}.socket" for part in ["filer", "s3"]),
     ]
-    with running(command, folder, os.environ | s3["environment"]) as process:
+    # The image's entry point sets the last.
+    environment = os.environ | s3["environment"] | {"GODEBUG": "fips140=on"}
+    with ExitStack() as cleanup:
+        cleanup.callback(remove_store_sockets, ports.values())
+        process = cleanup.enter_context(running(command, folder, environment))
         wait_until(lambda: process.poll() is not None or is_healthy(s3), "S3", PATIENCE_SECONDS)
         assert process.poll() is None, log_tail(folder)
         # Twice, because every `docker compose up` runs it.
         for _ in range(2):
             subprocess.run(bucket["entrypoint"], env=os.environ | bucket["environment"], check=True)
         yield
+
+
+def remove_store_sockets(ports):
+    """SeaweedFS has no setting for where these go."""
+    for port in ports:
+        for socket in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+            socket.unlink()
 
 
 def catalog_server(services, postgres, folder):
@@ -124,7 +136,5 @@ def test_a_client_on_the_host_and_trino_share_a_table(services, private_postgres
             lake.table("sales.orders").receiving_data(),
         ):
             trino.sql("INSERT INTO sales.orders SELECT id + 1 FROM sales.orders")
-        assert sorted(catalog.load_table("sales.orders").scan().to_arrow()["id"].to_pylist()) == [
-            1,
-            2,
-        ]
+        scanned = catalog.load_table("sales.orders").scan().to_arrow()
+        assert sorted(scanned["id"].to_pylist()) == [1, 2]

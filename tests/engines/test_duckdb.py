@@ -6,6 +6,8 @@ import duckdb
 import pyarrow as pa
 import pytest
 
+from harness import instant
+
 
 @pytest.fixture(scope="module")
 def database(lake, tmp_path_factory):
@@ -54,6 +56,7 @@ def test_create_insert_update_delete_and_drop(database, lake):
     assert rows(database, "orders") == [(2, "changed")]
     scanned = lake.pyiceberg().load_table("duck.orders").scan().to_arrow()
     assert scanned.to_pylist() == [{"id": 2, "item": "changed"}]
+    table.assert_written_by("duckdb")
 
     database.execute("DROP TABLE freshberg.duck.orders")
     assert not table.exists()
@@ -73,3 +76,24 @@ def test_one_transaction_commits_to_two_tables_at_one_time(database, lake):
             COMMIT""")
     assert (rows(database, "debits"), rows(database, "credits")) == ([(-5,), (0,)], [(0,), (5,)])
     right.assert_fresh_as_of(left.contract()["as-of"]["committed-at"])
+
+
+def test_the_newest_event_is_read_from_its_manifests(database, lake):
+    database.execute("CREATE TABLE freshberg.duck.events (seen TIMESTAMPTZ)")
+    table = lake.table("duck.events")
+    table.set_properties({"freshness.event-time-column": "seen"})
+    with table.receiving_data():
+        database.execute("""
+            INSERT INTO freshberg.duck.events
+            VALUES ('2024-05-01 12:30:45.678+00'), ('2024-05-01 10:00:00+00')""")
+    table.assert_newest_event(instant("2024-05-01T12:30:45.678Z"))
+
+
+def test_a_table_in_a_local_folder(database, lake, tmp_path):
+    lake.pyiceberg().create_namespace("duck_on_disk", {"location": tmp_path.as_uri()})
+    lake.set_namespace_policy("duck_on_disk")
+    database.execute("CREATE TABLE freshberg.duck_on_disk.orders (id INTEGER)")
+    with lake.table("duck_on_disk.orders").receiving_data():
+        database.execute("INSERT INTO freshberg.duck_on_disk.orders VALUES (1)")
+    assert database.execute("FROM freshberg.duck_on_disk.orders").fetchall() == [(1,)]
+    assert list(tmp_path.rglob("*.parquet"))

@@ -2,8 +2,10 @@
 
 import pytest
 
+from engines.drivers import EngineError
 from engines.flink import streaming
-from engines.lake import instant
+from engines.lake import PATIENCE_SECONDS
+from harness import instant, wait_until
 
 EVENT_COLUMNS = "id INT, happened_at TIMESTAMP_LTZ(3)"
 
@@ -83,3 +85,28 @@ def test_the_newest_event_is_that_of_a_scan(flink, lake, tmp_path):
     assert len(times) == 3
     table.assert_newest_event(max(times))
     table.assert_fresh_as_of(table.last_data_commit()["committed-at"])
+    table.assert_written_by("flink:")
+
+
+def test_a_gated_catalog_refuses_a_stale_table_with_its_warning(flink, lake):
+    flink.sql("CREATE TABLE flink.gated (id INT)")
+    table = lake.table("flink.gated")
+    with table.receiving_data():
+        flink.sql("INSERT INTO flink.gated VALUES (1)")
+    assert flink.sql("SELECT * FROM fresh.flink.gated") == [[1]]
+    with table.stale() as warning, pytest.raises(EngineError, match=warning):
+        flink.sql("SELECT * FROM fresh.flink.gated")
+    assert flink.sql("SELECT * FROM fresh.flink.gated") == [[1]]
+
+
+def test_drop_purges_data_and_delete_files(flink, lake, stored_files):
+    flink.sql("""
+        CREATE TABLE flink.purged (id INT, PRIMARY KEY (id) NOT ENFORCED)
+        WITH ('write.upsert.enabled' = 'true')""")
+    flink.sql("INSERT INTO flink.purged VALUES (1), (1), (2)")
+    metadata = lake.table("flink.purged").metadata()
+    assert int(metadata["snapshots"][0]["summary"]["total-delete-files"]) > 0
+    assert stored_files(metadata["location"])
+
+    flink.sql("DROP TABLE flink.purged")
+    wait_until(lambda: not stored_files(metadata["location"]), "the purge", PATIENCE_SECONDS)

@@ -1,10 +1,13 @@
 """Spark SQL, its maintenance procedures and Structured Streaming, on S3."""
 
+import time
+
 import pytest
 
 from engines.drivers import EngineError, Inbox
-from engines.lake import instant
 from engines.spark import start_spark
+from harness import instant
+from harness.tables import EMPTY
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,39 @@ def test_a_new_table_is_unknown_until_its_first_insert(spark, lake):
         spark.sql("INSERT INTO plain VALUES (1, TIMESTAMP '2024-05-01 10:00:00')")
     assert spark.sql("SELECT * FROM plain") == [[1, "2024-05-01T10:00:00Z"]]
     assert table.contract()["policy"]["from"] == "namespace:spark"
+    table.assert_newest_event(instant("2024-05-01T10:00:00Z"))
+    table.assert_written_by("spark")
+
+
+def test_a_table_in_a_local_folder(spark, create, tmp_path):
+    table = create("on_disk", f"LOCATION '{tmp_path.as_uri()}'")
+    with table.receiving_data():
+        merge_into(spark, "on_disk")
+    assert list(tmp_path.glob("data/*.parquet"))
+
+
+def test_a_gated_catalog_refuses_a_stale_table_with_its_warning(spark, create):
+    table = create("gated")
+    assert ids(spark, "fresh.spark.gated") == [1, 2]
+    with table.stale() as warning:
+        with pytest.raises(EngineError, match=warning):
+            ids(spark, "fresh.spark.gated")
+        # The writer's catalog has no gate, or a stale table could never recover.
+        spark.sql("INSERT INTO gated VALUES (3, 'c')")
+    assert ids(spark, "fresh.spark.gated") == [1, 2, 3]
+
+
+def test_overwrites_are_data_and_truncation_starts_anew(spark, create):
+    table = create("rebuilt")
+    with table.receiving_data():
+        spark.sql("INSERT OVERWRITE rebuilt VALUES (3, 'c'), (4, 'd')")
+    with table.keeping_its_age("rewrite"):
+        spark.sql("INSERT OVERWRITE rebuilt VALUES (5, 'e')")
+    spark.sql("ALTER TABLE rebuilt SET TBLPROPERTIES ('freshness.overwrite-is-data' = 'true')")
+    table.assert_fresh_as_of(table.snapshot_history()[0]["committed-at"])
+
+    spark.sql("TRUNCATE TABLE rebuilt")
+    table.assert_has_no_data()
 
 
 def test_create_and_replace_as_select(spark, create):
@@ -123,6 +159,34 @@ def test_a_branch_counts_once_main_reaches_it_and_until_a_rollback(spark, create
     table.assert_fresh_as_of(first["committed-at"])
 
 
+def test_java_loads_a_table_after_skewed_snapshots_and_a_rollback(spark, create):
+    """Java refuses metadata whose logs step back by more than a minute."""
+    table = create("skewed")
+    first = table.contract()["as-of"]
+    [written] = table.metadata()["snapshots"]
+
+    def dated(seconds_ahead):
+        now_ms = int(time.time() * 1000)
+        fields = {"timestamp-ms": now_ms + seconds_ahead * 1000}
+        return table.snapshot_request(
+            EMPTY, **fields, **{"manifest-list": written["manifest-list"]}
+        )
+
+    refusal = table.rest.error("POST", table.path, 400, json=dated(300))
+    assert "clock skew" in refusal["message"]
+    for seconds_ahead in [-300, 50, -600]:
+        table.rest.post(table.path, dated(seconds_ahead))
+        spark.sql("REFRESH TABLE skewed")
+        assert ids(spark, "skewed") == [1, 2]
+
+    spark.sql(f"CALL system.rollback_to_snapshot('spark.skewed', {first['snapshot-id']})")
+    table.assert_fresh_as_of(first["committed-at"])
+    with table.receiving_data():
+        spark.sql("INSERT INTO skewed VALUES (3, 'c')")
+    assert ids(spark, "fresh.spark.skewed") == [1, 2, 3]
+    assert spark.sql("SELECT count(*) FROM fresh.spark.skewed.history") == [[6]]
+
+
 def test_a_staged_write_counts_once_published_with_the_time_it_was_written(spark, create):
     table = create("audited", "TBLPROPERTIES ('write.wap.enabled' = 'true')")
     spark.sql("SET spark.wap.id = nightly")
@@ -146,6 +210,10 @@ def test_compaction_and_expiry_do_not_make_a_table_younger(spark, create):
     table = create("compacted")
     spark.sql("INSERT INTO compacted VALUES (3, 'c')")
     with table.keeping_its_age("maintenance"):
+        spark.sql("CALL system.rewrite_manifests('spark.compacted')")
+    with table.keeping_its_age():
+        spark.sql("CALL system.compute_table_stats('spark.compacted')")
+    with table.keeping_its_age("maintenance"):
         spark.sql("""
             CALL system.rewrite_data_files(
               table => 'spark.compacted', options => map('rewrite-all', 'true'))""")
@@ -155,6 +223,7 @@ def test_compaction_and_expiry_do_not_make_a_table_younger(spark, create):
         spark.sql("CALL system.expire_snapshots('spark.compacted', TIMESTAMP '2999-01-01', 1)")
     [survivor] = table.metadata()["snapshots"]
     assert survivor["summary"]["operation"] == "replace"
+    assert not table.metadata().get("statistics")
     assert ids(spark, "compacted") == [1, 2, 3]
 
 
@@ -199,3 +268,4 @@ def test_structured_streaming(spark, lake, tmp_path):
     assert ids(spark, "events") == [1, 2, 3]
     # Not max(at), which Spark would answer from the very bounds that the catalog reads.
     table.assert_newest_event(max(instant(at) for [at] in spark.sql("SELECT at FROM events")))
+    table.assert_written_by("spark:")

@@ -3,7 +3,9 @@
 import pytest
 
 from engines.flink import streaming
+from engines.lake import PATIENCE_SECONDS
 from engines.trino import start_trino
+from harness import instant, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +21,7 @@ def rows(trino, name):
     return sorted(trino.sql(f"SELECT * FROM trino.{name}"))
 
 
-def test_create_insert_merge_delete_and_drop(trino, lake):
+def test_create_insert_merge_delete_and_drop(trino, lake, stored_files):
     trino.sql("CREATE TABLE trino.orders (id integer, item varchar)")
     table = lake.table("trino.orders")
     assert table.metadata()["location"].startswith("s3://")
@@ -36,9 +38,27 @@ def test_create_insert_merge_delete_and_drop(trino, lake):
     with table.keeping_its_age("delete"):
         trino.sql("DELETE FROM trino.orders WHERE id = 1")
     assert rows(trino, "orders") == [[2, "changed"], [3, "c"]]
+    table.assert_written_by("trino")
 
+    location = table.metadata()["location"]
+    assert stored_files(location)
     trino.sql("DROP TABLE trino.orders")
     assert not table.exists()
+    wait_until(lambda: not stored_files(location), "the purge", PATIENCE_SECONDS)
+
+
+def test_the_newest_event_follows_inserts_and_a_replacement(trino, lake):
+    create = "CREATE OR REPLACE TABLE trino.events WITH (partitioning = ARRAY['day(seen)']) AS"
+    table = lake.table("trino.events")
+    with table.receiving_data():
+        trino.sql(f"{create} SELECT TIMESTAMP '2024-05-01 10:00:00 UTC' AS seen")
+    with table.receiving_data():
+        trino.sql("INSERT INTO trino.events VALUES TIMESTAMP '2024-05-02 12:30:45.678 UTC'")
+    table.assert_newest_event(instant("2024-05-02T12:30:45.678Z"))
+
+    with table.receiving_data():
+        trino.sql(f"{create} SELECT TIMESTAMP '2024-04-01 00:00:00 UTC' AS seen")
+    table.assert_newest_event(instant("2024-04-01T00:00:00Z"))
 
 
 def test_optimize_and_expiry_do_not_make_a_table_younger(trino, lake):
@@ -53,6 +73,7 @@ def test_optimize_and_expiry_do_not_make_a_table_younger(trino, lake):
     assert trino.sql('SELECT count(*) FROM trino."compacted$files"') == [[1]]
 
     with table.keeping_its_age():
+        trino.sql("ANALYZE trino.compacted")
         trino.sql(
             "ALTER TABLE trino.compacted EXECUTE expire_snapshots(retention_threshold => '0s')",
             session="freshberg.expire_snapshots_min_retention=0s",

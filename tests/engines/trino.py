@@ -9,7 +9,7 @@ import requests
 
 from engines.drivers import INSTALLED, PROGRAMS, QUICK_JVM, EngineError, log_tail, running
 from engines.lake import PATIENCE_SECONDS, Json
-from harness import RestClient, free_port, wait_until
+from harness import free_port, wait_until
 
 SMALL_NODE = {
     "node.environment": "test",
@@ -26,27 +26,40 @@ SMALL_NODE = {
 
 class Trino:
     def __init__(self, url: str):
-        self._rest = RestClient(url)
+        self._url = url
 
     def sql(self, text: str, session: str = "") -> list[Any]:
         """The statement's rows, each a list. `session` holds NAME=VALUE session properties."""
         headers = {"X-Trino-User": "tests", "X-Trino-Catalog": "freshberg"}
         headers["X-Trino-Session"] = session
-        page = self._rest.call("POST", "/v1/statement", data=text.encode(), headers=headers)
-        rows: list[Any] = page.get("data", [])
+        result = wait_until(lambda: self._attempt(text, headers), "a node", PATIENCE_SECONDS)
+        if result["error"]:
+            raise EngineError(_causes(result["error"]["failureInfo"]))
+        return list(result["rows"])
+
+    def _attempt(self, text: str, headers: dict[str, str]) -> Json | None:
+        """None if nothing ran: Trino takes queries a little before it has found its own node."""
+        page = _fetch("POST", f"{self._url}/v1/statement", data=text.encode(), headers=headers)
+        rows = page.get("data", [])
         while "nextUri" in page:
-            page = self._rest.get(page["nextUri"].removeprefix(self._rest.url), headers=headers)
+            page = _fetch("GET", page["nextUri"], headers=headers)
             rows += page.get("data", [])
-        if "error" in page:
-            raise EngineError(_causes(page["error"]["failureInfo"]))
-        return rows
+        error = page.get("error")
+        if error and error["errorName"] == "NO_NODES_AVAILABLE":
+            return None
+        return {"rows": rows, "error": error}
 
     def is_ready(self) -> bool:
         try:
-            reply = self._rest.send("GET", "/v1/info")
+            return not _fetch("GET", f"{self._url}/v1/info")["starting"]
         except requests.RequestException:
             return False
-        return reply.ok and not reply.json()["starting"]
+
+
+def _fetch(method: str, url: str, **options: Any) -> Any:
+    reply = requests.request(method, url, timeout=PATIENCE_SECONDS, **options)
+    reply.raise_for_status()
+    return reply.json()
 
 
 def _causes(failure: Json) -> str:

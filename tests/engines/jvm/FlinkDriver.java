@@ -6,7 +6,6 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.types.Row;
-import org.apache.flink.util.CloseableIterator;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 
 /** Flink SQL on a local cluster, one streaming job at a time. Arguments are KEY=VALUE settings. */
@@ -33,9 +32,8 @@ public final class FlinkDriver {
     private Object sql(JsonNode request) throws Exception {
         List<List<Object>> rows = new ArrayList<>();
         String text = request.get("text").asText();
-        try (CloseableIterator<Row> results = flink.executeSql(text).collect()) {
-            results.forEachRemaining(row -> rows.add(cells(row)));
-        }
+        // Not closed: that cancels the job, which fails once its local cluster has ended with it.
+        flink.executeSql(text).collect().forEachRemaining(row -> rows.add(cells(row)));
         return rows;
     }
 
