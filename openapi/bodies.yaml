@@ -286,9 +286,9 @@ Report:
         fits-limit: {type: [boolean, "null"]}
 
 Settings:
-  description: Policy keys, with or without the prefix `freshness.`. Null removes one.
+  description: Policy keys, with or without the prefix `freshness.`. Null removes one; `upstreams` may be a list.
   type: object
-  additionalProperties: {type: [string, boolean, number, "null"]}
+  additionalProperties: {type: [string, boolean, number, array, "null"], items: {type: string}}
 
 TablePolicy:
   type: object
@@ -304,9 +304,9 @@ NamedPolicy:
   properties:
     name: {type: string}
     scope: {type: [array, string], items: {type: string}}
-    pattern: {type: string}
+    pattern: {$ref: "#/Text"}
     exclude: {type: [array, string], items: {type: string}}
-    exclude-pattern: {type: string}
+    exclude-pattern: {$ref: "#/Text"}
     priority: {type: integer}
     settings: {$ref: "#/Settings"}
 
