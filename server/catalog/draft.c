@@ -10,10 +10,6 @@
 #include "store/namespaces.h"
 #include "store/policies.h"
 
-enum {
-    MAX_ATTEMPTS = 30
-};
-
 Error *name_is_taken(Arena *arena, const Relation *holder, bool by_view)
 {
     return error_new(arena, ERROR_ALREADY_EXISTS, "%s %salready exists: %s",
@@ -167,24 +163,4 @@ Error *draft_begin_record(Arena *arena, const Caller *caller, const Relation *re
     *out = ledger_begin(state, gaps, policy,
                         (Occasion){now_ms, duration_ms, caller->principal, caller->name});
     return NULL;
-}
-
-Error *draft_with_retries(Arena *arena, const Catalog *catalog, Caller *caller,
-                          const Identifier *tables, size_t count, Attempt *attempt, void *context)
-{
-    TURN(turn);
-    TRY(queue_enter(arena, catalog->queue, tables, count, &turn));
-    for (int attempts = 1; attempts <= MAX_ATTEMPTS; attempts++) {
-        /* Each attempt holds whole copies of the metadata, so a lost one's memory goes at once. */
-        SCRATCH_ARENA(scratch);
-        Error *error = attempt(scratch, catalog, caller, context);
-        if (!error_is(error, ERROR_LOST_SWAP)) {
-            arena_keep(arena, scratch);
-            return error;
-        }
-        clock_sleep_ms((int64_t)random_below((uint64_t)attempts));
-    }
-    return error_new(arena, ERROR_COMMIT_CONFLICT,
-                     "could not change %s: other changes came first %d times in a row",
-                     identifier_display(arena, tables[0]), MAX_ATTEMPTS);
 }

@@ -1,4 +1,4 @@
-/* The second half of draft.h: from checked drafts to moved pointers. */
+/* The second part of draft.h: from checked drafts to moved pointers. */
 #include "catalog/draft.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include "base/clock.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "store/migrations.h"
 #include "store/pool.h"
@@ -8,6 +9,7 @@
 
 struct Store {
     Pool *pool;
+    const char *server_id;
     bool is_transaction;
     Connection *connection; /* A transaction's, until it ends. */
 };
@@ -17,8 +19,14 @@ Error *store_open(Arena *arena, const char *connection_string, size_t connection
     TRY(connection_check_string(arena, connection_string));
     *out = ARENA_NEW(arena, Store);
     (*out)->pool = pool_new(arena, connection_string, connection_limit);
+    (*out)->server_id = random_uuid(arena);
     SCRATCH_ARENA(scratch);
     return error_copy(arena, migrations_apply(scratch, *out));
+}
+
+const char *store_server_id(const Store *store)
+{
+    return store->server_id;
 }
 
 static Error *known_to_have_failed(Error *error)
@@ -98,7 +106,7 @@ Error *store_begin(Arena *arena, Store *store, Store **out_transaction)
     Connection *connection;
     TRY(pool_take(arena, store->pool, &connection));
     *out_transaction = ARENA_NEW(arena, Store);
-    **out_transaction = (Store){store->pool, true, connection};
+    **out_transaction = (Store){store->pool, store->server_id, true, connection};
     PGresult *result;
     return known_to_have_failed(run_command(arena, connection, "BEGIN", &result));
 }

@@ -2,21 +2,24 @@
  * for each statement. A transaction is a handle too, for one thread. */
 #pragma once
 
-#include "base/timestamp.h"
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/timestamp.h"
 
 typedef struct Store Store;
 
 /* Connects, and brings the schema up to date. The handle ends with `arena`. */
 FALLIBLE Error *store_open(Arena *arena, const char *connection_string, size_t connection_limit,
                            Store **out);
+/* A UUID that tells this server from the others on the database. */
+const char *store_server_id(const Store *store);
 /* The database's time. */
 FALLIBLE Error *store_now(Arena *arena, Store *store, int64_t *out_ms);
 
 /* Declares a transaction that is rolled back when the scope ends, unless it was committed. While
  * it is open, use no other handle: the pool may have no second connection. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared. */
 #define TRANSACTION(name) AUTO(store_rollback_at) Store *name = NULL
 void store_rollback_at(Store **transaction);
 

@@ -6,7 +6,9 @@ static const char swap_sql[] =
     "WITH swapped AS ("
     "  UPDATE relations SET revision = revision + 1, metadata_location = $3, state = $4,"
     "    gaps = $5, upstreams = $6, is_registered = $14"
-    "  WHERE id = $1 AND revision = $2 RETURNING id, revision),"
+    "  WHERE id = $1 AND revision = $2"
+    "    AND (claimed_by IS NULL OR claimed_by = $15 OR claimed_until_ms <= now_ms())"
+    "  RETURNING id, revision),"
     " appended AS ("
     "  INSERT INTO ledger (table_id, sequence, position, committed_at_ms, kind, writer,"
     "    snapshot_id, parent_id, is_live, details, head, progress)"
@@ -78,6 +80,30 @@ Error *store_swap(Arena *arena, Store *store, const Swap *swap, Relation *out)
                    json_written(&entries).data, sql_ids(arena, &swap->expired_snapshot_ids),
                    sql_texts(arena, &swap->new_prefixes), sql_int(arena, record->occasion.now_ms),
                    receipt->principal, receipt->key, receipt->fingerprint,
-                   sql_bool(out->is_registered)));
+                   sql_bool(out->is_registered), store_server_id(store)));
     return rows.count > 0 ? NULL : error_new(arena, ERROR_LOST_SWAP, "another commit came first");
+}
+
+Error *store_claim(Arena *arena, Store *store, const IdentifierList *names, int64_t duration_ms,
+                   bool *out_is_claimed)
+{
+    static const char sql[] =
+        "WITH wanted AS MATERIALIZED ("
+        "  SELECT id, claimed_by <> $2 AND claimed_until_ms > now_ms() AS is_taken FROM relations"
+        "  WHERE id = ANY(ARRAY(SELECT (SELECT id FROM relations"
+        "      WHERE namespace = named ->> 0 AND name = named ->> 1)"
+        "    FROM jsonb_array_elements($1) AS named))"
+        "  ORDER BY id FOR NO KEY UPDATE),"
+        " claimed AS ("
+        "  UPDATE relations SET claimed_by = CASE WHEN $3::bigint > 0 THEN $2 END,"
+        "    claimed_until_ms = now_ms() + $3"
+        "  WHERE id = ANY(ARRAY(SELECT id FROM wanted))"
+        "    AND NOT EXISTS (SELECT FROM wanted WHERE is_taken))"
+        "SELECT FROM wanted WHERE is_taken";
+    Rows rows;
+    /* Run as a read, because doing it twice is harmless and losing it changes no table. */
+    TRY(SQL_READ(arena, store, &rows, sql, sql_identifiers(arena, names), store_server_id(store),
+                 sql_int(arena, duration_ms)));
+    *out_is_claimed = rows.count == 0;
+    return NULL;
 }

@@ -15,5 +15,11 @@ typedef struct {
 } Swap;
 
 /* Moves the pointer, replaces the state and appends to the ledger, all or none. ERROR_LOST_SWAP if
- * the row is no longer at the base's revision. Gives the row as it now is. */
+ * the row is no longer at the base's revision, or another server has claimed it. Gives the row as
+ * it now is. */
 FALLIBLE Error *store_swap(Arena *arena, Store *store, const Swap *swap, Relation *out);
+
+/* Keeps other servers from swapping these rows for that long: all of them, or none if another
+ * server has claimed one. A duration of 0 ends the claim. */
+FALLIBLE Error *store_claim(Arena *arena, Store *store, const IdentifierList *names,
+                            int64_t duration_ms, bool *out_is_claimed);
