@@ -158,6 +158,13 @@ def test_a_clients_request_id_is_kept_only_if_it_is_sane(server):
         assert request_id(server, given) not in ["", given]
 
 
+def test_a_request_is_one_log_line_with_its_id_whatever_it_names(server):
+    response = server.rest.send("GET", namespace_path('a"\nlevel=error'))
+    id = response.headers["X-Request-Id"]
+    [line] = [line for line in server.log.splitlines() if f"request={id}" in line]
+    assert " level=info " in line and " status=404 " in line and line.endswith('level=error"')
+
+
 def test_a_stalled_client_holds_up_nobody_and_256_are_served_at_once(server):
     with ExitStack() as stack:
         stalled, *wires = (stack.enter_context(Wire(server.port)) for _ in range(257))

@@ -235,6 +235,14 @@ def test_an_etag_answers_304_until_the_table_changes(rest, table):
     assert load(tag).status_code == 200 and load(committed.headers["ETag"]).status_code == 304
 
 
+def test_create_and_register_give_the_etag_of_the_next_load(rest, namespace, table):
+    body = {"schema": SCHEMA, "metadata-location": table.load()["metadata-location"]}
+    for route in ["tables", "register"]:
+        path = f"{namespace_path(namespace)}/{route}"
+        tag = rest.send("POST", path, json=body | {"name": route}).headers["ETag"]
+        rest.get(table_path(namespace, route), headers={"If-None-Match": tag}, expect=304)
+
+
 def test_snapshots_refs_leaves_out_only_snapshots_that_no_ref_names(rest, table):
     tagged, unnamed, head = (table.add_snapshot() for _ in range(3))
     statistics = {"snapshot-id": unnamed, "statistics-path": "/s", "file-size-in-bytes": 1}
