@@ -33,11 +33,25 @@ static Error *read_viewpoint(Arena *arena, const Call *call, Viewpoint *out)
     return NULL;
 }
 
+/* The header and the parameter must both hold. */
+static Error *read_statuses(Arena *arena, const Call *call, Gate *gate)
+{
+    TRY(read_required_statuses(arena, call, gate));
+    unsigned by_header = gate->statuses;
+    TRY(query_statuses(arena, call, "require", &gate->statuses));
+    if (by_header) {
+        gate->statuses &= by_header;
+    }
+    return by_header && !gate->statuses
+               ? BAD_REQUEST(arena, "parameter \"require\" and header Freshberg-Require have no "
+                                    "status in common; give only one of them")
+               : NULL;
+}
+
 static Error *read_question(Arena *arena, const Call *call, Question *out)
 {
     *out = (Question){.gate = GATE_OPEN};
-    TRY(read_required_statuses(arena, call, &out->gate));
-    TRY(query_statuses(arena, call, "require", &out->gate.statuses));
+    TRY(read_statuses(arena, call, &out->gate));
     TRY(query_healths(arena, call, "health", &out->gate.healths));
     TRY(query_duration(arena, call, "max-age", &out->gate.max_age_ms));
     TRY(query_time(arena, call, "watermark", &out->gate.watermark_ms));
@@ -67,15 +81,20 @@ static void reply_contract(Arena *arena, Call *call, const Contract *contract)
     reply_written(arena, call, &writer);
 }
 
-/* A table that is not there yet has no row to watch. */
-static int64_t next_look_ms(const Judgement *judgement)
+static Watched what_to_watch(Arena *arena, const Relation *relation, const Judgement *judgement)
 {
-    const Contract *contract = &judgement->contract;
-    if (text_list_contains(&contract->reasons, "upstream-missing") ||
-        text_list_contains(&contract->reasons, "upstream-cycle")) {
-        return 200;
+    Watched watched = {0};
+    LIST_PUSH(arena, &watched.ids, relation->id);
+    LIST_EACH (upstream, &judgement->upstreams.rows) {
+        LIST_PUSH(arena, &watched.ids, upstream->id);
     }
-    return MIN(contract->changes_after_ms - contract->evaluated_at_ms, LONGEST_WAIT_MS) + 1;
+    Lineage lineage = lineage_trace(arena, judgement->evidence, &judgement->upstreams.evidence);
+    LIST_EACH (upstream, &lineage.upstreams) {
+        if (!upstream->evidence) {
+            LIST_PUSH(arena, &watched.absent, upstream->identifier);
+        }
+    }
+    return watched;
 }
 
 /* Returns when the contract may have changed, or at the deadline. */
@@ -83,15 +102,14 @@ static Error *wait_for_change(Arena *arena, const Call *call, Waiter *waiter,
                               const Relation *relation, const Judgement *judgement,
                               int64_t deadline_ms)
 {
-    IdList ids = {0};
-    LIST_PUSH(arena, &ids, relation->id);
-    LIST_EACH (upstream, &judgement->upstreams.rows) {
-        LIST_PUSH(arena, &ids, upstream->id);
-    }
-    deadline_ms = MIN(deadline_ms, clock_monotonic_ms() + next_look_ms(judgement));
+    Watched watched = what_to_watch(arena, relation, judgement);
+    const Contract *contract = &judgement->contract;
+    int64_t holds_for_ms =
+        MIN(contract->changes_after_ms - contract->evaluated_at_ms, LONGEST_WAIT_MS);
+    deadline_ms = MIN(deadline_ms, clock_monotonic_ms() + holds_for_ms + 1);
     for (int64_t now_ms = clock_monotonic_ms(); now_ms < deadline_ms;
          now_ms = clock_monotonic_ms()) {
-        WatchOutcome outcome = watch_wait(call->api->watch, waiter, &ids,
+        WatchOutcome outcome = watch_wait(call->api->watch, waiter, &watched,
                                           MIN(deadline_ms, now_ms + PRESENCE_CHECK_MS));
         if (outcome == WATCH_CHANGED) {
             break;

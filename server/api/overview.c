@@ -130,7 +130,7 @@ Error *list_contracts(Arena *arena, Call *call)
 {
     const char *owner = query_text(call, "owner");
     Overview overview = {
-        .statuses = ~0U, .healths = ~0U, .owner = owner ? text_trim(arena, owner) : NULL};
+        .statuses = ~0U, .healths = ~0U, .owner = owner && *owner ? text_trim(arena, owner) : NULL};
     TRY(query_statuses(arena, call, "status", &overview.statuses));
     TRY(query_healths(arena, call, "health", &overview.healths));
     TRY(query_namespace(arena, call, "namespace", &overview.namespace_name));

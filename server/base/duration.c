@@ -98,6 +98,10 @@ static Error *scan_part(Arena *arena, Scanner *scanner)
 Error *duration_parse(Arena *arena, const char *text, int64_t *out_ms)
 {
     Scanner scanner = {.at = text_lower(arena, text_trim(arena, text))};
+    if (text_equal(scanner.at, "0")) {
+        *out_ms = 0;
+        return NULL;
+    }
     scanner.is_iso = scanner.in_iso_date = *scanner.at == 'p';
     scanner.at += scanner.is_iso;
     do {

@@ -88,7 +88,8 @@ static Error *recall(Arena *arena, const Catalog *catalog, int64_t table_id, int
     TRY(store_read_settings_at(arena, catalog->store, table_id, at_ms, &settings));
     Evidence *past = ARENA_NEW(arena, Evidence);
     *past = evidence_in_past(arena, *evidence, &head,
-                             settings ? settings : policy_settings(arena, &(*evidence)->policy),
+                             settings ? settings
+                                      : policy_inherited_settings(arena, &(*evidence)->policy),
                              recorded.newest_event_ms);
     *evidence = past;
     return NULL;
@@ -106,6 +107,26 @@ static Error *recall_upstreams(Arena *arena, const Catalog *catalog, int64_t at_
         if (!error_is(error, ERROR_NO_SUCH_OBJECT)) {
             TRY(error);
             LIST_PUSH(arena, out, evidence);
+        }
+    }
+    return NULL;
+}
+
+/* An upstream's name may have passed to another table since, so the feed has the last word. */
+static Error *recall_status(Arena *arena, Store *store, int64_t table_id, Contract *contract)
+{
+    bool is_recorded;
+    TRY(store_has_events_through(arena, store, table_id, contract->evaluated_at_ms, &is_recorded));
+    Events changes;
+    TRY(store_read_table_events(arena, store, table_id, EVENT_STATUS, contract->evaluated_at_ms, 0,
+                                &changes));
+    const json_t *last = is_recorded && changes.count > 0 ? changes.items[0].details : NULL;
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        if (status != (int)contract->status &&
+            text_equal(field_string_or(last, "to", NULL), status_name((Status)status))) {
+            contract->status = (Status)status;
+            contract->warning = field_string_or(last, "warning", NULL);
+            return field_strings(arena, last, "reasons", &contract->reasons);
         }
     }
     return NULL;
@@ -131,6 +152,9 @@ static Error *judge_past(Arena *arena, const Catalog *catalog, const Relation *r
     EvidenceList upstreams = {0};
     TRY(recall_upstreams(arena, catalog, at_ms, &out->upstreams, &upstreams));
     out->contract = contract_evaluate(arena, out->evidence, &upstreams, at_ms);
+    if (out->evidence->policy.upstreams.count > 0) {
+        TRY(recall_status(arena, catalog->store, relation->id, &out->contract));
+    }
     Events changes;
     TRY(store_read_table_events(arena, catalog->store, relation->id, EVENT_HEALTH, at_ms, 0,
                                 &changes));

@@ -7,7 +7,7 @@
 #include "iceberg/id_map.h"
 
 struct Waiter {
-    const IdList *ids;
+    const Watched *watched;
     int64_t seen;    /* A key of the stamps at the last waking. */
     int64_t current; /* The same at the poll under way. */
     bool is_polled;  /* It was waiting when that poll began. */
@@ -65,10 +65,10 @@ bool waiter_take_row(Arena *arena, Waiter *waiter, Relation *out)
     return true;
 }
 
-WatchOutcome watch_wait(Watch *watch, Waiter *waiter, const IdList *ids, int64_t deadline_ms)
+WatchOutcome watch_wait(Watch *watch, Waiter *waiter, const Watched *watched, int64_t deadline_ms)
 {
     LOCK(&watch->mutex);
-    waiter->ids = ids;
+    waiter->watched = watched;
     waiter->is_polled = false;
     waiter->is_woken = false;
     DL_APPEND(watch->waiters, waiter);
@@ -99,38 +99,90 @@ static void add_id(Arena *arena, IdSet *set, int64_t id)
     }
 }
 
-static IdSet gather_watched(Arena *arena, Watch *watch)
+static int64_t name_key(Identifier identifier)
 {
-    IdSet watched = {0};
+    return digest_key(digest_key(0, bytes_of(identifier.namespace_name)),
+                      bytes_of(identifier.name));
+}
+
+/* The names are copied, because a waiter may leave before they are used. */
+static Watched gather_watched(Arena *arena, Watch *watch)
+{
+    IdSet ids = {0};
+    IdSet name_keys = {0};
+    IdentifierList absent = {0};
     LOCK(&watch->mutex);
     for (Waiter *waiter = watch->waiters; waiter; waiter = waiter->next) {
         waiter->is_polled = !waiter->is_woken;
-        LIST_EACH (id, waiter->ids) {
-            add_id(arena, &watched, *id);
+        LIST_EACH (id, &waiter->watched->ids) {
+            add_id(arena, &ids, *id);
+        }
+        LIST_EACH (name, &waiter->watched->absent) {
+            add_id(arena, &name_keys, name_key(*name));
+            if (absent.count < name_keys.ids.count) {
+                LIST_PUSH(arena, &absent,
+                          (Identifier){arena_strdup(arena, name->namespace_name),
+                                       arena_strdup(arena, name->name)});
+            }
         }
     }
-    return watched;
+    return (Watched){ids.ids, absent};
+}
+
+/* What one poll read. */
+typedef struct {
+    IdSet found;
+    TextList stamps; /* Of each that was found. */
+    IdSet taken_name_keys;
+} Sighting;
+
+static Error *read_sighting(Arena *arena, Store *store, const Watched *watched, Sighting *out)
+{
+    *out = (Sighting){0};
+    IdList ids;
+    TRY(store_read_stamps(arena, store, &watched->ids, &ids, &out->stamps));
+    LIST_EACH (id, &ids) {
+        add_id(arena, &out->found, *id);
+    }
+    Relations arrivals = {0};
+    if (watched->absent.count > 0) {
+        /* Those that are named come first, ahead of their own upstreams. */
+        TRY(store_read_lineage(arena, store, &watched->absent, (int64_t)watched->absent.count,
+                               &arrivals));
+    }
+    LIST_EACH (row, &arrivals) {
+        add_id(arena, &out->taken_name_keys, name_key(row->identifier));
+    }
+    return NULL;
+}
+
+static int64_t key_of_stamps(const Watched *watched, const Sighting *sighting)
+{
+    int64_t key = 0;
+    LIST_EACH (id, &watched->ids) {
+        size_t position = id_map_get(&sighting->found.positions, *id);
+        const char *stamp =
+            position < sighting->stamps.count ? sighting->stamps.items[position] : "";
+        key = digest_key(key ^ *id, bytes_of(stamp));
+    }
+    LIST_EACH (name, &watched->absent) {
+        if (id_map_get(&sighting->taken_name_keys.positions, name_key(*name)) != ID_MAP_ABSENT) {
+            key = digest_key(key, bytes_of(name->name));
+        }
+    }
+    return key;
 }
 
 /* Gives the first relation of each waiter that has news. */
-static IdSet compare_stamps(Arena *arena, Watch *watch, const IdList *ids, const TextList *stamps)
+static IdSet compare_stamps(Arena *arena, Watch *watch, const Sighting *sighting)
 {
-    IdSet found = {0};
-    LIST_EACH (id, ids) {
-        add_id(arena, &found, *id);
-    }
     IdSet changed = {0};
     LOCK(&watch->mutex);
     for (Waiter *waiter = watch->waiters; waiter; waiter = waiter->next) {
-        waiter->current = 0;
-        LIST_EACH (id, waiter->ids) {
-            size_t position = id_map_get(&found.positions, *id);
-            const char *stamp = position < stamps->count ? stamps->items[position] : "";
-            waiter->current = digest_key(waiter->current ^ *id, bytes_of(stamp));
-        }
+        waiter->current = key_of_stamps(waiter->watched, sighting);
         waiter->is_polled &= waiter->current != waiter->seen;
         if (waiter->is_polled) {
-            add_id(arena, &changed, waiter->ids->items[0]);
+            add_id(arena, &changed, waiter->watched->ids.items[0]);
         }
     }
     return changed;
@@ -148,7 +200,7 @@ static void wake(Arena *arena, Watch *watch, const Relations *rows, Arena *row_m
         if (!waiter->is_polled) {
             continue;
         }
-        size_t position = id_map_get(&found.positions, waiter->ids->items[0]);
+        size_t position = id_map_get(&found.positions, waiter->watched->ids.items[0]);
         if (position < rows->count && !waiter->row_memory) {
             arena_retain(row_memory);
             waiter->row_memory = row_memory;
@@ -162,14 +214,13 @@ static void wake(Arena *arena, Watch *watch, const Relations *rows, Arena *row_m
 
 Error *watch_poll(Arena *arena, Watch *watch)
 {
-    IdSet watched = gather_watched(arena, watch);
+    Watched watched = gather_watched(arena, watch);
     if (watched.ids.count == 0) {
         return NULL;
     }
-    IdList ids;
-    TextList stamps;
-    TRY(store_read_stamps(arena, watch->store, &watched.ids, &ids, &stamps));
-    IdSet changed = compare_stamps(arena, watch, &ids, &stamps);
+    Sighting sighting;
+    TRY(read_sighting(arena, watch->store, &watched, &sighting));
+    IdSet changed = compare_stamps(arena, watch, &sighting);
     if (changed.ids.count == 0) {
         return NULL;
     }

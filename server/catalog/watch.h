@@ -25,9 +25,14 @@ typedef enum {
     WATCH_STOPPED,
 } WatchOutcome;
 
-/* Waits until one of the relations differs from when this waiter was last woken. The first wait
- * ends at the first poll, so that no change is missed. */
-WatchOutcome watch_wait(Watch *watch, Waiter *waiter, const IdList *ids, int64_t deadline_ms);
+typedef struct {
+    IdList ids;            /* At least one. */
+    IdentifierList absent; /* Names that no relation has. */
+} Watched;
+
+/* Waits until one of the relations differs from when this waiter was last woken, or one of the
+ * names is taken. The first wait ends at the first poll, so that no change is missed. */
+WatchOutcome watch_wait(Watch *watch, Waiter *waiter, const Watched *watched, int64_t deadline_ms);
 
 /* The row of the first relation, as the poll that woke the waiter read it. False if there is none.
  */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "freshness/rules.h"
+#include "freshness/view_contract.h"
 
 const char *status_name(Status status)
 {
@@ -71,6 +72,7 @@ static Contract measure(Arena *arena, const Evidence *evidence, int64_t now_ms)
         .stale_after_ms = policy->stale_after_ms,
         .warn_after_ms = policy->warn_after_ms,
         .policy_from = policy->from,
+        .is_static = policy->is_static,
         .changes_after_ms = INT64_MAX,
     };
 }
@@ -118,7 +120,12 @@ static void judge_upstream(Arena *arena, const Upstream *upstream, Contract *con
     Contract own = measure(arena, upstream->evidence, contract->evaluated_at_ms);
     rules_apply(arena, upstream->evidence, &own);
     contract->changes_after_ms = MIN(contract->changes_after_ms, own.changes_after_ms);
-    if (own.status == STATUS_STALE) {
+    if (own.status == STATUS_STALE && !text_list_contains(&contract->reasons, "upstream-stale")) {
+        /* A table that breaks its own limit may well be waiting for this one. */
+        if (contract->status >= STATUS_LATE) {
+            contract->warning = arena_printf(arena, "%s Its upstream %s is stale too.",
+                                             contract->warning, own.name);
+        }
         contract_add_reason(arena, contract, STATUS_LATE, "upstream-stale",
                             arena_printf(arena, "%s is made from %s, which is stale: %s",
                                          contract->name, own.name, own.warning));
@@ -145,30 +152,41 @@ static Contract evaluate_table(Arena *arena, const Evidence *evidence, const Evi
     return contract;
 }
 
-static bool is_worse(const Contract *a, const Contract *b)
+/* Stands in for an upstream of which nothing is known. `judge_links` gives the reason. */
+static Contract blank_contract(Arena *arena, Identifier identifier, int64_t now_ms)
 {
-    return a->status != b->status ? a->status > b->status : a->as_of.at_ms < b->as_of.at_ms;
+    Evidence nothing = {.name = identifier_display(arena, identifier),
+                        .state = state_start(now_ms),
+                        .policy = policy_resolve(arena, &(PolicyLayers){0})};
+    Contract blank = measure(arena, &nothing, now_ms);
+    blank.watermark.reason = "it does not exist, or is a view that lists no upstreams";
+    return blank;
 }
 
 static Contract evaluate_view(Arena *arena, const Evidence *view, const EvidenceList *known,
                               int64_t now_ms)
 {
     Lineage lineage = lineage_trace(arena, view, known);
-    Contract worst = measure(arena, view, now_ms);
-    worst.watermark.reason = "none of the view's upstreams is a table";
-    bool has_table = false;
+    Contracts tables = {0};
     LIST_EACH (upstream, &lineage.upstreams) {
-        if (upstream->is_direct && upstream->evidence && !upstream->evidence->is_view) {
-            Contract contract = evaluate_table(arena, upstream->evidence, known, now_ms);
-            worst = !has_table || is_worse(&contract, &worst) ? contract : worst;
-            has_table = true;
+        const Evidence *evidence = upstream->evidence;
+        if (!upstream->is_direct) {
+            continue;
+        }
+        if (evidence && !evidence->is_view) {
+            LIST_PUSH(arena, &tables, evaluate_table(arena, evidence, known, now_ms));
+        } else if (!evidence || evidence->policy.upstreams.count == 0) {
+            LIST_PUSH(arena, &tables, blank_contract(arena, upstream->identifier, now_ms));
         }
     }
-    worst.name = view->name;
-    worst.authority = view->policy.authority;
-    worst.owner = view->policy.owner ? view->policy.owner : worst.owner;
-    judge_links(arena, &lineage, &worst);
-    return worst;
+    Contract contract = measure(arena, view, now_ms);
+    contract.watermark.reason = "none of the view's upstreams is a table";
+    contract.health = health_check(arena, view, now_ms);
+    int64_t source_ms = lineage_source_as_of_ms(&lineage);
+    contract.source_as_of_ms = source_ms == SOURCE_IS_STATIC ? NO_TIME : source_ms;
+    view_contract_combine(arena, &tables, &contract);
+    judge_links(arena, &lineage, &contract);
+    return contract;
 }
 
 Contract contract_evaluate(Arena *arena, const Evidence *evidence, const EvidenceList *known,

@@ -19,6 +19,7 @@ typedef struct {
     const char *name; /* The table's. */
     Status status;
     TextList reasons; /* Worst first. */
+    size_t reason_counts[STATUS_COUNT];
     const char *warning;
     int64_t evaluated_at_ms;
     int64_t stale_at_ms;
@@ -34,6 +35,7 @@ typedef struct {
     int64_t stale_after_ms;
     int64_t warn_after_ms;
     const char *policy_from;
+    bool is_static;
     /* If nothing is committed, the status and health hold through this time. May be INT64_MAX. */
     int64_t changes_after_ms;
 } Contract;

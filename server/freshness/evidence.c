@@ -1,7 +1,25 @@
 #include "freshness/evidence.h"
 
+#include "base/text.h"
+
+/* A limit on a view would be a promise that nothing keeps. */
+static void note_ignored_settings(Arena *arena, Policy *policy)
+{
+    LIST_EACH (setting, &policy->settings) {
+        const char *key = setting->key;
+        if (setting->layer == 0 && !text_equal(key, "upstreams") && !text_equal(key, "owner") &&
+            !text_equal(key, "authority")) {
+            LIST_PUSH(arena, &policy->problems,
+                      arena_printf(arena, POLICY_PREFIX "%s belongs on the view's tables", key));
+        }
+    }
+}
+
 void evidence_complete(Arena *arena, Evidence *evidence)
 {
+    if (evidence->is_view) {
+        note_ignored_settings(arena, &evidence->policy);
+    }
     const Survey *survey = &evidence->survey;
     const TableState *state = &evidence->state;
     evidence->name = identifier_display(arena, evidence->identifier);

@@ -97,7 +97,7 @@ Lineage lineage_trace(Arena *arena, const Evidence *root, const EvidenceList *kn
 
 int64_t lineage_source_as_of_ms(const Lineage *lineage)
 {
-    if (lineage->upstreams.count == 0 || lineage->is_too_large) {
+    if (lineage->upstreams.count == 0 || lineage->cycle || lineage->is_too_large) {
         return NO_TIME;
     }
     int64_t oldest_ms = SOURCE_IS_STATIC;

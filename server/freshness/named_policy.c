@@ -36,6 +36,9 @@ static void release_pattern(void *resource)
 
 static Error *compile_pattern(Arena *arena, const char *text, Pattern **out)
 {
+    if (!*text) {
+        return BAD_REQUEST(arena, "it is empty, and would match every table; leave it out");
+    }
     if (strlen(text) > PATTERN_MAX_BYTES) {
         return BAD_REQUEST(arena, "it is longer than the limit of %d bytes", PATTERN_MAX_BYTES);
     }

@@ -88,6 +88,10 @@ static void settle_limits(Policy *policy)
             policy->from = policy_setting(policy, limits[i].key)->from;
         }
     }
+    /* A table that must meet a limit does age, and so does whatever is made from it. */
+    policy->is_static &= !policy->deadline && policy->warn_after_ms == NO_TIME &&
+                         policy->max_watermark_lag_ms == NO_TIME &&
+                         (policy->max_source_age_ms == NO_TIME || policy->upstreams.count == 0);
     if (policy->is_static || policy->stale_after_ms != NO_TIME) {
         policy->from = policy_setting(policy, "stale-after")->from;
     } else if (policy->deadline) {
@@ -98,6 +102,7 @@ static void settle_limits(Policy *policy)
 Policy policy_resolve(Arena *arena, const PolicyLayers *layers)
 {
     Policy policy = policy_unset();
+    policy.layers = *layers;
     for (size_t i = 0; i < layers->count; i++) {
         apply_layer(arena, &layers->items[i], i, &policy);
     }
@@ -155,6 +160,10 @@ Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properti
             json_put(*out_properties, key, value);
         } else if (json_is_boolean(value) || json_is_number(value)) {
             json_put_string(*out_properties, key, json_to_bytes(arena, value).data);
+        } else if (json_is_array(value) && text_equal(key, POLICY_PREFIX "upstreams")) {
+            TextList names;
+            TRY(field_strings(arena, settings, typed, &names));
+            json_put_string(*out_properties, key, text_join(arena, &names, ", "));
         } else {
             return BAD_REQUEST(arena, "field \"%s\" must be a string or null, not %s",
                                text_shorten(arena, typed, 100), json_type_name(value));
@@ -163,14 +172,37 @@ Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properti
     return NULL;
 }
 
+static void put_setting(Arena *arena, json_t *settings, const char *key, const char *value,
+                        const char *from)
+{
+    json_t *item = JSON_OBJECT_IN(arena);
+    json_put_string(item, "value", value);
+    json_put_string(item, "from", from);
+    json_put(settings, key, item);
+}
+
 json_t *policy_settings(Arena *arena, const Policy *policy)
 {
     json_t *settings = JSON_OBJECT_IN(arena);
     LIST_EACH (setting, &policy->settings) {
-        json_t *item = JSON_OBJECT_IN(arena);
-        json_put_string(item, "value", setting->value);
-        json_put_string(item, "from", setting->from);
-        json_put(settings, setting->key, item);
+        put_setting(arena, settings, setting->key, setting->value, setting->from);
+    }
+    return settings;
+}
+
+json_t *policy_inherited_settings(Arena *arena, const Policy *policy)
+{
+    json_t *settings = JSON_OBJECT_IN(arena);
+    for (size_t i = 1; i < policy->layers.count; i++) {
+        const PolicyLayer *layer = &policy->layers.items[i];
+        const char *key;
+        json_t *value;
+        json_object_foreach (layer->properties, key, value) {
+            const char *name = text_after(key, POLICY_PREFIX);
+            if (name && !field_get(settings, name)) {
+                put_setting(arena, settings, name, json_string_value(value), layer->from);
+            }
+        }
     }
     return settings;
 }

@@ -68,6 +68,7 @@ typedef struct {
     MaintenanceMode maintenance;
     IdentifierList upstreams;
     LIST_OF(Threshold) thresholds;
+    PolicyLayers layers;
     LIST_OF(PolicySetting) settings; /* Those in force. */
     TextList problems;               /* Bad settings, which were passed over. */
 } Policy;
@@ -85,13 +86,15 @@ json_t *policy_properties(Arena *arena, json_t *properties);
 FALLIBLE Error *policy_check_change(Arena *arena, const json_t *before, json_t *after,
                                     bool is_inherited);
 
-/* Reads a request's settings, whose keys may lack the prefix and whose values may be booleans or
- * numbers, as properties. Keys whose value is null go to `out_removals`. */
+/* Reads a request's settings, whose keys may lack the prefix and whose values may be booleans,
+ * numbers or a list of upstreams, as properties. Keys whose value is null go to `out_removals`. */
 FALLIBLE Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properties,
                                     TextList *out_removals);
 
 /* The settings in force, as `{"stale-after": {"value": "5m", "from": "table"}}`, nearest first. */
 json_t *policy_settings(Arena *arena, const Policy *policy);
+/* In the same form, those that would be in force if the table set none of its own. */
+json_t *policy_inherited_settings(Arena *arena, const Policy *policy);
 
 /* Layers of the table's own properties, and of what those settings had from elsewhere. */
 PolicyLayers policy_layers_of_settings(Arena *arena, json_t *properties, json_t *settings);

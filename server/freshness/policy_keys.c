@@ -30,8 +30,8 @@ static bool means_off(const char *value)
 static Error *read_duration(Arena *arena, const char *value, Policy *policy, void *member)
 {
     (void)policy;
-    int64_t duration_ms = 0;
-    TRY(text_equal(value, "0") ? NULL : duration_parse(arena, value, &duration_ms));
+    int64_t duration_ms;
+    TRY(duration_parse(arena, value, &duration_ms));
     *(int64_t *)member = duration_ms;
     return NULL;
 }

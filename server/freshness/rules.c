@@ -13,16 +13,29 @@ typedef struct {
     Contract *contract;
 } Hearing;
 
+Status contract_reason_status(const Contract *contract, size_t position)
+{
+    int status = STATUS_STALE;
+    while (status > STATUS_FRESH && position >= contract->reason_counts[status]) {
+        position -= contract->reason_counts[status--];
+    }
+    return (Status)status;
+}
+
 void contract_add_reason(Arena *arena, Contract *contract, Status status, const char *reason,
                          const char *warning)
 {
     TextList *reasons = &contract->reasons;
     if (!text_list_contains(reasons, reason)) {
-        LIST_PUSH(arena, reasons, reason);
-        if (status > contract->status) {
-            memmove(reasons->items + 1, reasons->items, (reasons->count - 1) * sizeof reason);
-            reasons->items[0] = reason;
+        size_t position = 0;
+        while (position < reasons->count && contract_reason_status(contract, position) >= status) {
+            position++;
         }
+        LIST_PUSH(arena, reasons, reason);
+        memmove(reasons->items + position + 1, reasons->items + position,
+                (reasons->count - 1 - position) * sizeof reason);
+        reasons->items[position] = reason;
+        contract->reason_counts[status]++;
     }
     if (status > contract->status) {
         contract->status = status;

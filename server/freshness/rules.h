@@ -7,5 +7,8 @@
 void contract_add_reason(Arena *arena, Contract *contract, Status status, const char *reason,
                          const char *warning);
 
+/* The status that the reason at this position would give by itself. */
+Status contract_reason_status(const Contract *contract, size_t position);
+
 /* Judges the table by its own commits and limits. The contract's measures are filled in. */
 void rules_apply(Arena *arena, const Evidence *evidence, Contract *contract);

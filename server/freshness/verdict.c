@@ -14,6 +14,7 @@ const RecordField verdict_fields[] = {
     RECORD_FIELD(Verdict, health, "health", RECORD_TEXT),
     RECORD_NESTED_FIELD(Verdict, head, "head", table_head_fields),
     RECORD_FIELD(Verdict, settings, "settings", RECORD_JSON),
+    RECORD_FIELD(Verdict, inherited, "inherited", RECORD_JSON),
     RECORD_FIELD(Verdict, newest_event_ms, "newest-event", RECORD_MS),
     {0},
 };
@@ -106,57 +107,129 @@ static void adopt(const Walk *walk, const Evidence *evidence, int64_t at_ms)
     }
     verdict->head = *head;
     verdict->settings = settings;
+    verdict->inherited = policy_inherited_settings(arena, &evidence->policy);
     verdict->newest_event_ms = evidence->survey_stands ? evidence->survey.newest_event_ms : NO_TIME;
 }
 
-/* Notes every status from the verdict's time through `until_ms`, and gives the last contract. */
-static Contract follow(const Walk *walk, const Evidence *evidence, int64_t until_ms)
+/* The contract at the verdict's time, with the upstreams as they stood then. */
+static Contract evaluate(Arena *arena, const Walk *walk, const Evidence *evidence)
+{
+    const Review *review = walk->review;
+    EvidenceList then = {0};
+    LIST_EACH (upstream, review->upstreams) {
+        LIST_PUSH(arena, &then, *upstream);
+    }
+    int64_t holds_through_ms = INT64_MAX;
+    for (size_t i = review->earlier_upstreams.count; i > 0; i--) {
+        const EarlierUpstream *earlier = &review->earlier_upstreams.items[i - 1];
+        if (earlier->until_ms > walk->verdict->at_ms && earlier->index < then.count) {
+            then.items[earlier->index] = earlier->evidence;
+            holds_through_ms = MIN(holds_through_ms, earlier->until_ms - 1);
+        }
+    }
+    EvidenceList known = {0};
+    LIST_EACH (upstream, &then) {
+        if (*upstream) {
+            LIST_PUSH(arena, &known, *upstream);
+        }
+    }
+    Contract contract = contract_evaluate(arena, evidence, &known, walk->verdict->at_ms);
+    contract.changes_after_ms = MIN(contract.changes_after_ms, holds_through_ms);
+    return contract;
+}
+
+/* Notes every change from the verdict's time through `until_ms`, and gives the time through which
+ * the last contract holds. Only the present evidence has what health is judged by. */
+static int64_t follow(const Walk *walk, const Evidence *evidence, int64_t until_ms)
 {
     for (;;) {
-        Contract contract =
-            contract_evaluate(walk->arena, evidence, walk->review->upstreams, walk->verdict->at_ms);
+        SCRATCH_ARENA(scratch);
+        Contract contract = evaluate(scratch, walk, evidence);
         note_status(walk, &contract);
+        if (evidence == walk->review->evidence) {
+            note_health(walk, &contract);
+        }
         if (contract.changes_after_ms >= until_ms) {
-            return contract;
+            return contract.changes_after_ms;
         }
         walk->verdict->at_ms = MAX(contract.changes_after_ms, walk->verdict->at_ms) + 1;
     }
 }
 
-/* What time alone did to the table before anything changed. */
-static void follow_old_evidence(const Walk *walk)
+/* When time or an upstream may first have changed the verdict, or INT64_MAX. */
+static int64_t resumption_ms(const Walk *walk)
+{
+    int64_t first_ms = walk->verdict->due_ms == NO_TIME ? INT64_MAX : walk->verdict->due_ms;
+    LIST_EACH (earlier, &walk->review->earlier_upstreams) {
+        first_ms = MIN(first_ms, earlier->until_ms);
+    }
+    return first_ms;
+}
+
+/* What happened to the table before anything of its own changed. */
+static void follow_old_evidence(const Walk *walk, int64_t change_ms)
 {
     Verdict *verdict = walk->verdict;
-    const Review *review = walk->review;
-    int64_t change_ms = review->first_change_ms;
-    if (change_ms == NO_TIME && review->heads.count > 0) {
-        change_ms = review->heads.items[0].changed_at_ms;
-    }
-    if (verdict->status && verdict->due_ms != NO_TIME && verdict->due_ms < change_ms) {
+    int64_t from_ms = resumption_ms(walk);
+    if (from_ms < change_ms) {
         Evidence old = evidence_in_past(walk->arena, walk->review->evidence, &verdict->head,
-                                        verdict->settings, verdict->newest_event_ms);
-        verdict->at_ms = MAX(verdict->at_ms, verdict->due_ms);
+                                        verdict->inherited, verdict->newest_event_ms);
+        verdict->at_ms = MAX(verdict->at_ms, from_ms);
         follow(walk, &old, change_ms - 1);
     }
 }
 
-/* Every commit but the last, which the present evidence stands for. */
-static void follow_commits(const Walk *walk)
+/* Manifests are not read for every head, so a neighbour's stand in if no rows were removed. */
+static int64_t newest_event_at(const TableState *head, const Evidence *now,
+                               const TableState *before, int64_t before_ms)
+{
+    if (now->survey.basis && now->survey.removals == head->removals) {
+        return now->survey.newest_event_ms;
+    }
+    return before && before->removals == head->removals ? before_ms : NO_TIME;
+}
+
+/* Follows a head that stood from `from_ms` until just before `until_ms`. */
+static void follow_head(const Walk *walk, TableState head, int64_t from_ms, int64_t until_ms)
+{
+    const Verdict *verdict = walk->verdict;
+    const Evidence *now = walk->review->evidence;
+    int64_t outside_ms = walk->review->outside_change_ms;
+    if (from_ms < outside_ms && outside_ms < until_ms) {
+        follow_head(walk, head, from_ms, outside_ms);
+        from_ms = outside_ms;
+    }
+    json_t *inherited = verdict->status && from_ms < outside_ms
+                            ? verdict->inherited
+                            : policy_inherited_settings(walk->arena, &now->policy);
+    Evidence then =
+        evidence_in_past(walk->arena, now, &head, inherited,
+                         newest_event_at(&head, now, &verdict->head, verdict->newest_event_ms));
+    adopt(walk, &then, from_ms);
+    follow(walk, &then, until_ms - 1);
+}
+
+/* Follows the table up to `settled_ms`, from when the present evidence stands. */
+static void follow_changes(const Walk *walk, int64_t settled_ms)
 {
     const Review *review = walk->review;
-    const Evidence *now = review->evidence;
-    json_t *settings = policy_settings(walk->arena, &now->policy);
-    for (size_t i = 0; i + 1 < review->heads.count; i++) {
-        const TableState *head = &review->heads.items[i];
-        int64_t newest_event_ms = NO_TIME;
-        if (now->survey.basis && now->survey.removals == head->removals) {
-            newest_event_ms = now->survey.newest_event_ms;
-        } else if (walk->verdict->head.removals == head->removals) {
-            newest_event_ms = walk->verdict->newest_event_ms;
+    const Heads *heads = &review->heads;
+    int64_t commit_ms = heads->count > 0 ? heads->items[0].changed_at_ms : settled_ms;
+    int64_t first_ms =
+        review->first_change_ms == NO_TIME ? commit_ms : MIN(review->first_change_ms, commit_ms);
+    if (walk->verdict->status) {
+        follow_old_evidence(walk, first_ms);
+        if (first_ms < commit_ms) {
+            follow_head(walk, walk->verdict->head, first_ms, commit_ms);
         }
-        Evidence then = evidence_in_past(walk->arena, now, head, settings, newest_event_ms);
-        adopt(walk, &then, head->changed_at_ms);
-        follow(walk, &then, head[1].changed_at_ms - 1);
+    }
+    for (size_t i = 0; i + 1 < heads->count; i++) {
+        const TableState *head = &heads->items[i];
+        follow_head(walk, *head, head->changed_at_ms, head[1].changed_at_ms);
+    }
+    const TableState *last = &review->evidence->state;
+    if (heads->count > 0 && last->changed_at_ms < settled_ms) {
+        follow_head(walk, *last, last->changed_at_ms, settled_ms);
     }
 }
 
@@ -164,14 +237,57 @@ void verdict_advance(Arena *arena, Verdict *verdict, const Review *review, Event
 {
     const Walk *walk = &(Walk){arena, verdict, review, events};
     const Evidence *evidence = review->evidence;
-    follow_old_evidence(walk);
-    follow_commits(walk);
-    int64_t since_ms = review->last_change_ms == NO_TIME ? verdict->due_ms : review->last_change_ms;
-    bool is_commit = review->heads.count > 0;
-    adopt(walk, evidence, MAX(evidence->state.changed_at_ms, is_commit ? NO_TIME : since_ms));
-    Contract contract = follow(walk, evidence, review->now_ms);
-    verdict->at_ms = MAX(verdict->at_ms, since_ms);
-    note_health(walk, &contract);
-    verdict->due_ms =
-        contract.changes_after_ms == INT64_MAX ? NO_TIME : contract.changes_after_ms + 1;
+    int64_t settled_ms = MAX(evidence->state.changed_at_ms, review->outside_change_ms);
+    if (review->first_change_ms == NO_TIME && review->heads.count == 0) {
+        settled_ms = MIN(resumption_ms(walk), review->now_ms);
+    } else {
+        follow_changes(walk, settled_ms);
+    }
+    adopt(walk, evidence, settled_ms);
+    int64_t holds_through_ms = follow(walk, evidence, review->now_ms);
+    verdict->due_ms = holds_through_ms == INT64_MAX ? NO_TIME : holds_through_ms + 1;
+}
+
+IdentifierList review_upstream_names(Arena *arena, const Verdict *verdict, const Review *review)
+{
+    static const char key[] = POLICY_PREFIX "upstreams";
+    IdentifierList names = {0};
+    LIST_EACH (name, &review->evidence->policy.upstreams) {
+        LIST_PUSH(arena, &names, *name);
+    }
+    const char *last = field_string_or(review->evidence->state.properties, key, NULL);
+    for (size_t i = review->heads.count + 1; i > 0; i--) {
+        const TableState *head = i > 1 ? &review->heads.items[i - 2] : &verdict->head;
+        const char *text = field_string_or(head->properties, key, NULL);
+        if (text && !text_equal(text, last)) {
+            PolicyLayers layers = policy_layers_of_settings(arena, head->properties, NULL);
+            Policy policy = policy_resolve(arena, &layers);
+            LIST_EACH (name, &policy.upstreams) {
+                LIST_PUSH(arena, &names, *name);
+            }
+            last = text;
+        }
+    }
+    return names;
+}
+
+void review_add_earlier_upstream(Arena *arena, Review *review, size_t index,
+                                 const TableState *before, int64_t newest_event_ms,
+                                 const Heads *heads)
+{
+    const Evidence *now = review->upstreams->items[index];
+    json_t *inherited = policy_inherited_settings(arena, &now->policy);
+    for (size_t i = 0; i < heads->count; i++) {
+        const TableState *head = i > 0 ? &heads->items[i - 1] : before;
+        Evidence *then = head ? ARENA_NEW(arena, Evidence) : NULL;
+        if (head) {
+            *then = evidence_in_past(arena, now, head, inherited,
+                                     i > 0 ? newest_event_at(head, now, before, newest_event_ms)
+                                           : newest_event_ms);
+            /* Only the tables that it names now have been read. */
+            then->policy.upstreams = now->policy.upstreams;
+        }
+        LIST_PUSH(arena, &review->earlier_upstreams,
+                  (EarlierUpstream){index, heads->items[i].changed_at_ms, then});
+    }
 }

@@ -15,6 +15,7 @@ typedef struct {
     /* Enough of the evidence to judge the time that follows, should the evidence change. */
     TableState head;
     json_t *settings;
+    json_t *inherited; /* Also those that the table overrides. */
     int64_t newest_event_ms;
 } Verdict;
 
@@ -22,16 +23,34 @@ extern const RecordField verdict_fields[];
 
 typedef LIST_OF(TableState) Heads;
 
+/* How an upstream stood before one of its commits. */
+typedef struct {
+    size_t index; /* Among the upstreams. */
+    int64_t until_ms;
+    const Evidence *evidence; /* NULL if it did not exist. */
+} EarlierUpstream;
+
 typedef struct {
     int64_t table_id;
-    const Evidence *evidence; /* As it is now. */
+    const Evidence *evidence; /* As it is now, like the upstreams. */
     const EvidenceList *upstreams;
-    Heads heads; /* After each commit since the last verdict, oldest first. */
-    /* Of the first and the last change of any kind since then, or NO_TIME. */
-    int64_t first_change_ms;
-    int64_t last_change_ms;
+    /* The rest is what has happened since the last verdict. */
+    Heads heads;                                /* After each commit, oldest first. */
+    LIST_OF(EarlierUpstream) earlier_upstreams; /* Those of one upstream, oldest first. */
+    int64_t first_change_ms;                    /* Of any kind, or NO_TIME. */
+    /* Of the last that was no commit, such as a change of inherited policy, or NO_TIME. */
+    int64_t outside_change_ms;
     int64_t now_ms;
 } Review;
+
+/* The upstreams that the table names now, and those that it named at any of the heads. */
+IdentifierList review_upstream_names(Arena *arena, const Verdict *verdict, const Review *review);
+
+/* Notes how an upstream stood from the last verdict until it took its present form. `heads` are
+ * those after each of its commits since; `before` is NULL if it did not exist yet. */
+void review_add_earlier_upstream(Arena *arena, Review *review, size_t index,
+                                 const TableState *before, int64_t newest_event_ms,
+                                 const Heads *heads);
 
 /* Brings the verdict up to now, and appends each event with the time at which it occurred. */
 void verdict_advance(Arena *arena, Verdict *verdict, const Review *review, Events *events);

@@ -11,6 +11,7 @@ enum {
     BATCH_TABLES = 200,
     /* Of a longer backlog, the commits in between are passed over. */
     MAX_REPLAYED_COMMITS = 2000,
+    MAX_REPLAYED_UPSTREAM_COMMITS = 500,
 };
 
 typedef struct {
@@ -20,19 +21,61 @@ typedef struct {
     bool has_more;
 } Round;
 
-static Error *read_heads(Arena *arena, const Round *round, const Relation *table,
-                         const Verdict *verdict, Heads *out)
+static Error *read_heads(Arena *arena, Store *store, const Relation *table, int64_t after_revision,
+                         size_t limit, Heads *out)
 {
-    int64_t first = verdict->revision + 1;
+    *out = (Heads){0};
     RecordedHeads recorded = {0};
-    if (first <= table->revision) {
-        TRY(store_read_heads(arena, round->catalog.store, table->id, first, table->revision,
-                             MAX_REPLAYED_COMMITS, &recorded));
+    if (after_revision < table->revision) {
+        TRY(store_read_heads(arena, store, table->id, after_revision + 1, table->revision,
+                             (int64_t)limit, &recorded));
     }
     LIST_EACH (item, &recorded) {
         TableState head = {0};
         TRY(record_parse(arena, item->state, table_head_fields, &head));
         LIST_PUSH(arena, out, head);
+    }
+    return NULL;
+}
+
+static Error *read_earlier_upstream(Arena *arena, Store *store, const Relation *upstream,
+                                    size_t index, int64_t since_ms, Review *review)
+{
+    RecordedHead recorded;
+    Error *error = store_read_head_at(arena, store, upstream->id, since_ms, &recorded);
+    TableState before = {0};
+    if (error_is(error, ERROR_NO_SUCH_OBJECT)) {
+        recorded = (RecordedHead){.newest_event_ms = NO_TIME};
+    } else {
+        TRY(error);
+        TRY(record_parse(arena, recorded.state, table_head_fields, &before));
+    }
+    Heads heads;
+    TRY(read_heads(arena, store, upstream, recorded.sequence,
+                   MAX_REPLAYED_UPSTREAM_COMMITS - review->earlier_upstreams.count, &heads));
+    review_add_earlier_upstream(arena, review, index, error ? NULL : &before,
+                                recorded.newest_event_ms, &heads);
+    return NULL;
+}
+
+/* An upstream that was stale until a moment ago must not pass for having been fresh all along. */
+static Error *read_upstreams(Arena *arena, const Round *round, const Verdict *verdict,
+                             Review *review)
+{
+    Upstreams *upstreams = ARENA_NEW(arena, Upstreams);
+    Policy ever = {.upstreams = review_upstream_names(arena, verdict, review)};
+    TRY(judge_upstreams(arena, &round->catalog, &ever, upstreams));
+    review->upstreams = &upstreams->evidence;
+    int64_t since_ms = verdict->status || review->heads.count == 0
+                           ? verdict->at_ms
+                           : review->heads.items[0].changed_at_ms;
+    for (size_t i = 0; i < upstreams->rows.count; i++) {
+        const Evidence *upstream = upstreams->evidence.items[i];
+        if (!upstream->is_view && upstream->state.changed_at_ms > since_ms &&
+            review->earlier_upstreams.count < MAX_REPLAYED_UPSTREAM_COMMITS) {
+            TRY(read_earlier_upstream(arena, round->catalog.store, &upstreams->rows.items[i], i,
+                                      since_ms, review));
+        }
     }
     return NULL;
 }
@@ -43,22 +86,18 @@ static Error *review_table(Arena *arena, Round *round, const Relation *table, Ta
     Store *transaction = round->catalog.store;
     const Evidence *evidence;
     TRY(judge_evidence(arena, &round->catalog, table, &evidence));
-    Upstreams upstreams;
-    TRY(judge_upstreams(arena, &round->catalog, &evidence->policy, &upstreams));
-    Review review = {table->id,
-                     evidence,
-                     &upstreams.evidence,
-                     .first_change_ms = work->first_change_ms,
-                     .last_change_ms = work->last_change_ms,
-                     .now_ms = table->now_ms};
-    TRY(read_heads(arena, round, table, &work->verdict, &review.heads));
+    Review review = {table->id, evidence, .first_change_ms = work->first_change_ms,
+                     .outside_change_ms = work->outside_change_ms, .now_ms = table->now_ms};
+    TRY(read_heads(arena, transaction, table, work->verdict.revision, MAX_REPLAYED_COMMITS,
+                   &review.heads));
+    TRY(read_upstreams(arena, round, &work->verdict, &review));
     Events events = {0};
     verdict_advance(arena, &work->verdict, &review, &events);
     LIST_EACH (event, &events) {
         TRY(store_add_event(arena, transaction, event));
         round->has_events = true;
     }
-    Lineage lineage = lineage_trace(arena, evidence, &upstreams.evidence);
+    Lineage lineage = lineage_trace(arena, evidence, review.upstreams);
     LIST_EACH (upstream, &lineage.upstreams) {
         LIST_PUSH(arena, upstream_keys, identifier_key(arena, upstream->identifier));
     }

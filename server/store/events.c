@@ -45,7 +45,8 @@ Error *store_read_events(Arena *arena, Store *store, const EventFilter *filter, 
 {
     static const char sql[] =
         "SELECT " EVENT_COLUMNS " FROM events e WHERE e.id > $1"
-        " AND (cardinality($3::text[]) = 0 OR type = ANY($3)) AND ($5::text IS NULL OR name = $5)"
+        " AND (cardinality($3::text[]) = 0 OR type = ANY($3))"
+        " AND ($5::text IS NULL OR $5 IN (name, replace(namespace, chr(31), '.') || '.' || name))"
         " AND ($4::text IS NULL OR " SQL_IN_NAMESPACE("namespace", "$4") ") ORDER BY e.id LIMIT $2";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, filter->after_id),
@@ -81,14 +82,29 @@ Error *store_read_table_events(Arena *arena, Store *store, int64_t table_id, con
 Error *store_read_settings_at(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
                               json_t **out)
 {
-    /* A change that the evaluator has yet to see has no event, but its verdict is from before. */
+    /* An outside change that the evaluator has yet to see has no event, but the verdict is from
+     * before it. */
     static const char sql[] =
         "SELECT coalesce((SELECT details -> 'from' FROM events WHERE table_id = $1"
         "   AND type = 'policy' AND at_ms > $2 ORDER BY at_ms, id LIMIT 1),"
-        "  (SELECT verdict -> 'settings' FROM verdicts WHERE table_id = $1"
-        "   AND $2 < (SELECT min(changed_at_ms) FROM changed_tables WHERE table_id = $1)))"
+        "  (SELECT verdict -> 'inherited' FROM verdicts WHERE table_id = $1 AND EXISTS ("
+        "   SELECT FROM changed_tables WHERE table_id = $1 AND changed_at_ms > $2 AND NOT EXISTS ("
+        "    SELECT FROM ledger WHERE table_id = $1 AND committed_at_ms = changed_at_ms))))"
         " AS settings";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_int(arena, at_ms)));
     return row_json(arena, rows, 0, "settings", out);
+}
+
+Error *store_has_events_through(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
+                                bool *out)
+{
+    /* A change to any table counts, because it may be an upstream. */
+    static const char sql[] =
+        "SELECT FROM verdicts WHERE table_id = $1 AND coalesce(due_at_ms > $2, true)"
+        " AND NOT EXISTS (SELECT FROM changed_tables WHERE changed_at_ms <= $2)";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_int(arena, at_ms)));
+    *out = rows.count > 0;
+    return NULL;
 }

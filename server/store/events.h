@@ -12,7 +12,7 @@ typedef struct {
     int64_t limit;
     TextList types;             /* Empty for all. */
     const char *namespace_name; /* These two may be NULL. */
-    const char *table_name;
+    const char *table_name;     /* Bare, or after its namespace and a dot. */
 } EventFilter;
 
 /* In the order in which they were recorded. */
@@ -27,6 +27,10 @@ FALLIBLE Error *store_read_table_events(Arena *arena, Store *store, int64_t tabl
                                         const char *type, int64_t from_ms, int64_t limit,
                                         Events *out);
 
-/* The settings that were in force at that time. NULL if they are those of today. */
+/* Settings that hold what the table inherited at that time. NULL if that is the same today. */
 FALLIBLE Error *store_read_settings_at(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
                                        json_t **out);
+
+/* Whether the evaluator has recorded all that happened to the table by that time. */
+FALLIBLE Error *store_has_events_through(Arena *arena, Store *store, int64_t table_id,
+                                         int64_t at_ms, bool *out);

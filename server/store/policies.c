@@ -4,8 +4,11 @@
 
 Error *store_note_policy_change(Arena *arena, Store *transaction, const char *namespace_name)
 {
+    /* This holds the evaluator off until the commit. So a table that is created meanwhile, which
+     * the list below misses, gets its first verdict under the new policy. */
+    static const char version_sql[] = "UPDATE settings SET policy_version = gen_random_uuid()";
+    TRY(SQL_CHANGE(arena, transaction, NULL, version_sql));
     static const char sql[] =
-        "WITH versioned AS (UPDATE settings SET policy_version = gen_random_uuid())"
         "INSERT INTO changed_tables (table_id) SELECT id FROM relations WHERE namespace IS NOT NULL"
         " AND ($1::text IS NULL OR " SQL_IN_NAMESPACE("namespace", "$1") ")";
     return SQL_CHANGE(arena, transaction, NULL, sql, namespace_name);

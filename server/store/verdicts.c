@@ -16,7 +16,8 @@ Error *store_try_evaluator_lock(Arena *arena, Store *transaction, bool *out_is_h
 {
     /* A server that freezes while it holds the lock loses its session, and another takes over. */
     static const char sql[] =
-        "SELECT pg_try_advisory_xact_lock('verdicts'::regclass::oid::bigint) AS is_held,"
+        "SELECT CASE WHEN pg_try_advisory_xact_lock('verdicts'::regclass::oid::bigint)"
+        "  THEN EXISTS (SELECT FROM settings FOR SHARE SKIP LOCKED) ELSE false END AS is_held,"
         " set_config('idle_in_transaction_session_timeout', '10s', true)";
     Rows rows;
     TRY(SQL_READ(arena, transaction, &rows, sql));
@@ -35,6 +36,8 @@ Error *store_take_tables_to_review(Arena *arena, Store *transaction, int64_t lim
         " due AS (SELECT table_id, NULL::bigint FROM verdicts WHERE due_at_ms <= (SELECT now_ms())"
         "  AND table_id NOT IN (SELECT table_id FROM changed_tables) ORDER BY due_at_ms LIMIT $1)"
         "SELECT table_id, min(changed_at_ms) AS first_ms, max(changed_at_ms) AS last_ms,"
+        "  max(changed_at_ms) FILTER (WHERE NOT EXISTS (SELECT FROM ledger"
+        "   WHERE table_id = work.table_id AND committed_at_ms = changed_at_ms)) AS outside_ms,"
         "  (SELECT verdict FROM verdicts WHERE table_id = work.table_id) AS verdict"
         " FROM (TABLE taken UNION ALL TABLE due) AS work GROUP BY table_id ORDER BY table_id";
     Rows rows;
@@ -43,7 +46,8 @@ Error *store_take_tables_to_review(Arena *arena, Store *transaction, int64_t lim
     for (int row = 0; row < rows.count; row++) {
         TableToReview table = {.table_id = row_int(rows, row, "table_id"),
                                .first_change_ms = row_ms(rows, row, "first_ms"),
-                               .last_change_ms = row_ms(rows, row, "last_ms")};
+                               .last_change_ms = row_ms(rows, row, "last_ms"),
+                               .outside_change_ms = row_ms(rows, row, "outside_ms")};
         TRY(record_parse(arena, row_text(rows, row, "verdict"), verdict_fields, &table.verdict));
         LIST_PUSH(arena, out, table);
     }

@@ -7,13 +7,15 @@
 /* Whether any table has changed or fallen due. It takes no lock. */
 FALLIBLE Error *store_has_tables_to_review(Arena *arena, Store *store, bool *out);
 
-/* One server at a time evaluates, until its transaction ends. False if another does. */
+/* One server at a time evaluates, until its transaction ends. False if another does, or if
+ * inherited policy is being changed; no such change starts meanwhile. */
 FALLIBLE Error *store_try_evaluator_lock(Arena *arena, Store *transaction, bool *out_is_held);
 
 typedef struct {
     int64_t table_id;
-    int64_t first_change_ms; /* Both are NO_TIME if it has only fallen due. */
+    int64_t first_change_ms; /* These are NO_TIME if it has only fallen due. */
     int64_t last_change_ms;
+    int64_t outside_change_ms; /* The last that was no commit, or NO_TIME. */
     Verdict verdict;
 } TableToReview;
 
