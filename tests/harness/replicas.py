@@ -1,0 +1,49 @@
+"""Two servers on a database of their own, whose clock and evaluator a test controls."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Self
+
+from harness.clock import CatalogClock
+from harness.processes import wait_until
+from harness.server import Server
+from harness.tables import RawTable
+
+
+class Replicas:
+    def __init__(self, folder: Path, database: str) -> None:
+        warehouse = folder / "warehouse"
+        self.first = Server(folder / "first", database=database, warehouse=warehouse)
+        self.second = Server(folder / "second", database=database, warehouse=warehouse)
+        self.clock = CatalogClock(self.first)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as running:
+            running.enter_context(self.first)
+            running.enter_context(self.second)
+            self._running = running.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def on_second(self, table: RawTable) -> RawTable:
+        return RawTable(self.second.rest, table.namespace, table.name)
+
+    def settle(self) -> None:
+        """Waits until the event feed holds everything that has happened."""
+        backlog = (
+            "SELECT FROM freshberg.changed_tables UNION ALL"
+            " SELECT FROM freshberg.verdicts WHERE due_at_ms <= freshberg.now_ms()"
+        )
+        with self.first.connect() as connection:
+            wait_until(lambda: connection.execute(backlog).rowcount == 0, "the evaluator")
+
+    @contextmanager
+    def evaluator_paused(self) -> Iterator[None]:
+        """Holds the evaluator's lock, as a busy server would, so that a backlog builds up."""
+        self.settle()
+        with self.first.connect() as connection:
+            connection.execute("SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::int8)")
+            yield
