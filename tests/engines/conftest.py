@@ -1,5 +1,8 @@
+from functools import partial
+
 import pytest
 
+from engines import manual
 from engines.flink import start_flink
 from engines.lake import Lake
 from harness import Server
@@ -28,6 +31,14 @@ def lake(s3_server, minio):
 def flink(lake, tmp_path_factory):
     with start_flink(lake, tmp_path_factory.mktemp("flink")) as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def recipe(lake):
+    """Gives a block of the watermark recipes, and makes the namespace that they use."""
+    lake.rest.post("/v1/namespaces", {"namespace": ["sales"]})
+    lake.set_namespace_policy("sales")
+    return partial(manual.code_block, page="watermarks.md")
 
 
 @pytest.fixture(scope="session")

@@ -4,17 +4,17 @@ import re
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-PAGE = REPOSITORY / "docs" / "engines.md"
 GATED = "Refusing stale tables"
 
 
-def code_block(heading: str, language: str) -> str:
+def code_block(heading: str, language: str, page: str = "engines.md") -> str:
     """The first block in `language` between `heading` and the next heading."""
+    text = (REPOSITORY / "docs" / page).read_text()
     flags = re.MULTILINE | re.DOTALL
-    section = re.search(rf"^##+ {re.escape(heading)}\n(.*?)(?=^##|\Z)", PAGE.read_text(), flags)
-    assert section, f"{PAGE} has no heading {heading!r}"
+    section = re.search(rf"^##+ {re.escape(heading)}\n(.*?)(?=^##|\Z)", text, flags)
+    assert section, f"{page} has no heading {heading!r}"
     block = re.search(rf"^```{language}\n(.*?)^```", section[1], flags)
-    assert block, f"{PAGE} has no {language} block under {heading!r}"
+    assert block, f"{page} has no {language} block under {heading!r}"
     return block[1]
 
 

@@ -1,5 +1,7 @@
 """Checkpointing Flink jobs, on S3."""
 
+from datetime import timedelta
+
 import pytest
 
 from engines.drivers import EngineError
@@ -110,3 +112,19 @@ def test_drop_purges_data_and_delete_files(flink, lake, stored_files):
 
     flink.sql("DROP TABLE flink.purged")
     wait_until(lambda: not stored_files(metadata["location"]), "the purge", PATIENCE_SECONDS)
+
+
+def test_the_watermark_recipe_shows_a_job_that_is_behind(flink, lake, recipe, tmp_path):
+    flink.sql(recipe("Flink", "sql"))
+    table = lake.table("sales.clicks")
+    with streaming(flink, table, EVENT_COLUMNS, tmp_path / "in") as stream:
+        stream.commit(event(1, "10:00:00"))
+        behind = table.await_contract(lambda seen: seen["watermark"]["time"], "read")
+        assert (behind["status"], behind["reasons"]) == ("stale", ["watermark-behind"])
+
+        now = behind["evaluated-at"]
+        stream.commit({"id": 2, "happened_at": now})
+
+    table.assert_newest_event(instant(now))
+    assert instant(table.contract()["watermark"]["time"]) == instant(now) - timedelta(seconds=30)
+    table.assert_fresh_as_of(table.last_data_commit()["committed-at"])

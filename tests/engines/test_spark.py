@@ -1,12 +1,14 @@
 """Spark SQL, its maintenance procedures and Structured Streaming, on S3."""
 
+import re
 import time
 
 import pytest
 
 from engines.drivers import EngineError, Inbox
+from engines.lake import PATIENCE_SECONDS
 from engines.spark import start_spark
-from harness import instant
+from harness import instant, wait_until
 from harness.tables import EMPTY
 
 
@@ -95,6 +97,14 @@ def test_create_and_replace_as_select(spark, create):
     with table.receiving_data():
         spark.sql("REPLACE TABLE copied USING iceberg AS SELECT 7 AS id, 1.5D AS price")
     assert spark.sql("SELECT * FROM copied") == [[7, 1.5]]
+
+
+def test_the_commit_report_of_a_staged_create_is_accepted(create, s3_server):
+    """It precedes the table, and Spark logs a stack trace for any refusal."""
+    table = create("reported")
+    logged = re.compile(rf"path={table.path}/metrics status=(\d+)")
+    report = wait_until(lambda: logged.search(s3_server.log), "the report", PATIENCE_SECONDS)
+    assert report[1] == "204"
 
 
 def test_merge_is_data_and_delete_is_not(spark, create):
@@ -269,3 +279,23 @@ def test_structured_streaming(spark, lake, tmp_path):
     # Not max(at), which Spark would answer from the very bounds that the catalog reads.
     table.assert_newest_event(max(instant(at) for [at] in spark.sql("SELECT at FROM events")))
     table.assert_written_by("spark:")
+
+
+def test_the_watermark_recipes(spark, lake, recipe):
+    spark.sql(recipe("Spark", "sql"))
+    table = lake.table("sales.visits")
+    spark.sql("INSERT INTO sales.visits VALUES (1, TIMESTAMP '2024-05-01 10:00:00')")
+    table.assert_newest_event(instant("2024-05-01T10:00:00Z"))
+    contract = table.contract()
+    assert contract["watermark"]["time"] == "2024-05-01T09:59:30.000Z"
+    assert (contract["status"], contract["reasons"]) == ("stale", ["watermark-behind"])
+
+    # The recipe is PySpark, which forwards these calls to the Java API that the driver uses.
+    calls = r'writeTo\("(.+)"\)\s+\.option\("(.+)", ".+"\)\s+\.append\(\)'
+    name, option = re.search(calls, recipe("Spark", "python")).groups()
+    now = table.contract()["evaluated-at"]
+    with table.receiving_data():
+        rows = "SELECT 2L AS id, now() AS happened_at"
+        spark.call("append", text=rows, table=name, option=option, value=now)
+    watermark = table.contract()["watermark"]
+    assert (watermark["kind"], watermark["time"]) == ("declared", now)

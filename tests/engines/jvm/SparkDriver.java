@@ -14,12 +14,21 @@ public final class SparkDriver {
     public static void main(String[] arguments) throws Exception {
         Driver driver = new Driver();
         SparkDriver engine = new SparkDriver();
-        driver.serve(Map.of("sql", engine::sql, "stream", engine::stream));
+        driver.serve(Map.of("sql", engine::sql, "append", engine::append, "stream", engine::stream));
     }
 
     private Object sql(JsonNode request) {
         List<Row> rows = spark.sql(request.get("text").asText()).collectAsList();
         return rows.stream().map(SparkDriver::cells).toList();
+    }
+
+    /** Appends a query's rows with one write option, through the DataFrame API. */
+    private Object append(JsonNode request) throws Exception {
+        spark.sql(request.get("text").asText())
+            .writeTo(request.get("table").asText())
+            .option(request.get("option").asText(), request.get("value").asText())
+            .append();
+        return true;
     }
 
     /** Streams a folder's unread JSON files into a table, one micro-batch for each. */
