@@ -17,12 +17,14 @@ struct Connection {
 };
 
 /* Whatever the database's defaults, a commit is durable before it is acknowledged, and a server
- * that freezes inside a transaction loses its locks. Plans are made once. */
+ * that freezes inside a transaction loses its locks. Plans are made once, perhaps while a table is
+ * still tiny, so they must not choose to scan it. */
 static const char setup_sql[] = "SET search_path = freshberg;"
                                 "SET default_transaction_isolation = 'read committed';"
                                 "SET idle_in_transaction_session_timeout = '30s';"
                                 "SET client_min_messages = error;"
                                 "SET plan_cache_mode = force_generic_plan;"
+                                "SET enable_seqscan = off;"
                                 "SET jit = off;"
                                 "SELECT set_config('synchronous_commit', 'on', false)"
                                 " WHERE current_setting('synchronous_commit') = 'off'";
