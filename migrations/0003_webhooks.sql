@@ -10,7 +10,11 @@ CREATE TABLE webhooks (
     -- At most this many messages of one type about one table within the window.
     burst integer NOT NULL,
     burst_window_ms bigint NOT NULL,
-    -- No attempt before this time: one is under way, or the last one failed.
+    -- Counts replacements, so that a failure under the old settings does not pause the new ones.
+    revision bigint NOT NULL DEFAULT 0,
+    -- A server is sending until this time.
+    lease_ms bigint NOT NULL DEFAULT 0,
+    -- The last attempt failed, and none is made before this time.
     paused_until_ms bigint NOT NULL DEFAULT 0,
     failures integer NOT NULL DEFAULT 0,
     last_attempt_at_ms bigint,

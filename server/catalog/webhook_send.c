@@ -73,6 +73,14 @@ static Bytes slack_message(Arena *arena, const Webhook *webhook, const Delivery 
     return json_written(&writer);
 }
 
+/* The header's other form, a date, counts as none. */
+static int64_t retry_after_s(const HttpReply *reply)
+{
+    const char *header = http_reply_header(reply, "Retry-After");
+    int64_t seconds;
+    return header && text_to_int64(header, &seconds) ? MAX(seconds, 0) : 0;
+}
+
 SendOutcome webhook_send(Arena *arena, HttpClient *client, const Webhook *webhook,
                          const Delivery *delivery)
 {
@@ -95,14 +103,16 @@ SendOutcome webhook_send(Arena *arena, HttpClient *client, const Webhook *webhoo
     Error *error = http_client_call(arena, client, &call, &reply);
     if (error) {
         bool is_text = utf8_is_valid(bytes_of(error->message));
-        return (SendOutcome){0, is_text ? error->message : "the receiver's answer was garbled"};
+        return (SendOutcome){.error =
+                                 is_text ? error->message : "the receiver's answer was garbled"};
     }
     if (http_reply_is_success(&reply)) {
-        return (SendOutcome){reply.status, NULL};
+        return (SendOutcome){.status = reply.status};
     }
     /* Its body is not passed on, so a webhook cannot be used to read from inside a network. */
     bool is_redirect = reply.status >= 300 && reply.status < 400;
     return (SendOutcome){reply.status,
                          arena_printf(arena, "the receiver answered %d%s", reply.status,
-                                      is_redirect ? ", and redirects are not followed" : "")};
+                                      is_redirect ? ", and redirects are not followed" : ""),
+                         retry_after_s(&reply)};
 }

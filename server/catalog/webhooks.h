@@ -14,8 +14,9 @@ FALLIBLE Error *catalog_put_webhook(Arena *arena, const Catalog *catalog, const 
                                     json_t *request, bool may_replace, const char **out_new_secret);
 
 typedef struct {
-    int status;        /* 0 if no answer came. */
-    const char *error; /* NULL if it was delivered. It never holds the URL's path. */
+    int status;            /* 0 if no answer came. */
+    const char *error;     /* NULL if it was delivered. It never holds the URL's path. */
+    int64_t retry_after_s; /* What the receiver asked for, or 0. */
 } SendOutcome;
 
 /* With a NULL delivery it sends a test message. */

@@ -69,23 +69,28 @@ static const char *state_after(const Webhook *webhook, const Delivery *delivery,
     return is_hopeless ? "failed" : "pending";
 }
 
-static int64_t backoff_ms(const Webhook *webhook)
+static int64_t backoff_ms(const Webhook *webhook, SendOutcome outcome)
 {
     int64_t pause_ms = MIN(SECOND_MS << MIN(webhook->failures, 20), LONGEST_BACKOFF_MS);
-    return pause_ms - (int64_t)random_below((uint64_t)pause_ms / 4);
+    pause_ms -= (int64_t)random_below((uint64_t)pause_ms / 4);
+    return MAX(pause_ms, MIN(outcome.retry_after_s, LONGEST_BACKOFF_MS / SECOND_MS) * SECOND_MS);
 }
 
 static Error *send_next(Arena *arena, const Sender *sender, bool *out_has_more)
 {
     Store *store = sender->dispatcher->store;
     Webhook webhook;
-    TRY(store_read_webhook(arena, store, sender->webhook_name, &webhook));
     Delivery delivery;
-    TRY(store_take_delivery(arena, store, webhook.id, LEASE_MS, &delivery));
+    TRY(store_take_delivery(arena, store, sender->webhook_name, LEASE_MS, &webhook, &delivery));
     if (delivery.id == 0) {
         return NULL;
     }
     SendOutcome outcome = webhook_send(arena, sender->dispatcher->client, &webhook, &delivery);
+    bool is_stopping = worker_check_running(arena, sender->worker) != NULL;
+    if (is_stopping && outcome.status == 0) {
+        /* We cut the call off, which says nothing of the receiver. */
+        return store_release_webhook(arena, store, &webhook);
+    }
     delivery.state = state_after(&webhook, &delivery, outcome);
     delivery.last_error = outcome.error;
     if (outcome.error) {
@@ -94,8 +99,9 @@ static Error *send_next(Arena *arena, const Sender *sender, bool *out_has_more)
             LOG_TEXT("error", outcome.error));
     }
     bool will_retry = text_equal(delivery.state, "pending");
-    *out_has_more = !will_retry && !worker_check_running(arena, sender->worker);
-    return store_finish_delivery(arena, store, &delivery, will_retry ? backoff_ms(&webhook) : 0);
+    *out_has_more = !will_retry && !is_stopping;
+    return store_finish_delivery(arena, store, &webhook, &delivery,
+                                 will_retry ? backoff_ms(&webhook, outcome) : 0);
 }
 
 static void *run_sender(void *context)
@@ -105,7 +111,7 @@ static void *run_sender(void *context)
         SCRATCH_ARENA(arena);
         has_more = false;
         Error *error = send_next(arena, sender, &has_more);
-        if (error && error->kind != ERROR_NO_SUCH_OBJECT) {
+        if (error) {
             LOG(LOG_ERROR, "webhook not recorded", LOG_TEXT("webhook", sender->webhook_name),
                 LOG_TEXT("error", error->message));
         }

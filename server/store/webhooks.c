@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "store/event_rows.h"
 
-#define SELECT_WEBHOOKS                                                                           \
-    "SELECT id, name, url, secret, format, array_to_string(types, ',') AS types, namespace,"      \
+#define WEBHOOK_COLUMNS                                                                           \
+    "id, revision, name, url, secret, format, array_to_string(types, ',') AS types, namespace,"   \
     " burst, burst_window_ms, failures, last_attempt_at_ms, last_success_at_ms, paused_until_ms," \
-    " last_error, (SELECT catalog_id FROM settings) AS catalog_id, now_ms() AS now_ms,"           \
-    " (SELECT count(*) FROM deliveries WHERE webhook_id = w.id AND state = 'pending') AS pending" \
-    " FROM webhooks w"
+    " last_error, (SELECT catalog_id FROM settings) AS catalog_id, now_ms() AS now_ms"
+
+#define SELECT_WEBHOOKS                                                                    \
+    "SELECT " WEBHOOK_COLUMNS ", (SELECT count(*) FROM deliveries WHERE webhook_id = w.id" \
+    " AND state = 'pending') AS pending FROM webhooks w"
 
 #define DELIVERY_COLUMNS                                                                \
     "d.id, d.state, d.scheduled_at_ms, d.suppressed, d.attempts, d.last_attempt_at_ms," \
@@ -18,10 +20,16 @@
     "FROM deliveries WHERE webhook_id = w.id AND state = 'pending'" \
     " AND scheduled_at_ms <= (SELECT now_ms())"
 
+#define HAS_WORK \
+    "greatest(lease_ms, paused_until_ms) <= now_ms() AND EXISTS (SELECT " DUE_DELIVERIES ")"
+
+#define EVENT_IS_IN_NAMESPACE SQL_IN_NAMESPACE("e.namespace", "w.namespace")
+
 static Webhook webhook_from_row(Arena *arena, Rows rows, int row)
 {
     return (Webhook){
         .id = row_int(rows, row, "id"),
+        .revision = row_int(rows, row, "revision"),
         .name = row_text(rows, row, "name"),
         .url = row_text(rows, row, "url"),
         .secret = row_text(rows, row, "secret"),
@@ -86,8 +94,10 @@ Error *store_put_webhook(Arena *arena, Store *store, const Webhook *webhook, boo
         "INSERT INTO webhooks AS w (name, url, secret, format, types, namespace, burst,"
         "  burst_window_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
         " ON CONFLICT (name) DO UPDATE SET url = $2, secret = $3, format = $4, types = $5,"
-        "  namespace = $6, burst = $7, burst_window_ms = $8,"
-        "  paused_until_ms = CASE WHEN w.failures = 0 THEN w.paused_until_ms ELSE 0 END"
+        "  namespace = $6, burst = $7, burst_window_ms = $8, revision = w.revision + 1,"
+        "  paused_until_ms = 0, failures = CASE WHEN w.url = $2 THEN w.failures ELSE 0 END,"
+        "  last_success_at_ms = CASE WHEN w.url = $2 THEN w.last_success_at_ms END,"
+        "  last_error = CASE WHEN w.url = $2 THEN w.last_error END"
         " WHERE $9 RETURNING id";
     Rows rows;
     TRY(SQL_CHANGE(arena, store, &rows, sql, webhook->name, webhook->url, webhook->secret,
@@ -106,26 +116,17 @@ Error *store_queue_deliveries(Arena *arena, Store *transaction, int64_t event_id
         "WITH now (ms) AS (SELECT now_ms()),"
         " targets AS (SELECT w.id, w.burst, w.burst_window_ms, e.table_id, e.type"
         "  FROM webhooks w, events e WHERE e.id = $1 AND e.type = ANY(w.types)"
-        "  AND (w.namespace IS NULL OR " SQL_IN_NAMESPACE(
-            "e.namespace",
-            "w.namespace") ")"
-                           "  FOR KEY SHARE OF w),"
-                           " replaced AS (DELETE FROM deliveries d USING targets t, now WHERE "
-                           "d.webhook_id = t.id"
-                           "  AND d.table_id = t.table_id AND d.type = t.type AND d.state = "
-                           "'pending'"
-                           "  AND d.scheduled_at_ms > now.ms RETURNING d.webhook_id, d.suppressed)"
-                           "INSERT INTO deliveries (webhook_id, event_id, table_id, type, "
-                           "suppressed, scheduled_at_ms)"
-                           " SELECT t.id, $1, t.table_id, t.type,"
-                           "  coalesce((SELECT sum(suppressed + 1) FROM replaced WHERE webhook_id "
-                           "= t.id), 0),"
-                           "  greatest(now.ms, (SELECT scheduled_at_ms + t.burst_window_ms FROM "
-                           "deliveries"
-                           "   WHERE webhook_id = t.id AND table_id = t.table_id AND type = t.type"
-                           "   AND scheduled_at_ms <= now.ms ORDER BY id DESC OFFSET t.burst - 1 "
-                           "LIMIT 1))"
-                           " FROM targets t, now";
+        "  AND (w.namespace IS NULL OR " EVENT_IS_IN_NAMESPACE ") FOR KEY SHARE OF w),"
+        " replaced AS (DELETE FROM deliveries d USING targets t, now WHERE d.webhook_id = t.id"
+        "  AND d.table_id = t.table_id AND d.type = t.type AND d.state = 'pending'"
+        "  AND d.scheduled_at_ms > now.ms RETURNING d.webhook_id, d.suppressed)"
+        "INSERT INTO deliveries (webhook_id, event_id, table_id, type, suppressed, scheduled_at_ms)"
+        " SELECT t.id, $1, t.table_id, t.type,"
+        "  coalesce((SELECT sum(suppressed + 1) FROM replaced WHERE webhook_id = t.id), 0),"
+        "  greatest(now.ms, (SELECT scheduled_at_ms + t.burst_window_ms FROM deliveries"
+        "   WHERE webhook_id = t.id AND table_id = t.table_id AND type = t.type"
+        "   AND scheduled_at_ms <= now.ms ORDER BY id DESC OFFSET t.burst - 1 LIMIT 1))"
+        " FROM targets t, now";
     return SQL_CHANGE(arena, transaction, NULL, sql, sql_int(arena, event_id));
 }
 
@@ -161,49 +162,54 @@ Error *store_list_deliveries(Arena *arena, Store *store, int64_t webhook_id, int
 
 Error *store_read_due_webhooks(Arena *arena, Store *store, TextList *out)
 {
-    static const char sql[] = "SELECT name FROM webhooks w WHERE paused_until_ms <= now_ms()"
-                              " AND EXISTS (SELECT " DUE_DELIVERIES ")";
+    static const char sql[] = "SELECT name FROM webhooks w WHERE " HAS_WORK;
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql));
     *out = rows_texts(arena, rows, "name");
     return NULL;
 }
 
-Error *store_take_delivery(Arena *arena, Store *store, int64_t webhook_id, int64_t lease_ms,
-                           Delivery *out)
+Error *store_release_webhook(Arena *arena, Store *store, const Webhook *webhook)
+{
+    static const char sql[] = "UPDATE webhooks SET lease_ms = 0 WHERE id = $1";
+    return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, webhook->id));
+}
+
+Error *store_take_delivery(Arena *arena, Store *store, const char *name, int64_t lease_ms,
+                           Webhook *out_webhook, Delivery *out)
 {
     /* Two statements, so that the second sees all that the lease's last holder recorded. */
     static const char lease_sql[] =
-        "UPDATE webhooks w SET paused_until_ms = now_ms() + $2 WHERE id = $1"
-        " AND paused_until_ms <= now_ms() AND EXISTS (SELECT " DUE_DELIVERIES ") RETURNING id";
+        "UPDATE webhooks w SET lease_ms = now_ms() + $2 WHERE name = $1 AND " HAS_WORK
+        " RETURNING 0 AS pending, " WEBHOOK_COLUMNS;
     static const char next_sql[] =
         "SELECT " DELIVERY_COLUMNS
         " FROM webhooks w, deliveries d JOIN events e ON e.id = d.event_id"
         " WHERE w.id = $1 AND d.id = (SELECT min(id) " DUE_DELIVERIES ")";
-    static const char release_sql[] = "UPDATE webhooks SET paused_until_ms = 0 WHERE id = $1";
-    const char *webhook = sql_int(arena, webhook_id);
     *out = (Delivery){0};
     Rows rows;
-    TRY(SQL_CHANGE(arena, store, &rows, lease_sql, webhook, sql_int(arena, lease_ms)));
+    TRY(SQL_CHANGE(arena, store, &rows, lease_sql, name, sql_int(arena, lease_ms)));
     if (rows.count == 0) {
         return NULL;
     }
-    TRY(SQL_READ(arena, store, &rows, next_sql, webhook));
+    *out_webhook = webhook_from_row(arena, rows, 0);
+    TRY(SQL_READ(arena, store, &rows, next_sql, sql_int(arena, out_webhook->id)));
     return rows.count > 0 ? delivery_from_row(arena, rows, 0, out)
-                          : SQL_CHANGE(arena, store, NULL, release_sql, webhook);
+                          : store_release_webhook(arena, store, out_webhook);
 }
 
-Error *store_finish_delivery(Arena *arena, Store *store, const Delivery *delivery, int64_t pause_ms)
+Error *store_finish_delivery(Arena *arena, Store *store, const Webhook *webhook,
+                             const Delivery *delivery, int64_t pause_ms)
 {
     static const char sql[] =
         "WITH attempted AS (UPDATE deliveries SET state = $2, last_error = $3,"
-        "  attempts = attempts + 1, last_attempt_at_ms = now_ms() WHERE id = $1 RETURNING "
-        "webhook_id)"
-        "UPDATE webhooks SET paused_until_ms = now_ms() + $4, last_error = $3,"
-        " last_attempt_at_ms = now_ms(), failures = CASE WHEN $3 IS NULL THEN 0 ELSE failures + 1 "
-        "END,"
+        "  attempts = attempts + 1, last_attempt_at_ms = now_ms() WHERE id = $1)"
+        "UPDATE webhooks SET lease_ms = 0, last_attempt_at_ms = now_ms(), last_error = $3,"
+        " paused_until_ms = CASE WHEN revision = $6 THEN now_ms() + $4 ELSE 0 END,"
+        " failures = CASE WHEN $3 IS NULL THEN 0 ELSE failures + 1 END,"
         " last_success_at_ms = CASE WHEN $3 IS NULL THEN now_ms() ELSE last_success_at_ms END"
-        " WHERE id = (SELECT webhook_id FROM attempted)";
+        " WHERE id = $5";
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, delivery->id), delivery->state,
-                      delivery->last_error, sql_int(arena, pause_ms));
+                      delivery->last_error, sql_int(arena, pause_ms), sql_int(arena, webhook->id),
+                      sql_int(arena, webhook->revision));
 }

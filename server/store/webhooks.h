@@ -10,6 +10,7 @@ enum {
 
 typedef struct {
     int64_t id;
+    int64_t revision;
     const char *name;
     const char *url;
     const char *secret;
@@ -20,7 +21,7 @@ typedef struct {
     int64_t burst_window_ms;
 
     /* How delivery is going. */
-    int64_t pending;
+    int64_t pending;  /* Not counted for a sender. */
     int64_t failures; /* In a row. */
     int64_t last_attempt_ms;
     int64_t last_success_ms;
@@ -68,11 +69,13 @@ FALLIBLE Error *store_list_deliveries(Arena *arena, Store *store, int64_t webhoo
 /* The names of the webhooks that have a message to send now. */
 FALLIBLE Error *store_read_due_webhooks(Arena *arena, Store *store, TextList *out);
 
-/* Takes the webhook's oldest due message, and keeps other servers off for `lease_ms`. Its id is 0
- * if there is none, or the webhook is paused. */
-FALLIBLE Error *store_take_delivery(Arena *arena, Store *store, int64_t webhook_id,
-                                    int64_t lease_ms, Delivery *out);
+/* Gives the webhook as it is now and its oldest due message, and keeps other servers off for
+ * `lease_ms`. The message's id is 0 if there is none, or the webhook is paused or taken. */
+FALLIBLE Error *store_take_delivery(Arena *arena, Store *store, const char *name, int64_t lease_ms,
+                                    Webhook *out_webhook, Delivery *out);
 
-/* Records an attempt, from the delivery's `state` and `last_error`, and pauses the webhook. */
-FALLIBLE Error *store_finish_delivery(Arena *arena, Store *store, const Delivery *delivery,
-                                      int64_t pause_ms);
+/* Both end the lease. The first records an attempt, from the delivery's `state` and `last_error`,
+ * and pauses the webhook unless it has been replaced meanwhile. */
+FALLIBLE Error *store_finish_delivery(Arena *arena, Store *store, const Webhook *webhook,
+                                      const Delivery *delivery, int64_t pause_ms);
+FALLIBLE Error *store_release_webhook(Arena *arena, Store *store, const Webhook *webhook);

@@ -202,8 +202,7 @@ def test_a_table_that_is_only_observed_is_never_purged(lake, ns, home, make, sou
     if source == "namespace":
         lake.catalog.update_namespace_properties(ns, updates=observe)
     if source == "named policy":
-        scope = {"pattern": f"{ns}[.].*", "exclude-pattern": ".*_scratch"}
-        lake.rest.put(f"/v1/freshness/policies/{ns}", {**scope, "settings": observe})
+        lake.rest.put(f"/v1/freshness/policies/{ns}", {"scope": [ns], "settings": observe})
     before = lake.files(home)
     lake.catalog.purge_table((ns, "t"))
     lake.catalog.drop_namespace(ns)

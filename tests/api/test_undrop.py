@@ -10,17 +10,13 @@ import pytest
 from harness import RawTable, instant, namespace_path, table_path, unique_name
 from harness.storage import SCHEMA
 from harness.warehouse import Warehouse
+from harness.webhooks import read_pages
 
 ROWS = pa.table({"id": [1, 2, 3]})
 
 
 def dropped_from(rest, namespace, page_size=1000):
-    found, token = [], ""
-    while token is not None:
-        page = rest.get("/v1/dropped", params={"pageToken": token, "pageSize": page_size})
-        assert len(page["dropped"]) <= page_size
-        found += page["dropped"]
-        token = page.get("next-page-token")
+    found = read_pages(rest, "/v1/dropped", "dropped", page_size)
     return [entry for entry in found if entry["identifier"]["namespace"] == [namespace]]
 
 

@@ -7,6 +7,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from harness.processes import wait_until
+
 
 @dataclass
 class Received:
@@ -18,6 +20,10 @@ class Received:
     @property
     def json(self) -> Any:
         return json.loads(self.body)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
 
 
 class Receiver:
@@ -45,7 +51,7 @@ class Receiver:
             def log_message(self, format: str, *args: Any) -> None:
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = _Server(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/hook"
 
     def __enter__(self) -> Self:
@@ -56,6 +62,10 @@ class Receiver:
         self.is_answering.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def wait_for(self, count: int) -> list[Received]:
+        wait_until(lambda: len(self.received) >= count, f"{count} messages")
+        return list(self.received)
 
     def events(self) -> list[Any]:
         """The data of the CloudEvents that it accepted."""
