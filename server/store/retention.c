@@ -6,19 +6,22 @@
 #define CUTOFF "(SELECT now_ms() - $1)"
 #define PRUNE(table, selection) \
     "DELETE FROM " table " WHERE ctid = ANY(ARRAY(" selection " LIMIT $2)) RETURNING true"
+/* A row that is being changed may be coming back into use, as a table that is registered again. */
+#define IF_UNTOUCHED " FOR UPDATE SKIP LOCKED"
 #define PRUNE_WHERE(table, condition) \
-    PRUNE(table, "SELECT ctid FROM " table " old WHERE " condition)
+    PRUNE(table, "SELECT ctid FROM " table " old WHERE " condition IF_UNTOUCHED)
 
-/* The last commit before the cutoff still tells the head at the cutoff. A live snapshot needs its
- * own entry and its last heartbeat. */
+/* The last commit before the cutoff still tells the head at the cutoff; the entry of an adopted
+ * snapshot, dated by its writer, does not. A live snapshot needs its own entry and its last
+ * heartbeat. */
 static const char ledger_sql[] = PRUNE(
     "ledger",
     "SELECT old.ctid FROM relations r, LATERAL (SELECT max(committed_at_ms) AS kept_ms FROM ledger"
-    "  WHERE table_id = r.id AND committed_at_ms < " CUTOFF ") AS last,"
+    "  WHERE table_id = r.id AND head IS NOT NULL AND committed_at_ms < " CUTOFF ") AS last,"
     " LATERAL (SELECT ctid FROM ledger entry WHERE table_id = r.id AND committed_at_ms < kept_ms"
     "  AND (NOT is_live OR kind = 'heartbeat' AND EXISTS (SELECT FROM ledger WHERE table_id = r.id"
     "   AND snapshot_id = entry.snapshot_id AND kind <> 'metadata' AND sequence > entry.sequence))"
-    "  OFFSET 0) AS old");
+    "  OFFSET 0" IF_UNTOUCHED ") AS old");
 
 /* Likewise, the last event of each type before the cutoff tells the status or health there. */
 static const char events_sql[] = PRUNE_WHERE(
