@@ -15,10 +15,11 @@ typedef struct {
     int64_t history_retention_ms;
     Cache *documents;
     Cache *judgements; /* Evidence, and inherited policy. */
-    CommitQueue *queue;
+    TableQueue *commits;
+    TableQueue *file_reads;
 } Catalog;
 
-/* Adds the caches and the queue, which end with `arena`, to a catalog whose other fields are set.
+/* Adds the caches and the queues, which end with `arena`, to a catalog whose other fields are set.
  */
 void catalog_open(Arena *arena, Catalog *catalog, size_t cache_size_bytes);
 

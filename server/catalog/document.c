@@ -62,22 +62,50 @@ Error *document_read(Arena *arena, const Catalog *catalog, const char *file, boo
     return read_and_parse(arena, catalog, file, is_view, ERROR_BAD_REQUEST, out);
 }
 
-static const char *cache_key(Arena *arena, const Relation *relation)
+/* A relation has two places in the cache. Around a commit some requests have read the old pointer
+ * and some the new, and with one place each would evict the other's file. */
+static const char *cache_key(Arena *arena, int64_t id, int64_t revision)
 {
-    return arena_printf(arena, "%" PRId64, relation->id);
+    return arena_printf(arena, "%" PRId64 ".%" PRId64, id, revision % 2);
+}
+
+static bool find_cached(Arena *arena, const Catalog *catalog, const Relation *relation,
+                        Document *out)
+{
+    /* A heartbeat or a rename makes a new revision of the same file. */
+    for (int64_t shift = 0; shift < 2; shift++) {
+        const char *key = cache_key(arena, relation->id, relation->revision + shift);
+        const void *cached =
+            cache_get(arena, catalog->documents, key, bytes_of(relation->metadata_location));
+        if (cached) {
+            *out = relation->is_view ? document_of_view(cached) : document_of_table(cached);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* After another server's commit every request wants the same file, and one reads it for all. Those
+ * that tire of waiting read it themselves. */
+static Error *load_uncached(Arena *arena, const Catalog *catalog, const Relation *relation,
+                            Document *out)
+{
+    TURN(turn);
+    (void)!queue_enter(arena, catalog->file_reads, &relation->identifier, 1, &turn);
+    if (!find_cached(arena, catalog, relation, out)) {
+        TRY(read_and_parse(arena, catalog, relation->metadata_location, relation->is_view,
+                           ERROR_CORRUPT_FILE, out));
+        document_remember(arena, catalog, relation, out);
+    }
+    return NULL;
 }
 
 Error *document_load(Arena *arena, const Catalog *catalog, const Relation *relation, Document *out)
 {
-    const char *file = relation->metadata_location;
-    const void *cached =
-        cache_get(arena, catalog->documents, cache_key(arena, relation), bytes_of(file));
-    if (!cached) {
-        TRY(read_and_parse(arena, catalog, file, relation->is_view, ERROR_CORRUPT_FILE, out));
-        document_remember(arena, catalog, relation, out);
-        return NULL;
+    if (!find_cached(arena, catalog, relation, out)) {
+        return load_uncached(arena, catalog, relation, out);
     }
-    *out = relation->is_view ? document_of_view(cached) : document_of_table(cached);
+    const char *file = relation->metadata_location;
     Error *error = storage_check_present(arena, catalog->storage, file);
     return error_is(error, ERROR_NO_SUCH_OBJECT) ? missing_file(arena, file) : error;
 }
@@ -95,6 +123,6 @@ void document_remember(Arena *arena, const Catalog *catalog, const Relation *rel
 {
     const void *value = document->table ? (const void *)document->table : document->view;
     Arena *memory = document->table ? document->table->memory : document->view->memory;
-    cache_put(catalog->documents, cache_key(arena, relation), bytes_of(relation->metadata_location),
-              value, memory);
+    cache_put(catalog->documents, cache_key(arena, relation->id, relation->revision),
+              bytes_of(relation->metadata_location), value, memory);
 }

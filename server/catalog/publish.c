@@ -29,7 +29,15 @@ static Error *write_file(Arena *arena, const Catalog *catalog, Draft *draft)
     const Document *after = &draft->after;
     draft->file = metadata_file_location(arena, after->location, after->properties,
                                          draft->relation.metadata_location, random_uuid(arena));
-    return document_write(arena, catalog, draft->file, after);
+    TRY(document_write(arena, catalog, draft->file, after));
+    if (draft->before) {
+        /* Ahead of the swap, so that no load sees the new pointer and misses its file. */
+        Relation next = draft->relation;
+        next.revision++;
+        next.metadata_location = draft->file;
+        document_remember(arena, catalog, &next, after);
+    }
+    return NULL;
 }
 
 static Error *plan_swap(Arena *arena, const Caller *caller, Draft *draft, int64_t now_ms, Swap *out)
@@ -241,7 +249,9 @@ Error *drafts_publish(Arena *arena, const Catalog *catalog, Caller *caller, Draf
     caller->is_recorded = true;
     for (size_t i = 0; i < count; i++) {
         drafts[i].relation = work.results[i];
-        document_remember(arena, catalog, &drafts[i].relation, &drafts[i].after);
+        if (!drafts[i].before) {
+            document_remember(arena, catalog, &drafts[i].relation, &drafts[i].after);
+        }
         remove_unlogged_files(arena, catalog, &drafts[i]);
     }
     return NULL;

@@ -4,12 +4,9 @@
 
 #include "base/clock.h"
 #include "base/sync.h"
-#include "base/timestamp.h"
-
-#define PATIENCE_MS (30 * SECOND_MS)
 
 struct Turn {
-    CommitQueue *queue;
+    TableQueue *queue;
     const Identifier *tables;
     size_t count;
     size_t blockers; /* Earlier turns that share a table with this one. */
@@ -17,14 +14,16 @@ struct Turn {
     Turn *prev, *next;
 };
 
-struct CommitQueue {
+struct TableQueue {
     pthread_mutex_t mutex;
+    int64_t patience_ms;
     Turn *turns; /* In order of arrival. */
 };
 
-CommitQueue *queue_new(Arena *arena)
+TableQueue *queue_new(Arena *arena, int64_t patience_ms)
 {
-    CommitQueue *queue = ARENA_NEW(arena, CommitQueue);
+    TableQueue *queue = ARENA_NEW(arena, TableQueue);
+    queue->patience_ms = patience_ms;
     pthread_mutex_init(&queue->mutex, NULL);
     return queue;
 }
@@ -41,7 +40,7 @@ static bool share_a_table(const Turn *a, const Turn *b)
     return false;
 }
 
-Error *queue_enter(Arena *arena, CommitQueue *queue, const Identifier *tables, size_t count,
+Error *queue_enter(Arena *arena, TableQueue *queue, const Identifier *tables, size_t count,
                    Turn **out)
 {
     Turn *turn = ARENA_NEW(arena, Turn);
@@ -49,7 +48,7 @@ Error *queue_enter(Arena *arena, CommitQueue *queue, const Identifier *tables, s
     memcpy(copies, tables, count * sizeof *tables);
     *turn = (Turn){.queue = queue, .tables = copies, .count = count};
     condition_init(&turn->has_come);
-    int64_t deadline_ms = clock_monotonic_ms() + PATIENCE_MS;
+    int64_t deadline_ms = clock_monotonic_ms() + queue->patience_ms;
     LOCK(&queue->mutex);
     for (const Turn *earlier = queue->turns; earlier; earlier = earlier->next) {
         turn->blockers += share_a_table(earlier, turn);

@@ -55,7 +55,7 @@ Error *draft_with_retries(Arena *arena, const Catalog *catalog, Caller *caller,
                           const Identifier *tables, size_t count, Attempt *attempt, void *context)
 {
     TURN(turn);
-    TRY(queue_enter(arena, catalog->queue, tables, count, &turn));
+    TRY(queue_enter(arena, catalog->commits, tables, count, &turn));
     IdentifierList names = {.items = ARENA_ARRAY(arena, Identifier, count), .count = count};
     memcpy(names.items, tables, count * sizeof *tables);
     int64_t deadline_ms = clock_monotonic_ms() + PATIENCE_MS;

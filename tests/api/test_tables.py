@@ -2,6 +2,8 @@
 
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -320,3 +322,27 @@ def test_a_metrics_report_is_taken_and_changes_nothing(rest, table, kind):
     staged = f"{table.path}_staged/metrics"
     rest.post(staged, report, expect=204 if kind == "commit-report" else 404)
     assert "report-type" in rest.error("POST", f"{table.path}/metrics", 400, json={})["message"]
+
+
+def test_loads_beside_commits_read_no_file_again(start_server):
+    server = start_server()
+    server.rest.post("/v1/namespaces", {"namespace": ["sales"]})
+    size = 500_000
+    table = RawTable.create(server.rest, "sales", {"padding": "x" * size})
+
+    def bytes_read():
+        counters = Path(f"/proc/{server.process.pid}/io").read_text()
+        return int(counters.split()[1])
+
+    def load_until(commits):
+        client = server.client()
+        while not commits.done():
+            assert client.send("GET", table.path).ok
+
+    before = bytes_read()
+    with ThreadPoolExecutor(5) as pool:
+        commits = pool.submit(lambda: [table.set_properties({"n": str(n)}) for n in range(30)])
+        list(pool.map(load_until, [commits] * 4))
+    assert len(commits.result()) == 30
+    # A load that is overtaken by two commits does read its file.
+    assert bytes_read() - before < 8 * size
