@@ -38,13 +38,23 @@ static int64_t commit_time_ms(const KnownSnapshots *commits, int64_t snapshot_id
     return fallback_ms;
 }
 
+static void note_file(void *borrowing, const char *path)
+{
+    borrowing_note_file(borrowing, path);
+}
+
 static Error *scan_manifest(Arena *arena, const Surveyor *surveyor, const ManifestFile *listed,
                             ManifestScan *out)
 {
     Bytes file;
     TRY(territory_read_file(arena, surveyor->catalog, &surveyor->territory, listed->path,
                             MANIFEST_MAX_BYTES, &file));
-    return manifest_scan(arena, &surveyor->reading, listed, file, out);
+    Borrowing borrowing = {.arena = arena, .territory = &surveyor->territory};
+    ManifestReading reading = surveyor->reading;
+    reading.note_file = note_file;
+    reading.context = &borrowing;
+    TRY(manifest_scan(arena, &reading, listed, file, out));
+    return borrowing_record(arena, surveyor->catalog, &borrowing);
 }
 
 static Error *summarize(Arena *arena, const Surveyor *surveyor, const Snapshot *snapshot,

@@ -84,6 +84,9 @@ static Error *visit_entry(Arena *arena, void *context, const ManifestEntry *entr
     if (entry->status == ENTRY_DELETED) {
         return NULL;
     }
+    if (scanner->reading->note_file) {
+        scanner->reading->note_file(scanner->reading->context, entry->path);
+    }
     PartitionCount *partition = find_partition(scanner, entry);
     if (++scanner->live_files > MANIFEST_MAX_LIVE_FILES ||
         scanner->scan.partitions.count > MANIFEST_MAX_PARTITIONS) {

@@ -54,6 +54,9 @@ typedef struct {
     const Metadata *metadata;
     EventTimeColumn column;
     int64_t small_file_bytes;
+    /* Called with the path of each live file. May be NULL. */
+    void (*note_file)(void *context, const char *path);
+    void *context;
 } ManifestReading;
 
 /* Differs between manifests, and between readings that could give different summaries. */

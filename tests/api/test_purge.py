@@ -315,6 +315,15 @@ def test_a_table_whose_manifests_a_clone_reads_is_not_purged(lake, ns, home, mak
     assert read(lake, ns, "clone") == ROWS
 
 
+@on_both_stores
+def test_a_table_whose_data_files_another_has_added_is_not_purged(lake, ns, make):
+    lender = make("lender")
+    make("borrower").add_files(data_files(lender))
+    lake.wait_for_surveys()
+    lake.purge(lender)
+    assert read(lake, ns, "borrower").num_rows == 6
+
+
 def test_a_borrower_that_is_gone_holds_up_no_purge(lake, ns, home, make):
     original = make("original")
     copy = edited_copy(
