@@ -75,6 +75,7 @@ WatchOutcome watch_wait(Watch *watch, Waiter *waiter, const Watched *watched, in
     while (!waiter->is_woken && !watch->is_stopped &&
            condition_wait_until(&waiter->has_news, &watch->mutex, deadline_ms)) {
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the list is whole. */
     DL_DELETE(watch->waiters, waiter);
     if (waiter->is_woken) {
         return WATCH_CHANGED;

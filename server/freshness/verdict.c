@@ -24,6 +24,9 @@ typedef struct {
     Verdict *verdict;
     const Review *review;
     Events *events;
+    /* A head has too little to judge health by. The present evidence may stand in for it if it
+     * gives the last verdict's health for the last verdict's time. */
+    bool knows_past_health;
 } Walk;
 
 static json_t *text_or_null(Arena *arena, const char *text)
@@ -70,16 +73,16 @@ static void note_status(const Walk *walk, const Contract *contract)
     walk->verdict->status = status;
 }
 
-static void note_health(const Walk *walk, const Contract *contract)
+static void note_health(const Walk *walk, const Health *health)
 {
     Arena *arena = walk->arena;
     const char *before = walk->verdict->health ? walk->verdict->health : health_name(SEVERITY_INFO);
-    walk->verdict->health = health_name(contract->health.status);
+    walk->verdict->health = health_name(health->status);
     if (!text_equal(before, walk->verdict->health)) {
         json_t *details = add_event(walk, EVENT_HEALTH, text_or_null(arena, before),
                                     text_or_null(arena, walk->verdict->health));
         JsonWriter findings = json_writer(arena);
-        findings_write(&findings, NULL, &contract->health);
+        findings_write(&findings, NULL, health);
         json_put(details, "findings", parse_written(arena, &findings));
     }
 }
@@ -139,7 +142,7 @@ static Contract evaluate(Arena *arena, const Walk *walk, const Evidence *evidenc
 }
 
 /* Notes every change from the verdict's time through `until_ms`, and gives the time through which
- * the last contract holds. Only the present evidence has what health is judged by. */
+ * the last contract holds. */
 static int64_t follow(const Walk *walk, const Evidence *evidence, int64_t until_ms)
 {
     for (;;) {
@@ -147,7 +150,11 @@ static int64_t follow(const Walk *walk, const Evidence *evidence, int64_t until_
         Contract contract = evaluate(scratch, walk, evidence);
         note_status(walk, &contract);
         if (evidence == walk->review->evidence) {
-            note_health(walk, &contract);
+            note_health(walk, &contract.health);
+        } else if (walk->knows_past_health) {
+            Health health = health_check(scratch, walk->review->evidence, walk->verdict->at_ms);
+            note_health(walk, &health);
+            contract.changes_after_ms = MIN(contract.changes_after_ms, health.changes_after_ms);
         }
         if (contract.changes_after_ms >= until_ms) {
             return contract.changes_after_ms;
@@ -235,8 +242,12 @@ static void follow_changes(const Walk *walk, int64_t settled_ms)
 
 void verdict_advance(Arena *arena, Verdict *verdict, const Review *review, Events *events)
 {
-    const Walk *walk = &(Walk){arena, verdict, review, events};
     const Evidence *evidence = review->evidence;
+    bool knows_past_health =
+        verdict->status &&
+        text_equal(verdict->health,
+                   health_name(health_check(arena, evidence, verdict->at_ms).status));
+    const Walk *walk = &(Walk){arena, verdict, review, events, knows_past_health};
     int64_t settled_ms = MAX(evidence->state.changed_at_ms, review->outside_change_ms);
     if (review->first_change_ms == NO_TIME && review->heads.count == 0) {
         settled_ms = MIN(resumption_ms(walk), review->now_ms);

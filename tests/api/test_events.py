@@ -210,15 +210,17 @@ def test_a_rollback_is_recorded_with_the_change_that_it_brings(make, events, clo
     ]
 
 
-def test_a_change_of_health_is_recorded_with_its_findings(make, events, clock):
+def test_a_change_of_health_is_recorded_with_its_findings(replicas, make, events, clock):
     table = make({"freshness.stale-after": "2d"})
     table.add_snapshot({**DATA, "freshness.watermark": "yesterday"})
     spoilt = last_commit(table)
     (warning,) = events(table, "health")
     assert (warning["from"], warning["to"]) == ("healthy", "warning")
     assert [finding["code"] for finding in warning["findings"]] == ["invalid-policy"]
-    clock.advance(days=3)
-    healed = events(table, "health")[1]
+    with replicas.evaluator_paused():
+        clock.advance(days=3)
+        table = table.rename("renamed")
+    (healed,) = events(table, "health")
     assert (healed["to"], healed["time"]) == ("healthy", just_past(spoilt, days=1))
     assert table.contract(at=just_past(spoilt, hours=1))["health"]["status"] == "warning"
 
