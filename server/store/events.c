@@ -1,5 +1,6 @@
 #include "store/events.h"
 
+#include "base/text.h"
 #include "store/event_rows.h"
 #include "store/webhooks.h"
 
@@ -13,8 +14,9 @@ Error *store_add_event(Arena *arena, Store *transaction, const Event *event)
                    sql_int(arena, event->at_ms), event->type, event->identifier.namespace_name,
                    event->identifier.name, sql_json(arena, event->details)));
     /* That a new table has no data yet is no news. */
-    bool is_news = field_get(event->details, "from") ||
-                   strcmp(field_string_or(event->details, "to", ""), "stale") == 0;
+    const char *to = field_string_or(event->details, "to", "");
+    bool is_news =
+        field_get(event->details, "from") || text_equal(to, "stale") || text_equal(to, "late");
     return is_news && row_bool(rows, 0, "is_wanted")
                ? store_queue_deliveries(arena, transaction, row_int(rows, 0, "id"))
                : NULL;

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import pytest
 
-from harness import RawTable, instant, namespace_path, rfc3339, wait_until
+from harness import RawTable, Receiver, instant, namespace_path, rfc3339, wait_until
 from harness.replicas import Replicas
 from harness.tables import DATA, DELETE, set_ref
+from harness.webhooks import Hook
 
 EVENTS = "/v1/freshness/events"
 LIMITS = {"freshness.warn-after": "5m", "freshness.stale-after": "10m"}
@@ -243,6 +244,19 @@ def test_a_renamed_table_goes_on_under_its_new_name_and_a_dropped_one_stops(
     clock.advance(hours=1)
     assert [event["to"] for event in events(renamed)] == ["late", "stale"]
     assert events(dropped) == before
+
+
+def test_a_table_that_arrives_late_is_news_to_a_webhook(replicas, rest, namespace, make, clock):
+    table = make()
+    written = {"timestamp-ms": round(clock.now().timestamp() * 1000)}
+    clock.advance(minutes=6)
+    replicas.settle()
+    with Receiver() as receiver:
+        hook = Hook(rest, url=receiver.url, namespace=[namespace], types="status")
+        table.register_foreign_copy(lambda snapshots: snapshots[0].update(written))
+        [message] = receiver.wait_for(1)
+        rest.delete(hook.path)
+    assert (message.json["data"]["from"], message.json["data"]["to"]) == (None, "late")
 
 
 def test_the_cursor_skips_nothing_while_two_servers_take_commits(replicas, rest, namespace):
