@@ -1,8 +1,8 @@
 /* Threads that do one job again and again. */
 #pragma once
 
-#include "base/timestamp.h"
 #include "base/error.h"
+#include "base/timestamp.h"
 
 typedef struct Worker Worker;
 

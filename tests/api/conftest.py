@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Server, unique_name
+from harness.replicas import Replicas
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +38,15 @@ def namespace(rest):
     name = unique_name("ns")
     rest.post("/v1/namespaces", {"namespace": [name]})
     return name
+
+
+@pytest.fixture(scope="module")
+def replicas(tmp_path_factory, postgres):
+    """A file that makes the first its `shared_server` may move their clock."""
+    with Replicas(tmp_path_factory.mktemp("replicas"), postgres.new_database()) as running:
+        yield running
+
+
+@pytest.fixture
+def clock(replicas):
+    return replicas.clock

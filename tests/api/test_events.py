@@ -7,7 +7,6 @@ from itertools import pairwise
 import pytest
 
 from harness import RawTable, Receiver, instant, namespace_path, rfc3339, wait_until
-from harness.replicas import Replicas
 from harness.tables import DATA, DELETE, set_ref
 from harness.webhooks import Hook
 
@@ -20,20 +19,9 @@ QUIET = {
 }
 
 
-@pytest.fixture(scope="module")
-def replicas(tmp_path_factory, postgres):
-    with Replicas(tmp_path_factory.mktemp("events"), postgres.new_database()) as running:
-        yield running
-
-
 @pytest.fixture
 def shared_server(replicas):
     return replicas.first
-
-
-@pytest.fixture
-def clock(replicas):
-    return replicas.clock
 
 
 @pytest.fixture

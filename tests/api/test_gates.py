@@ -15,26 +15,14 @@ import pytest
 from pyiceberg.exceptions import RESTError
 
 from harness import RawTable, instant, rfc3339, wait_until
-from harness.replicas import Replicas
 from harness.tables import DATA
 
 MANUAL = Path(__file__).parents[2] / "docs" / "gates.md"
 
 
-@pytest.fixture(scope="module")
-def replicas(tmp_path_factory, postgres):
-    with Replicas(tmp_path_factory.mktemp("gates"), postgres.new_database()) as running:
-        yield running
-
-
 @pytest.fixture
 def shared_server(replicas):
     return replicas.first
-
-
-@pytest.fixture
-def clock(replicas):
-    return replicas.clock
 
 
 @pytest.fixture

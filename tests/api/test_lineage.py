@@ -5,24 +5,12 @@ from datetime import timedelta
 import pytest
 
 from harness import RawTable, instant, namespace_path, rfc3339
-from harness.replicas import Replicas
 from harness.tables import COMPACTION, DATA, DELETE, SCHEMA, set_ref
-
-
-@pytest.fixture(scope="module")
-def replicas(tmp_path_factory, postgres):
-    with Replicas(tmp_path_factory.mktemp("lineage"), postgres.new_database()) as running:
-        yield running
 
 
 @pytest.fixture
 def shared_server(replicas):
     return replicas.first
-
-
-@pytest.fixture
-def clock(replicas):
-    return replicas.clock
 
 
 def properties_of(upstreams, settings):

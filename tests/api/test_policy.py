@@ -7,26 +7,14 @@ from pathlib import Path
 import pytest
 
 from harness import RawTable, instant, namespace_path, rfc3339
-from harness.replicas import Replicas
 from harness.tables import DATA, DELETE, EMPTY, REWRITE, SCHEMA
 
 MINUTE_MS = 60_000
 
 
-@pytest.fixture(scope="module")
-def replicas(tmp_path_factory, postgres):
-    with Replicas(tmp_path_factory.mktemp("policy"), postgres.new_database()) as running:
-        yield running
-
-
 @pytest.fixture
 def shared_server(replicas):
     return replicas.first
-
-
-@pytest.fixture
-def clock(replicas):
-    return replicas.clock
 
 
 def prefixed(settings):
