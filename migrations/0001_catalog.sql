@@ -5,7 +5,9 @@ CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql VOLATILE
 -- One row. Servers cache inherited policy under its version.
 CREATE TABLE settings (
     is_the_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_row),
-    policy_version uuid NOT NULL DEFAULT gen_random_uuid()
+    policy_version uuid NOT NULL DEFAULT gen_random_uuid(),
+    -- With an event's id, this names it among the events of all catalogs.
+    catalog_id uuid NOT NULL DEFAULT gen_random_uuid()
 );
 INSERT INTO settings DEFAULT VALUES;
 
@@ -29,6 +31,10 @@ CREATE TABLE relations (
     is_registered boolean NOT NULL,
     -- Grows with each change. A swap succeeds only on the revision that it read.
     revision bigint NOT NULL DEFAULT 0,
+    -- A server that keeps losing the swap claims the row for a moment, and no other server swaps
+    -- it meanwhile. This is for fairness alone: the revision is what keeps commits apart.
+    claimed_by uuid,
+    claimed_until_ms bigint NOT NULL DEFAULT 0,
     metadata_location text,
     state json,
     gaps json,
@@ -55,6 +61,15 @@ CREATE TABLE locations (
     PRIMARY KEY (relation_id, prefix)
 );
 CREATE INDEX locations_by_prefix ON locations (prefix);
+
+-- Folders outside a table's own locations in which its snapshots name files, in canonical form.
+-- A table that owns one of them is not purged.
+CREATE TABLE borrowed_folders (
+    relation_id bigint NOT NULL REFERENCES relations ON DELETE CASCADE,
+    folder text COLLATE "C" NOT NULL,
+    PRIMARY KEY (relation_id, folder)
+);
+CREATE INDEX borrowed_folders_by_folder ON borrowed_folders (folder);
 
 -- The prefixes of staged creates.
 CREATE TABLE reservations (

@@ -42,6 +42,3 @@ CREATE INDEX deliveries_by_webhook ON deliveries (webhook_id, id);
 CREATE INDEX deliveries_by_event ON deliveries (event_id);
 CREATE INDEX deliveries_by_subject ON deliveries (webhook_id, table_id, type, id);
 CREATE INDEX deliveries_pending ON deliveries (webhook_id, id) WHERE state = 'pending';
-
--- With an event's id, this names it among the events of all catalogs.
-ALTER TABLE settings ADD COLUMN catalog_id uuid NOT NULL DEFAULT gen_random_uuid();

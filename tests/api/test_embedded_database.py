@@ -231,8 +231,9 @@ def test_an_ordinary_user_gets_a_data_folder_in_their_home(new_server, monkeypat
 
 def test_a_dump_restores_into_another_postgres(embedded, start_server, postgres):
     embedded.start().rest.post("/v1/namespaces", {"namespace": ["kept"]})
-    source = ["-h", embedded.data_dir / "postgres", "-U", "freshberg", "--no-owner", "postgres"]
-    dump = subprocess.check_output([postgres_program("pg_dump"), *source])
+    # The folder's own path may be too long for a socket.
+    source = ["-h", "/proc/self/cwd/postgres", "-U", "freshberg", "--no-owner", "postgres"]
+    dump = subprocess.check_output([postgres_program("pg_dump"), *source], cwd=embedded.data_dir)
     url = postgres.new_database()
     subprocess.run(
         [postgres_program("psql"), url, "-qv", "ON_ERROR_STOP=1"], input=dump, check=True
