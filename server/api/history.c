@@ -4,6 +4,7 @@
 #include "api/handlers.h"
 #include "api/query.h"
 #include "base/text.h"
+#include "catalog/judge.h"
 #include "catalog/relations.h"
 #include "store/events.h"
 #include "store/ledger.h"
@@ -17,7 +18,16 @@ static void write_optional_id(JsonWriter *writer, const char *key, bool is_known
     }
 }
 
-static void write_commit(JsonWriter *writer, const HistoryEntry *item)
+static int64_t watermark_ms(const HistoryEntry *item, const Policy *policy)
+{
+    const DeclaredWatermark *declared = progress_watermark(item->entry.progress);
+    if (declared && policy->watermark_source != WATERMARK_OBSERVED) {
+        return declared->time_ms;
+    }
+    return policy->watermark_source == WATERMARK_DECLARED ? NO_TIME : item->observed_watermark_ms;
+}
+
+static void write_commit(JsonWriter *writer, const HistoryEntry *item, const Policy *policy)
 {
     static const char *const details[] = {
         "operation", "ref",         "principal",  "job",
@@ -33,8 +43,7 @@ static void write_commit(JsonWriter *writer, const HistoryEntry *item)
     for (size_t i = 0; i < COUNT_OF(details); i++) {
         write_value(writer, details[i], field_get(entry->details, details[i]));
     }
-    const DeclaredWatermark *declared = progress_watermark(entry->progress);
-    write_time(writer, "watermark", declared ? declared->time_ms : item->observed_watermark_ms);
+    write_time(writer, "watermark", watermark_ms(item, policy));
     write_time(writer, "newest-event-at", item->newest_event_ms);
     write_ms(writer, "event-to-commit-delay-ms", history_delay_ms(item));
     write_object_end(writer);
@@ -48,6 +57,8 @@ Error *list_history(Arena *arena, Call *call)
     TRY(page_numbers(arena, &page, before, COUNT_OF(before)));
     Relation table;
     TRY(catalog_find(arena, call->catalog, call->identifier, false, &table));
+    const Evidence *evidence;
+    TRY(judge_evidence(arena, call->catalog, &table, &evidence));
     History history;
     TRY(store_read_history(arena, call->catalog->store, table.id, before[0], before[1],
                            page.size + 1, &history));
@@ -56,7 +67,7 @@ Error *list_history(Arena *arena, Call *call)
     write_object_start(&writer, NULL);
     write_array_start(&writer, "commits");
     for (size_t i = 0; i < count; i++) {
-        write_commit(&writer, &history.items[i]);
+        write_commit(&writer, &history.items[i], &evidence->policy);
     }
     write_array_end(&writer);
     const HistoryEntry *last = count < history.count ? &history.items[count - 1] : NULL;

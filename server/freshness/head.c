@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "freshness/summary.h"
 
 static const Snapshot *parent_of(const Metadata *metadata, const Snapshot *snapshot)
@@ -23,12 +24,33 @@ bool head_descends_from(const Metadata *metadata, int64_t snapshot_id)
     return false;
 }
 
-static bool removes_rows(const Snapshot *snapshot)
+static const json_t *summary_fields(Arena *arena, const Snapshot *snapshot)
+{
+    return snapshot ? field_get(snapshot_read(arena, snapshot), "summary") : NULL;
+}
+
+static bool totals_show_no_removal(const json_t *fields, const json_t *parent_fields)
+{
+    int64_t before = summary_count(parent_fields, "total-data-files", -1);
+    int64_t after = summary_count(fields, "total-data-files", -1);
+    return before >= 0 && after >= 0 &&
+           after - summary_count(fields, "added-data-files", 0) >= before;
+}
+
+static bool removes_rows(const Metadata *metadata, const Snapshot *snapshot)
 {
     SCRATCH_ARENA(scratch);
-    Summary summary =
-        summary_read(scratch, field_get(snapshot_read(scratch, snapshot), "summary"), NULL, "");
-    return summary.empties_table || (summary.removes_files && summary.kind != KIND_MAINTENANCE);
+    const json_t *fields = summary_fields(scratch, snapshot);
+    Summary summary = summary_read(scratch, fields, NULL, "");
+    if (summary.empties_table || summary.kind == KIND_MAINTENANCE) {
+        return summary.empties_table;
+    }
+    if (summary.removes_files || text_equal(summary.operation, "append")) {
+        return summary.removes_files;
+    }
+    /* Counts are optional, and an overwrite that adds no delete files is there to remove files. */
+    return summary_count(fields, "added-delete-files", 0) == 0 &&
+           !totals_show_no_removal(fields, summary_fields(scratch, parent_of(metadata, snapshot)));
 }
 
 HeadMove head_move(const Metadata *before, const Metadata *after)
@@ -50,7 +72,7 @@ HeadMove head_move(const Metadata *before, const Metadata *after)
     }
     for (const Snapshot *step = new_head; step && step->id != old_head->id;
          step = parent_of(after, step)) {
-        if (removes_rows(step)) {
+        if (removes_rows(after, step)) {
             return HEAD_CHANGED;
         }
     }

@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "freshness/cadence.h"
+#include "freshness/writers.h"
 
 #define NEVER INFINITY
 
@@ -166,7 +167,9 @@ static void measure_silent_writers(Probe *probe)
     int count = 0;
     LIST_EACH (writer, &state->streaming_writers) {
         /* Others go on if one of them has committed since this writer fell due. */
-        if (writer->limit_ms != NO_TIME && latest_ms > writer->at_ms + writer->limit_ms) {
+        if (writer->limit_ms != NO_TIME && latest_ms > writer->at_ms + writer->limit_ms &&
+            probe->now_ms <= writer_forgotten_after_ms(writer)) {
+            look_again_after(probe, writer_forgotten_after_ms(writer));
             silent = silent && silent->at_ms < writer->at_ms ? silent : writer;
             count++;
         }

@@ -171,13 +171,19 @@ static Progress parent_progress(const Recorder *recorder, const Snapshot *snapsh
                                   : progress_unknown(recorder->record->occasion.now_ms);
 }
 
+static bool is_data_by_policy(const Recorder *recorder, const Summary *summary)
+{
+    return summary->kind == KIND_REWRITE && !summary->kind_is_declared &&
+           recorder->record->policy->overwrite_is_data;
+}
+
 static Progress derive_progress(const Recorder *recorder, const Snapshot *snapshot,
                                 const Summary *summary, Moment commit)
 {
     Arena *arena = recorder->arena;
     Progress parent = parent_progress(recorder, snapshot, summary, commit.at_ms);
     Progress next;
-    if (summary->has_source) {
+    if (summary->has_source && !summary->empties_table) {
         Progress source = progress_of(recorder, summary->source_id);
         next = progress_merge(arena, &parent, &source);
     } else {
@@ -185,7 +191,7 @@ static Progress derive_progress(const Recorder *recorder, const Snapshot *snapsh
                                       ? recorder->change->source_as_of_ms
                                       : MIN(summary->source_as_of_ms, commit.at_ms);
         next = progress_advance(&parent, summary, commit, source_as_of_ms);
-        if (summary->kind == KIND_REWRITE && recorder->record->policy->overwrite_is_data) {
+        if (is_data_by_policy(recorder, summary)) {
             next.source_as_of_ms = source_as_of_ms;
         }
         if (summary->watermark_ms != NO_TIME && summary->kind != KIND_MAINTENANCE) {
@@ -251,8 +257,7 @@ static void add_snapshot_entry(const Recorder *recorder, const Slot *slot, const
                                const json_t *fields, Moment commit)
 {
     Arena *arena = recorder->arena;
-    bool counts_as_data = summary->kind == KIND_REWRITE && !summary->kind_is_declared &&
-                          recorder->record->policy->overwrite_is_data;
+    bool counts_as_data = is_data_by_policy(recorder, summary);
     const char *kind = snapshot_kind_name(counts_as_data ? KIND_DATA : summary->kind);
     LedgerEntry *entry = ledger_add_entry(arena, recorder->record, kind, summary->operation);
     *entry = (LedgerEntry){kind,
@@ -333,6 +338,18 @@ static void record_with_ancestors(const Recorder *recorder, Slot *slot)
     }
 }
 
+/* A branch or a staged snapshot knows nothing of the heartbeats that reached its parent after it
+ * was written. They still hold once it is published, unless it started the table anew. */
+static void keep_heartbeats(const Recorder *recorder, Progress *progress)
+{
+    const TableState *before = &recorder->before;
+    if (progress->started_at_ms == before->progress.started_at_ms &&
+        (!before->has_head ||
+         head_descends_from(recorder->change->change->metadata, before->head_id))) {
+        progress_keep_heartbeats(recorder->arena, progress, &before->progress);
+    }
+}
+
 static void move_head(const Recorder *recorder, HeadMove move)
 {
     LedgerRecord *record = recorder->record;
@@ -342,6 +359,7 @@ static void move_head(const Recorder *recorder, HeadMove move)
     state->head_id = head ? head->id : 0;
     if (head) {
         state->progress = progress_of(recorder, head->id);
+        keep_heartbeats(recorder, &state->progress);
     } else if (recorder->before.has_head) {
         state->progress = progress_start(record->occasion.now_ms);
     }

@@ -122,6 +122,14 @@ static void raise_watermark(Arena *arena, Progress *progress, DeclaredWatermark 
     LIST_PUSH(arena, &progress->watermarks, watermark);
 }
 
+void progress_keep_heartbeats(Arena *arena, Progress *progress, const Progress *other)
+{
+    progress->heartbeat = later(progress->heartbeat, other->heartbeat);
+    LIST_EACH (watermark, &other->watermarks) {
+        raise_watermark(arena, progress, *watermark);
+    }
+}
+
 Progress progress_merge(Arena *arena, const Progress *parent, const Progress *source)
 {
     Progress next = *parent;
@@ -131,12 +139,9 @@ Progress progress_merge(Arena *arena, const Progress *parent, const Progress *so
         next.history_unknown = false;
     }
     next.rewrite = later(parent->rewrite, source->rewrite);
-    next.heartbeat = later(parent->heartbeat, source->heartbeat);
     next.source_as_of_ms = MAX(parent->source_as_of_ms, source->source_as_of_ms);
     next.history_unknown |= source->history_unknown && next.data.at_ms == NO_TIME;
-    LIST_EACH (watermark, &source->watermarks) {
-        raise_watermark(arena, &next, *watermark);
-    }
+    progress_keep_heartbeats(arena, &next, source);
     return next;
 }
 

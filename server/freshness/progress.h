@@ -49,6 +49,8 @@ Progress progress_advance(const Progress *parent, const Summary *summary, Moment
                           int64_t source_as_of_ms);
 /* A cherry-pick takes the later of its parent's and its source's values. */
 Progress progress_merge(Arena *arena, const Progress *parent, const Progress *source);
+/* Takes the heartbeat and the watermarks of `other`, where they are later. */
+void progress_keep_heartbeats(Arena *arena, Progress *progress, const Progress *other);
 
 /* Raises the writer's watermark, held to the time at which it is declared. False, with nothing
  * changed, if it lies further ahead than the tolerance. */

@@ -8,9 +8,6 @@ enum {
     MAX_RETIRED_WRITERS = 100,
 };
 
-/* A writer that is this long overdue has gone for good. */
-#define FORGOTTEN_AFTER_MS (7 * DAY_MS)
-
 /* Stands for all writers without a `freshness.writer`, whose watermarks count as one. */
 static const char unnamed_writers[] = "unnamed";
 
@@ -47,6 +44,11 @@ static const WriterRecord *find_writer(const WriterRecords *writers, const char 
     return NULL;
 }
 
+int64_t writer_forgotten_after_ms(const WriterRecord *writer)
+{
+    return writer->at_ms + MAX(writer->limit_ms, 0) + 7 * DAY_MS;
+}
+
 /* The list is kept in order of activity, so the longest silent go first when it is full. */
 static void drop_streaming_writers(Arena *arena, LedgerRecord *record, const char *name)
 {
@@ -57,9 +59,8 @@ static void drop_streaming_writers(Arena *arena, LedgerRecord *record, const cha
         if (text_equal(writer->name, name)) {
             continue;
         }
-        int64_t due_ms = writer->at_ms + MAX(writer->limit_ms, 0);
         if (others >= MAX_STREAMING_WRITERS ||
-            record->occasion.now_ms > due_ms + FORGOTTEN_AFTER_MS) {
+            record->occasion.now_ms > writer_forgotten_after_ms(writer)) {
             json_object_del(field_get(record->gaps, "writers"), writer->name);
             others--;
         } else {

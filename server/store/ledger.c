@@ -98,13 +98,16 @@ Error *store_read_history(Arena *arena, Store *store, int64_t table_id, int64_t 
 Error *store_read_head_at(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
                           RecordedHead *out)
 {
-    /* Commits that came faster than their manifests were read have no newest event of their own. */
+    /* Commits that came faster than their manifests were read have no newest event of their own.
+     * That of a branch's or a staged snapshot is noted once it is published, and was not `main`'s.
+     */
     static const char sql[] =
         "SELECT sequence, head, (SELECT newest_event_ms FROM ("
-        "    SELECT newest_event_ms, head FROM ledger WHERE table_id = $1"
+        "    SELECT newest_event_ms, snapshot_id, head FROM ledger WHERE table_id = $1"
         "    AND sequence <= found.sequence ORDER BY sequence DESC, position DESC LIMIT 1000) "
         "recent"
         "   WHERE newest_event_ms IS NOT NULL"
+        "   AND snapshot_id = coalesce((head ->> 'head-id')::bigint, 0)"
         "   AND head ->> 'removals' IS NOT DISTINCT FROM found.head ->> 'removals' LIMIT 1)"
         " FROM (SELECT sequence, head FROM ledger WHERE table_id = $1 AND committed_at_ms <= $2"
         "  AND head IS NOT NULL ORDER BY committed_at_ms DESC, sequence DESC LIMIT 1) AS found";
@@ -150,11 +153,13 @@ int64_t history_delay_ms(const HistoryEntry *item)
 Error *store_note_newest_event(Arena *arena, Store *store, int64_t table_id, int64_t snapshot_id,
                                int64_t revision, int64_t newest_event_ms, int64_t watermark_ms)
 {
+    /* The snapshot's own entry keeps what was first read, should the column change later. */
     static const char sql[] =
         "UPDATE ledger SET newest_event_ms = $4, observed_watermark_ms = $5"
         " WHERE snapshot_id = $2 AND ctid = ANY(ARRAY("
-        "  (SELECT ctid FROM ledger WHERE table_id = $1 AND snapshot_id = $2 AND kind <> 'metadata'"
-        "   ORDER BY sequence LIMIT 1) UNION ALL"
+        "  (SELECT ctid FROM (SELECT ctid, newest_event_ms FROM ledger WHERE table_id = $1"
+        "    AND snapshot_id = $2 AND kind <> 'metadata' ORDER BY sequence LIMIT 1) AS own"
+        "   WHERE newest_event_ms IS NULL) UNION ALL"
         "  (SELECT ctid FROM ledger WHERE table_id = $1 AND sequence <= $3"
         "   ORDER BY sequence DESC, position DESC LIMIT 1)))";
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, table_id),

@@ -168,6 +168,39 @@ def test_a_heartbeats_watermark_needs_its_snapshot_to_be_on_main(rest, namespace
     assert watermark(table) == NOON
 
 
+@pytest.mark.parametrize("has_head", [True, False])
+@pytest.mark.parametrize("ref", ["audit", None])
+def test_publishing_keeps_the_heartbeats_that_came_during_the_audit(rest, namespace, ref, has_head):
+    table = RawTable.create(rest, namespace)
+    if has_head:
+        declare(table, NOON, "eu")
+    audited = declare(table, "2026-01-05T14:00Z", "eu", ref=ref)
+    last_beat = beat(table, writer="us", watermark="2026-01-05T13:00Z")["last-heartbeat-at"]
+    contract = table.commit(set_ref(audited))["freshness"]
+    assert contract["watermark"]["time"] == "2026-01-05T13:00:00.000Z"
+    assert contract["last-heartbeat-at"] == last_beat
+    table.add_snapshot()
+    assert watermark(table) == "2026-01-05T13:00:00.000Z"
+
+
+def test_publishing_an_emptied_branch_keeps_no_heartbeat(rest, namespace):
+    table = RawTable.create(rest, namespace)
+    table.add_snapshot()
+    table.add_snapshot({"operation": "delete", "total-data-files": "0"}, ref="audit")
+    audited = table.add_snapshot(ref="audit")
+    beat(table, writer="us", watermark=NOON)
+    assert table.commit(set_ref(audited))["freshness"]["watermark"]["time"] is None
+
+
+@pytest.mark.parametrize("source", ["auto", "observed", "declared"])
+def test_history_shows_the_kind_of_watermark_that_the_contract_does(rest, namespace, source):
+    properties = {"freshness.watermark-source": source}
+    table = ManifestTable.create(rest, namespace, properties, **{"partition-spec": BY_DAY})
+    for summary in ({}, {"freshness.watermark": NOON}):
+        table.write([File(ago(minutes=1))], summary=summary)
+        assert surveyed(table)["watermark"]["time"] == table.history()[0]["watermark"]
+
+
 def test_a_heartbeat_attaches_to_a_table_that_has_no_head(rest, namespace):
     policy = {"freshness.stale-after": "1h", "freshness.idle-is-fresh": "true"}
     table = RawTable.create(rest, namespace, policy)

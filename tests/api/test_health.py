@@ -162,6 +162,18 @@ def test_a_streaming_writer_that_falls_silent_while_others_go_on(clocked):
     assert "writer-silent" not in findings(table.contract())
 
 
+def test_a_writer_that_is_a_week_overdue_is_forgotten_whoever_goes_on(clocked):
+    table, clock = clocked
+    for _ in range(21):
+        table.add_snapshot({**DATA, "flink.operator-id": "eu"})
+    clock.advance(days=6)
+    table.add_snapshot()
+    assert "writer-silent" in findings(table.contract())
+    clock.advance(days=2)
+    table.add_snapshot()
+    assert "writer-silent" not in findings(table.contract())
+
+
 def test_a_fault_in_a_commit_is_reported_while_it_is_recent(clocked):
     table, clock = clocked
     fault = {**DATA, "freshness.watermark": rfc3339(ago(days=-9))}

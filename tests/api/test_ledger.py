@@ -208,6 +208,26 @@ def test_a_cherry_pick_takes_the_later_of_its_parent_and_its_source(rest, namesp
     assert as_of(table) == commit_time(table, late)
 
 
+def test_a_cherry_pick_that_leaves_the_table_empty_brings_no_data(rest, namespace):
+    table = RawTable.create(rest, namespace, HOUR)
+    table.add_snapshot()
+    staged = table.add_snapshot({**DELETE, "total-data-files": "0"}, ref=None)
+    table.add_snapshot()
+    table.add_snapshot({**DELETE, "total-data-files": "0", "source-snapshot-id": str(staged)})
+    assert table.contract()["reasons"] == ["no-data"]
+
+
+def test_a_declared_rewrite_does_not_renew_the_age_of_the_input(rest, namespace):
+    limits = {"freshness.overwrite-is-data": "true", "freshness.max-source-age": "1h"}
+    table = RawTable.create(rest, namespace, limits)
+    table.add_snapshot({**DATA, "freshness.source-as-of": rfc3339(ago(days=1))})
+    recent = {**REWRITE, "freshness.source-as-of": rfc3339(ago())}
+    table.add_snapshot({**recent, "freshness.kind": "rewrite"})
+    assert table.contract()["reasons"] == ["source-too-old"]
+    table.add_snapshot(recent)
+    assert table.contract()["status"] == "fresh"
+
+
 def test_a_table_that_is_emptied_or_replaced_starts_anew(rest, namespace):
     table = RawTable.create(rest, namespace, HOUR)
     declared = {**DATA, "freshness.watermark": rfc3339(ago(minutes=1))}

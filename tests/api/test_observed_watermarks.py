@@ -96,6 +96,47 @@ def test_while_pending_the_last_value_stands_unless_files_were_removed(table):
     assert newest(table) == NOON - timedelta(days=1)
 
 
+@pytest.mark.parametrize("kept", [("added-", "total-"), ("added-",)])
+def test_an_overwrite_lowers_it_even_if_its_summary_counts_no_removals(table, kept):
+    replaced = File(NOON)
+    table.write([replaced])
+    surveyed(table)
+    request = table.write_request([File(NOON - timedelta(days=1))], [replaced], "overwrite")
+    snapshot = request["updates"][0]["snapshot"]
+    counts = {key: count for key, count in snapshot["summary"].items() if key.startswith(kept)}
+    snapshot["summary"] = {"operation": "overwrite", **counts}
+    assert table.rest.post(table.path, request)["freshness"]["watermark"]["time"] is None
+    assert newest(table) == NOON - timedelta(days=1)
+
+
+def test_the_last_value_stands_through_an_upsert(table):
+    table.write([File(NOON)])
+    surveyed(table)
+    request = table.write_request([File(NOON), File(is_delete=True)], operation="overwrite")
+    assert table.rest.post(table.path, request)["freshness"]["watermark"]["time"] == rfc3339(NOON)
+
+
+@pytest.mark.parametrize("ref", ["audit", None])
+def test_a_past_time_shows_no_events_that_were_published_later(table, ref):
+    table.write([File(NOON)])
+    surveyed(table)
+    audited = table.write([File(NOON + timedelta(hours=1))], ref=ref)
+    during_audit = table.history()[0]["committed-at"]
+    table.commit(set_ref(audited))
+    assert newest(table) == NOON + timedelta(hours=1)
+    assert table.contract(at=during_audit)["watermark"]["time"] == rfc3339(NOON)
+
+
+def test_another_column_does_not_change_what_was_recorded(rest, namespace):
+    table = ManifestTable.create(rest, namespace, {COLUMN: "ts"}, schema=with_column("timestamptz"))
+    table.write([File(NOON, bounds={3: micros(NOON + timedelta(hours=1))})])
+    surveyed(table)
+    written_at = table.history()[0]["committed-at"]
+    table.set_properties({COLUMN: "at"})
+    assert newest(table) == NOON + timedelta(hours=1)
+    assert table.contract(at=written_at)["watermark"]["time"] == rfc3339(NOON)
+
+
 def test_it_follows_a_rollback_and_another_ref(table):
     first = table.write([File(NOON)])
     table.write([File(NOON + timedelta(hours=1))])
