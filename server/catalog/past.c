@@ -47,8 +47,7 @@ static Error *move_to_head(Arena *arena, const Catalog *catalog, const Loaded *t
     state->progress = state_without_retired(arena, state, progress);
     state->rolled_back_at_ms = NO_TIME;
     state->unpublished_at_ms = NO_TIME;
-    state->shape = state_measure(arena, table->document.table,
-                                 field_get(snapshot_read(arena, head), "summary"));
+    state->shape = state_measure(arena, table->document.table, snapshot_summary(arena, head));
     Surveyor surveyor;
     TRY(surveyor_open(arena, catalog, table, evidence, &surveyor));
     TRY(surveyor_read(arena, &surveyor, head, &evidence->survey, &ids));

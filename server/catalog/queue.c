@@ -77,6 +77,7 @@ void queue_leave_at(Turn **turn)
             pthread_cond_signal(&later->has_come);
         }
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a head with no next is its own prev. */
     DL_DELETE(leaving->queue->turns, leaving);
     pthread_cond_destroy(&leaving->has_come);
 }

@@ -24,11 +24,6 @@ bool head_descends_from(const Metadata *metadata, int64_t snapshot_id)
     return false;
 }
 
-static const json_t *summary_fields(Arena *arena, const Snapshot *snapshot)
-{
-    return snapshot ? field_get(snapshot_read(arena, snapshot), "summary") : NULL;
-}
-
 static bool totals_show_no_removal(const json_t *fields, const json_t *parent_fields)
 {
     int64_t before = summary_count(parent_fields, "total-data-files", -1);
@@ -40,7 +35,7 @@ static bool totals_show_no_removal(const json_t *fields, const json_t *parent_fi
 static bool removes_rows(const Metadata *metadata, const Snapshot *snapshot)
 {
     SCRATCH_ARENA(scratch);
-    const json_t *fields = summary_fields(scratch, snapshot);
+    const json_t *fields = snapshot_summary(scratch, snapshot);
     Summary summary = summary_read(scratch, fields, NULL, "");
     if (summary.empties_table || summary.kind == KIND_MAINTENANCE) {
         return summary.empties_table;
@@ -50,7 +45,8 @@ static bool removes_rows(const Metadata *metadata, const Snapshot *snapshot)
     }
     /* Counts are optional, and an overwrite that adds no delete files is there to remove files. */
     return summary_count(fields, "added-delete-files", 0) == 0 &&
-           !totals_show_no_removal(fields, summary_fields(scratch, parent_of(metadata, snapshot)));
+           !totals_show_no_removal(fields,
+                                   snapshot_summary(scratch, parent_of(metadata, snapshot)));
 }
 
 HeadMove head_move(const Metadata *before, const Metadata *after)

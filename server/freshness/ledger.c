@@ -56,11 +56,6 @@ LedgerEntry *ledger_add_entry(Arena *arena, LedgerRecord *record, const char *ki
     return &record->entries.items[record->entries.count - 1];
 }
 
-static json_t *summary_fields(Arena *arena, const Snapshot *snapshot)
-{
-    return snapshot ? field_get(snapshot_read(arena, snapshot), "summary") : NULL;
-}
-
 IdList ledger_snapshots_needed(Arena *arena, const TableState *state, const MetadataChange *change)
 {
     IdList wanted = {0};
@@ -70,7 +65,7 @@ IdList ledger_snapshots_needed(Arena *arena, const TableState *state, const Meta
             LIST_PUSH(arena, &wanted, snapshot->parent_id);
         }
         SCRATCH_ARENA(scratch);
-        Summary summary = summary_read(scratch, summary_fields(scratch, snapshot), NULL, "");
+        Summary summary = summary_read(scratch, snapshot_summary(scratch, snapshot), NULL, "");
         if (summary.has_source) {
             LIST_PUSH(arena, &wanted, summary.source_id);
         }
@@ -294,7 +289,7 @@ static void record_snapshot(const Recorder *recorder, Slot *slot)
         return;
     }
     SCRATCH_ARENA(scratch);
-    const json_t *fields = summary_fields(scratch, slot->added);
+    const json_t *fields = snapshot_summary(scratch, slot->added);
     Summary summary = summary_read(arena, fields, record->policy->watermark_key,
                                    is_adoption ? "unknown" : record->occasion.caller);
     state_age_notices(arena, &record->state);
@@ -404,7 +399,7 @@ void ledger_record_commit(Arena *arena, LedgerRecord *record, const TableChange 
     TableState *state = &record->state;
     event_time_follow_column(arena, state, record->policy, change->before, after);
     state->properties = policy_properties(arena, after->properties);
-    state->shape = state_measure(arena, after, summary_fields(arena, after->current_snapshot));
+    state->shape = state_measure(arena, after, snapshot_summary(arena, after->current_snapshot));
     state->commit_tally = tally_add(arena, state->commit_tally, record->occasion.now_ms);
     /* The last entry carries the state, and so must bear the catalog's time. */
     if (record->entries.count == 0 || change->is_adoption) {

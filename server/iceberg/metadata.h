@@ -56,6 +56,12 @@ Bytes metadata_text_with_ref_snapshots(Arena *arena, const Metadata *metadata);
 /* The snapshot as a JSON object. Its `summary`, if it has one, maps strings to strings. */
 json_t *snapshot_read(Arena *arena, const Snapshot *snapshot);
 
+/* NULL if it has none, or if `snapshot` is NULL. */
+static inline json_t *snapshot_summary(Arena *arena, const Snapshot *snapshot)
+{
+    return snapshot ? field_get(snapshot_read(arena, snapshot), "summary") : NULL;
+}
+
 /* Where the next metadata file of a table or a view goes. `previous_location` is NULL for the
  * first. The name ends in `.gz.metadata.json` if the properties ask for gzip. */
 const char *metadata_file_location(Arena *arena, const char *location, const json_t *properties,

@@ -43,12 +43,13 @@ static Error *field_count(Arena *arena, const json_t *object, const char *key, i
 
 Error *snapshot_inspect(Arena *arena, const json_t *snapshot, Snapshot *out)
 {
-    *out = (Snapshot){.has_parent = field_get(snapshot, "parent-snapshot-id") != NULL};
+    *out = (Snapshot){.parent_id = NO_SNAPSHOT_ID};
     TRY(field_int64(arena, snapshot, "snapshot-id", &out->id));
     if (out->id == NO_SNAPSHOT_ID) {
         return BAD_REQUEST(arena, "field \"snapshot-id\" must not be -1, which means no snapshot");
     }
     TRY(OPTIONAL(field_int64, arena, snapshot, "parent-snapshot-id", &out->parent_id));
+    out->has_parent = out->parent_id != NO_SNAPSHOT_ID;
     TRY(OPTIONAL(field_count, arena, snapshot, "sequence-number", &out->sequence_number));
     TRY(field_time(arena, snapshot, "timestamp-ms", &out->timestamp_ms));
 

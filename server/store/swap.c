@@ -51,7 +51,7 @@ static void write_entry(JsonWriter *writer, const LedgerRecord *record, size_t p
     if (is_last) {
         record_write(writer, "head", table_head_fields, state);
     }
-    if (entry->progress && !(is_last && entry->snapshot_id == state->head_id)) {
+    if (entry->progress && !(is_last && state->has_head && entry->snapshot_id == state->head_id)) {
         record_write(writer, "progress", progress_fields, entry->progress);
     }
     write_object_end(writer);

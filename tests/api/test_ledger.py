@@ -340,3 +340,16 @@ def test_entries_already_held_win_over_the_writers_clock(rest, namespace, is_dro
 def test_another_head_must_exist(rest, namespace, query, status, cause):
     table = RawTable.create(rest, namespace)
     assert cause in rest.error("GET", f"{table.path}/freshness?{query}", status)["message"]
+
+
+def test_a_staged_snapshot_with_id_zero_counts_once_published(rest, namespace):
+    table = RawTable.create(rest, namespace, HOUR)
+    table.add_snapshot(ref=None, **{"snapshot-id": 0})
+    assert table.commit(set_ref(0))["freshness"]["status"] == "fresh"
+
+
+def test_a_parent_of_minus_one_is_no_parent(rest, namespace):
+    table = RawTable.create(rest, namespace, HOUR)
+    table.add_snapshot(EMPTY, **{"parent-snapshot-id": -1})
+    assert table.contract()["reasons"] == ["no-data"]
+    assert table.history()[0]["parent-snapshot-id"] is None
