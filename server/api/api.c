@@ -18,8 +18,7 @@ static const char *caller_name(Arena *arena, const HttpRequest *request)
 static Error *run_handler(Arena *arena, Call *call)
 {
     if (call->route->flags & ROUTE_BODY) {
-        TRY_IN(arena, json_parse_object(arena, call->request->body, &call->body),
-               "cannot read the request's body");
+        TRY(call_read_body(arena, call));
     }
     call->response->status = call->route->flags & ROUTE_NO_CONTENT ? 204 : 200;
     Error *error = call->route->handler(arena, call);

@@ -1,5 +1,7 @@
 #include "api/call.h"
 
+#include "base/text.h"
+
 void reply_header(Arena *arena, Call *call, const char *name, const char *value)
 {
     LIST_PUSH(arena, &call->response->headers, (HttpField){name, value});
@@ -28,4 +30,17 @@ Error *call_check_name(Arena *arena, const Call *call)
     return strcmp(name, call->item) == 0
                ? NULL
                : BAD_REQUEST(arena, "field \"name\" differs from the name in the path");
+}
+
+Error *call_read_body(Arena *arena, Call *call)
+{
+    TRY_IN(arena, json_parse_object(arena, call->request->body, &call->body),
+           "cannot read the request's body");
+    return NULL;
+}
+
+bool call_is_from_pyiceberg(const Call *call)
+{
+    const char *agent = http_header(call->request, "User-Agent");
+    return agent && text_after(agent, "PyIceberg");
 }

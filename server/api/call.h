@@ -54,3 +54,8 @@ void reply_value(Arena *arena, Call *call, json_t *value);
 
 /* Refuses a body whose `name`, if it has one, is not the path's. */
 FALLIBLE Error *call_check_name(Arena *arena, const Call *call);
+
+/* Parses the request's body into `body`. For a route with ROUTE_BODY that has been done. */
+FALLIBLE Error *call_read_body(Arena *arena, Call *call);
+
+bool call_is_from_pyiceberg(const Call *call);

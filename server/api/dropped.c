@@ -52,8 +52,7 @@ Error *undrop_relation(Arena *arena, Call *call)
     static const char *const fields[] = {"namespace", "name"};
     Identifier identifier = {0};
     if (call->request->body.size > 0) {
-        TRY_IN(arena, json_parse_object(arena, call->request->body, &call->body),
-               "cannot read the request's body");
+        TRY(call_read_body(arena, call));
         TRY(fields_check_known(arena, call->body, fields, COUNT_OF(fields)));
         TRY(OPTIONAL(field_namespace, arena, call->body, "namespace", &identifier.namespace_name));
         TRY(OPTIONAL(field_string, arena, call->body, "name", &identifier.name));

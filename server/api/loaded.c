@@ -50,15 +50,14 @@ Error *reply_if_refused(Arena *arena, Call *call, const Gate *gate, const Contra
 }
 
 /* Any key in `config` makes a Java client build a new FileIO for each load. */
-static bool wants_config(Arena *arena, const HttpRequest *request)
+static bool wants_config(Arena *arena, const Call *call)
 {
-    const char *choice = http_header(request, "Freshberg-Config");
+    const char *choice = http_header(call->request, "Freshberg-Config");
     bool is_chosen = false;
     if (choice && !text_to_bool(arena, choice, &is_chosen)) {
         return is_chosen;
     }
-    const char *agent = http_header(request, "User-Agent");
-    return agent && text_after(agent, "PyIceberg");
+    return call_is_from_pyiceberg(call);
 }
 
 static const char *entity_tag(Arena *arena, const Answer *answer)
@@ -124,7 +123,7 @@ static void reply_body(Arena *arena, Call *call, const Answer *answer)
 static Answer begin_answer(Arena *arena, Call *call, const Loaded *loaded,
                            const Judgement *judgement)
 {
-    Answer answer = {.loaded = loaded, .wants_config = wants_config(arena, call->request)};
+    Answer answer = {.loaded = loaded, .wants_config = wants_config(arena, call)};
     if (judgement_has_contract(judgement)) {
         answer.contract = &judgement->contract;
         reply_contract_headers(arena, call, answer.contract);

@@ -32,9 +32,8 @@ Error *list_relations(Arena *arena, Call *call)
 static Error *read_new_name(Arena *arena, const Call *call, const char **out)
 {
     TRY(field_string(arena, call->body, "name", out));
-    const char *agent = http_header(call->request, "User-Agent");
     const char *plain;
-    if (call_is_for_view(call) && agent && text_after(agent, "PyIceberg") &&
+    if (call_is_for_view(call) && call_is_from_pyiceberg(call) &&
         !url_decode(arena, *out, &plain) && text_equal(url_encode(arena, plain, ""), *out)) {
         *out = plain;
     }

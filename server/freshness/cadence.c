@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "iceberg/id_map.h"
 
 void cadence_add_gap(json_t *gaps, int64_t gap_ms)
 {
@@ -11,13 +12,6 @@ void cadence_add_gap(json_t *gaps, int64_t gap_ms)
     while (json_array_size(gaps) > CADENCE_GAPS_KEPT) {
         json_array_remove(gaps, 0);
     }
-}
-
-static int compare_gaps(const void *a, const void *b)
-{
-    int64_t left = *(const int64_t *)a;
-    int64_t right = *(const int64_t *)b;
-    return (left > right) - (left < right);
 }
 
 int64_t cadence_limit_ms(const json_t *gaps)
@@ -30,7 +24,7 @@ int64_t cadence_limit_ms(const json_t *gaps)
     for (size_t i = 0; i < count; i++) {
         sorted[i] = json_integer_value(json_array_get(gaps, i));
     }
-    qsort(sorted, count, sizeof sorted[0], compare_gaps);
+    qsort(sorted, count, sizeof sorted[0], ids_compare);
     size_t nearest_rank = (count * 95 + 99) / 100;
     return MAX(3 * sorted[nearest_rank - 1], MINUTE_MS);
 }
