@@ -5,7 +5,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/socket.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -147,4 +146,20 @@ Error *listener_open(Arena *arena, const char *address, Listener *out)
     TRY_IN(arena, parse_endpoint(arena, address, &endpoint), "cannot listen on \"%s\"", address);
     TRY_IN(arena, bind_endpoint(arena, endpoint, out), "could not listen on \"%s\"", address);
     return NULL;
+}
+
+const char *listener_peer_text(Arena *arena, const struct sockaddr *address)
+{
+    SocketAddress peer = {.v6 = {0}};
+    bool is_v4 = address->sa_family == AF_INET;
+    memcpy(&peer, address, is_v4 ? sizeof peer.v4 : sizeof peer.v6);
+    char *text = arena_alloc(arena, INET6_ADDRSTRLEN);
+    if (is_v4) {
+        inet_ntop(AF_INET, &peer.v4.sin_addr, text, INET6_ADDRSTRLEN);
+    } else if (IN6_IS_ADDR_V4MAPPED(&peer.v6.sin6_addr)) {
+        inet_ntop(AF_INET, &peer.v6.sin6_addr.s6_addr[12], text, INET6_ADDRSTRLEN);
+    } else {
+        inet_ntop(AF_INET6, &peer.v6.sin6_addr, text, INET6_ADDRSTRLEN);
+    }
+    return text;
 }

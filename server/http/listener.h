@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include "base/error.h"
 
 typedef struct {
@@ -11,3 +13,6 @@ typedef struct {
 /* Takes `HOST:PORT`, `[IPV6]:PORT`, either as an http URL, or a bare port, which means loopback.
  * ERROR_BAD_REQUEST if it is none of these; ERROR_UNAVAILABLE if it cannot be bound. */
 FALLIBLE Error *listener_open(Arena *arena, const char *address, Listener *out);
+/* A client's address in numbers, with no port. An IPv4 client of an IPv6 socket is given as IPv4.
+ */
+const char *listener_peer_text(Arena *arena, const struct sockaddr *address);

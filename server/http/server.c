@@ -51,6 +51,8 @@ typedef struct {
  * (one whose query fills the connection's memory, for example), so the connection cleans up too. */
 typedef struct {
     Arena *arena;
+    const char *address;
+    bool is_secure;
     Exchange *current;
 } Peer;
 
@@ -94,11 +96,15 @@ static void track_connection(void *unused, struct MHD_Connection *connection, vo
                              enum MHD_ConnectionNotificationCode event)
 {
     (void)unused;
-    (void)connection;
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         Arena *arena = arena_new();
         Peer *peer = ARENA_NEW(arena, Peer);
         peer->arena = arena;
+        peer->address = listener_peer_text(
+            arena,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+        peer->is_secure =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION) != NULL;
         *state = peer;
     } else {
         Peer *peer = *state;
@@ -126,6 +132,8 @@ static void *open_exchange(void *server, const char *target, struct MHD_Connecti
     size_t path_size = strcspn(target, "?");
     exchange->request.path = arena_text(arena, (Bytes){target, path_size});
     exchange->request.query = arena_strdup(arena, target[path_size] ? target + path_size + 1 : "");
+    exchange->request.peer_address = peer->address;
+    exchange->request.is_secure = peer->is_secure;
     exchange->request.connection = exchange;
     return exchange;
 }

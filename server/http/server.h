@@ -20,6 +20,8 @@ typedef struct {
     const char *query; /* Likewise, without the `?`. Empty if there is none. */
     HttpFields headers;
     Bytes body;
+    const char *peer_address; /* The client's, in numbers and with no port. */
+    bool is_secure;           /* Whether it came over TLS. */
     /* Set if the request could not be taken in, because its body is over the limit or the server is
      * stopping. The handler must answer with this error and do nothing else. */
     Error *refusal;
