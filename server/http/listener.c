@@ -153,7 +153,7 @@ const char *listener_peer_text(Arena *arena, const struct sockaddr *address)
     SocketAddress peer = {.v6 = {0}};
     bool is_v4 = address->sa_family == AF_INET;
     memcpy(&peer, address, is_v4 ? sizeof peer.v4 : sizeof peer.v6);
-    char *text = arena_alloc(arena, INET6_ADDRSTRLEN);
+    char *text = ARENA_ARRAY(arena, char, INET6_ADDRSTRLEN);
     if (is_v4) {
         inet_ntop(AF_INET, &peer.v4.sin_addr, text, INET6_ADDRSTRLEN);
     } else if (IN6_IS_ADDR_V4MAPPED(&peer.v6.sin6_addr)) {
