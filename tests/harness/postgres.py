@@ -25,7 +25,8 @@ def postgres_program(name: str) -> str:
 class Postgres:
     """A cluster on loopback that keeps its port and its data across `stop` and `start`."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_durable: bool = False) -> None:
+        self._is_durable = is_durable
         # Not under pytest's folder, which PostgreSQL's account may not enter when we are root.
         self.folder = Path(tempfile.mkdtemp(prefix="freshberg-postgres-"))
         self.port = free_port()
@@ -63,9 +64,12 @@ class Postgres:
             "port": self.port,
             "unix_socket_directories": "",
             "max_connections": 300,
-            # Tests kill processes, never the machine, so the kernel's cache is durable enough.
+            # Tests kill processes, never the machine, so the kernel's cache is enough for most.
             "fsync": "off",
         }
+        if self._is_durable:
+            # A recovery that syncs each file by itself takes seconds.
+            settings |= {"fsync": "on", "recovery_init_sync_method": "syncfs"}
         command = [postgres_program("postgres"), "-D", str(self.folder / "data")]
         command += [f"--{name}={value}" for name, value in settings.items()]
         with (self.folder / "log").open("ab") as log:
@@ -88,6 +92,10 @@ class Postgres:
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def setting(self, name: str) -> str:
+        with psycopg.connect(self.url()) as connection:
+            return str(connection.execute("SELECT current_setting(%s)", [name]).fetchall()[0][0])
 
     def _is_ready(self) -> bool:
         assert self._process and self._process.poll() is None, f"PostgreSQL exited:\n{self.log}"

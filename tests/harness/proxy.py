@@ -1,10 +1,28 @@
 """A loopback proxy in front of PostgreSQL, which cuts a connection at a chosen statement."""
 
+import select
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, Self
+
+
+@dataclass
+class Statement:
+    """One that the proxy holds. `earlier` has the SQL of its transaction so far."""
+
+    sql: str
+    earlier: list[str]
+    hang_up: Callable[[], None]
+    # Sends it to the database, and gives the answer, which the client never gets.
+    deliver: Callable[[], bytes]
+
+
+# Gives False to let the statement pass. After True, its connection is closed.
+Interceptor = Callable[[Statement], bool]
 
 
 @dataclass
@@ -42,11 +60,25 @@ def _read_until(source: socket.socket, last_types: bytes) -> bytes:
             return messages
 
 
-class DatabaseProxy:
-    """For a database that asks for no password. `url` reaches it through the proxy."""
+def _sql_to_run(request: bytes, prepared: dict[bytes, str]) -> str | None:
+    """None if the request only prepares a statement, which is then noted."""
+    kind, fields = request[:1], request[5:].split(b"\0", 2)
+    if kind == b"P":
+        prepared[fields[0]] = fields[1].decode()
+    if kind == b"B":
+        return prepared[fields[1]]
+    return fields[0].decode() if kind == b"Q" else None
 
-    def __init__(self, port: int, database: str) -> None:
+
+class DatabaseProxy:
+    """For a database that asks for no password. `url` reaches it through the proxy.
+
+    `cut` picks a statement by its number. To pick it by its text instead, give `intercept`.
+    """
+
+    def __init__(self, port: int, database: str, intercept: Interceptor | None = None) -> None:
         self._port = port
+        self._intercept = intercept or self._make_cut
         self._listener = socket.create_server(("127.0.0.1", 0))
         address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.url = f"postgresql://freshberg@{address}/{database}?sslmode=disable&gssencmode=disable"
@@ -96,6 +128,20 @@ class DatabaseProxy:
             cut.has_happened = cut.statements_left == 0
             return cut if cut.has_happened else None
 
+    def _make_cut(self, statement: Statement) -> bool:
+        cut = self._count_statement()
+        if not cut:
+            return False
+        try:
+            if cut.moment == "late":
+                statement.hang_up()
+                cut.is_released.wait()
+            if cut.moment != "early":
+                statement.deliver()
+        finally:
+            cut.is_over.set()
+        return True
+
     def _relay(self, client: socket.socket) -> None:
         with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._port)) as peer:
 
@@ -107,17 +153,18 @@ class DatabaseProxy:
             # so that a step has the same number on an old connection and on a new one.
             client.sendall(ask(_read_sized(client)))
             client.sendall(ask(_read_until(client, b"QSX")))
-            while True:
+            prepared: dict[bytes, str] = {}
+            earlier: list[str] = []
+            # All that a database says unasked is its farewell.
+            while peer not in select.select([client, peer], [], [])[0]:
                 request = _read_until(client, b"QSX")
-                cut = self._count_statement() if request[0] in b"BQ" else None
-                if cut:
-                    break
-                client.sendall(ask(request))
-            try:
-                if cut.moment == "late":
-                    client.close()
-                    cut.is_released.wait()
-                if cut.moment != "early":
-                    ask(request)
-            finally:
-                cut.is_over.set()
+                if sql := _sql_to_run(request, prepared):
+                    if self._intercept(
+                        Statement(sql, earlier, client.close, partial(ask, request))
+                    ):
+                        return
+                    earlier.append(sql)
+                answer = ask(request)
+                client.sendall(answer)
+                is_in_transaction = not answer.endswith(b"I")
+                earlier = earlier if is_in_transaction else []

@@ -1,0 +1,1 @@
+"""Runs clients against three replicas among faults, and checks what they saw."""

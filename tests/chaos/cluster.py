@@ -1,0 +1,62 @@
+"""Three servers, each behind proxies of its own to one PostgreSQL and one MinIO."""
+
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from chaos.traps import Traps
+from harness import Minio, Postgres, Server, free_port
+from harness.proxy import DatabaseProxy
+from harness.s3_proxy import S3Proxy
+
+REPLICAS = 3
+DURABILITY_SETTINGS = ["fsync", "synchronous_commit", "full_page_writes"]
+
+
+class Cluster:
+    def __init__(self, folder: Path, minio: Minio) -> None:
+        self.minio = minio
+        self.traps = Traps()
+        self.servers: list[Server] = []
+        self._folder = folder
+
+    def __enter__(self) -> Self:
+        with ExitStack() as running:
+            self.postgres = running.enter_context(Postgres(is_durable=True))
+            warehouse = f"s3://{self.minio.new_bucket()}/lake"
+            for replica in range(REPLICAS):
+                self.servers.append(self._start_replica(running, replica, warehouse))
+            for setting in DURABILITY_SETTINGS:
+                assert self.postgres.setting(setting) == "on", f"{setting} is not on"
+            self._running = running.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def settle(self) -> None:
+        """Leaves no statement in flight, nothing in a cache, and only what the database synced."""
+        for server in self.servers:
+            server.stop()
+        self.postgres.restart(crash=True)
+        self.servers[0].start()
+
+    def _start_replica(self, running: ExitStack, replica: int, warehouse: str) -> Server:
+        on_statement = partial(self.traps.on_statement, replica)
+        database = DatabaseProxy(self.postgres.port, "postgres", on_statement)
+        store = S3Proxy(self.minio.endpoint, partial(self.traps.on_call, replica))
+        running.enter_context(database)
+        running.enter_context(store)
+        server = Server(
+            self._folder / f"replica-{replica}",
+            f"--s3-endpoint={store.url}",
+            f"--s3-region={self.minio.region}",
+            "--log-level=warn",
+            database=database.url,
+            warehouse=warehouse,
+            env=self.minio.server_environment,
+        )
+        # Not one from the kernel's own range, where a client could take it between two starts.
+        server.url = f"http://127.0.0.1:{free_port()}"
+        return running.enter_context(server)
