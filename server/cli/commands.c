@@ -5,15 +5,14 @@
 
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 
 enum {
     EXIT_USAGE = 2
 };
 
 static const Command *const commands[] = {
-    &serve_command,
-    &import_command,
-    NULL,
+    &serve_command, &import_command, &backup_command, &restore_command, NULL,
 };
 
 static int print(const char *text)
@@ -92,6 +91,9 @@ int commands_run(Arena *arena, const TextList *arguments)
     TextList rest = {.items = arguments->items + 1, .count = arguments->count - 1};
     if (text_equal(first, "--version") || text_equal(first, "version")) {
         return print("freshberg " FRESHBERG_VERSION "\n");
+    }
+    if (text_equal(first, "--manual-page")) {
+        return print(manual_page(arena, commands));
     }
     bool starts_with_help = is_help_flag(first) || text_equal(first, "help");
     if (starts_with_help && rest.count == 0) {

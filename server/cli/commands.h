@@ -13,6 +13,8 @@ typedef struct {
 
 extern const Command serve_command;
 extern const Command import_command;
+extern const Command backup_command;
+extern const Command restore_command;
 
 /* Runs the command that the arguments name, reports its error, and gives the exit code. */
 int commands_run(Arena *arena, const TextList *arguments);

@@ -8,6 +8,13 @@ enum {
     LINE_WIDTH = 80,
 };
 
+const HelpEntry help_program_flags[] = {
+    {"--help", "Show this help or, after a command, its flags."},
+    {"--version", "Show the version."},
+    {"--manual-page", "Print the manual page, in roff."},
+    {0},
+};
+
 /* A label, and its text wrapped in a column beside it. */
 static void add_entry(Buffer *help, const char *label, const char *text)
 {
@@ -37,48 +44,64 @@ const char *help_overview(Arena *arena, const Command *const *commands)
         add_entry(&help, (*commands)->name, (*commands)->summary);
     }
     buffer_add_text(&help, "\nFlags:\n");
-    add_entry(&help, "--help", "Show this help or, after a command, its flags.");
-    add_entry(&help, "--version", "Show the version.");
+    for (const HelpEntry *flag = help_program_flags; flag->label; flag++) {
+        add_entry(&help, flag->label, flag->text);
+    }
     return buffer_text(&help);
 }
 
-static void add_flag(Buffer *help, const Setting *setting)
+static void add_entries(Buffer *help, const char *title, const HelpEntries *entries)
 {
-    Arena *arena = help->arena;
-    const char *label = setting->type == SETTING_SWITCH
-                            ? arena_printf(arena, "--%s", setting->name)
-                            : arena_printf(arena, "--%s %s", setting->name, setting->placeholder);
-    add_entry(help, label,
-              arena_printf(
-                  arena, "%s%s%s%s", setting->help, setting->is_required ? " Required." : "",
-                  setting->type == SETTING_LIST ? " May be repeated." : "",
-                  setting->fallback ? arena_printf(arena, " Default: %s", setting->fallback) : ""));
-    if (setting->is_secret) {
-        add_entry(help, arena_printf(arena, "--%s-file FILE", setting->name),
-                  "The same, read from a file.");
+    if (entries->count > 0) {
+        buffer_printf(help, "\n%s:\n", title);
+    }
+    LIST_EACH (entry, entries) {
+        add_entry(help, entry->label, entry->text);
     }
 }
 
-const char *help_for_command(Arena *arena, const Command *command)
+static void describe_flag(Arena *arena, const Setting *setting, HelpEntries *flags)
 {
+    const char *label = setting->type == SETTING_SWITCH
+                            ? arena_printf(arena, "--%s", setting->name)
+                            : arena_printf(arena, "--%s %s", setting->name, setting->placeholder);
+    const char *text = arena_printf(
+        arena, "%s%s%s%s", setting->help, setting->is_required ? " Required." : "",
+        setting->type == SETTING_LIST ? " May be repeated." : "",
+        setting->fallback ? arena_printf(arena, " Default: %s", setting->fallback) : "");
+    LIST_PUSH(arena, flags, (HelpEntry){label, text});
+    if (setting->is_secret) {
+        LIST_PUSH(arena, flags,
+                  (HelpEntry){arena_printf(arena, "--%s-file FILE", setting->name),
+                              "The same, read from a file."});
+    }
+}
+
+CommandHelp help_describe(Arena *arena, const Command *command)
+{
+    CommandHelp help = {0};
     Buffer usage = {.arena = arena};
-    Buffer positionals = {.arena = arena};
-    Buffer flags = {.arena = arena};
+    buffer_printf(&usage, "freshberg %s [FLAGS]", command->name);
     SETTINGS_EACH (setting, command->settings) {
         if (!setting->is_positional) {
-            add_flag(&flags, setting);
+            describe_flag(arena, setting, &help.flags);
             continue;
         }
         buffer_printf(&usage, setting->is_required ? " %s%s" : " [%s%s]", setting->placeholder,
                       setting->type == SETTING_LIST ? "..." : "");
-        add_entry(&positionals, setting->placeholder, setting->help);
+        LIST_PUSH(arena, &help.arguments, (HelpEntry){setting->placeholder, setting->help});
     }
-    return arena_printf(
-        arena,
-        "%s\n\nUsage: freshberg %s [FLAGS]%s\n%s%s\nFlags:\n%s\n"
-        "Each flag is also a variable: --some-flag is FRESHBERG_SOME_FLAG, with commas\n"
-        "between repeated values. The flag wins.\n",
-        command->summary, command->name, buffer_text(&usage),
-        positionals.size > 0 ? "\nArguments:\n" : "", buffer_text(&positionals),
-        buffer_text(&flags));
+    help.usage = buffer_text(&usage);
+    return help;
+}
+
+const char *help_for_command(Arena *arena, const Command *command)
+{
+    CommandHelp parts = help_describe(arena, command);
+    Buffer help = {.arena = arena};
+    buffer_printf(&help, "%s\n\nUsage: %s\n", command->summary, parts.usage);
+    add_entries(&help, "Arguments", &parts.arguments);
+    add_entries(&help, "Flags", &parts.flags);
+    buffer_add_text(&help, "\n" HELP_VARIABLES);
+    return buffer_text(&help);
 }

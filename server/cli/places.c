@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "storage/location.h"
+#include "store/cluster_folder.h"
 
 static Error *default_data_folder(Arena *arena, const char **out)
 {
@@ -30,7 +31,7 @@ static Error *held_error(Arena *arena, int lock)
     int64_t pid = 0;
     bool is_known = files_read_all(arena, lock, KIB, &holder) &&
                     text_to_int64(text_trim(arena, holder.data), &pid);
-    return error_new(arena, ERROR_UNAVAILABLE,
+    return error_new(arena, ERROR_OVERLOADED,
                      "another Freshberg server%s is using it; stop that one, or give this one its "
                      "own --data-dir",
                      is_known ? arena_printf(arena, " (process %lld)", (long long)pid) : "");
@@ -46,8 +47,8 @@ static void release_lock(void *lock)
 static Error *lock_folder(Arena *arena, const char *folder)
 {
     int *lock = ARENA_NEW(arena, int);
-    *lock = open(arena_printf(arena, "%s/freshberg.lock", folder),
-                 O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    *lock =
+        cluster_folder_open_beside(arena, arena_printf(arena, "%s/freshberg.lock", folder), O_RDWR);
     arena_defer(arena, release_lock, lock);
     if (*lock >= 0 && flock(*lock, LOCK_EX | LOCK_NB) == 0 && ftruncate(*lock, 0) == 0 &&
         files_write_all(*lock, bytes_of(arena_printf(arena, "%d\n", getpid())))) {
@@ -61,12 +62,17 @@ static Error *lock_folder(Arena *arena, const char *folder)
                      errno_text(arena, errno));
 }
 
-Error *places_claim_data_folder(Arena *arena, const char *typed, const char **out)
+Error *places_find_data_folder(Arena *arena, const char *typed, const char **out)
 {
     if (!typed) {
         TRY(default_data_folder(arena, &typed));
     }
-    TRY(files_absolute_path(arena, typed, out));
+    return files_absolute_path(arena, typed, out);
+}
+
+Error *places_claim_data_folder(Arena *arena, const char *typed, const char **out)
+{
+    TRY(places_find_data_folder(arena, typed, out));
     TRY_IN(arena, files_make_folders(arena, *out, 0777), "cannot use data folder \"%s\"", *out);
     TRY_IN(arena, lock_folder(arena, *out), "cannot use data folder \"%s\"", *out);
     return NULL;

@@ -5,6 +5,7 @@
 #include <libpq-fe.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -25,7 +26,6 @@ enum {
 typedef struct {
     ClusterFolder folder;
     const char *const *command;
-    int socket_folder;
     pthread_t supervisor;
 
     pthread_mutex_t mutex; /* Guards the rest. */
@@ -54,6 +54,8 @@ static const char *const *server_command(Arena *arena, const ClusterFolder *fold
         /* A failed statement is reported by whoever sent it, and must not fill this log. */
         "--log_min_messages=log",
         "--log_checkpoints=off",
+        /* A service manager may forbid memory that is both writable and executable. */
+        "--jit=off",
         NULL,
     };
     return memcpy(arena_alloc_raw(arena, sizeof words), words, sizeof words);
@@ -167,7 +169,6 @@ static void stop_cluster(void *argument)
     shut_down(cluster);
     pthread_join(cluster->supervisor, NULL);
     arena_release(cluster->failure_memory);
-    close_at(&cluster->socket_folder);
 }
 
 static Error *check_launch(Arena *arena, Cluster *cluster, pid_t *out)
@@ -185,14 +186,14 @@ static bool mark_ready(Cluster *cluster)
 }
 
 /* No deadline: recovery takes as long as it takes, and a server that fails exits. */
-static Error *wait_until_ready(Arena *arena, Cluster *cluster, const char *connection_string)
+static Error *wait_until_ready(Arena *arena, Cluster *cluster, const DatabaseAddress *address)
 {
     for (;;) {
         pid_t pid = 0;
         TRY(check_launch(arena, cluster, &pid));
         /* Until our child has the folder, an answer would come from some other server. */
         if (pid > 0 && cluster_folder_claimant(&cluster->folder) == pid &&
-            PQping(connection_string) == PQPING_OK && mark_ready(cluster)) {
+            cluster_is_ready(address) && mark_ready(cluster)) {
             LOG(LOG_INFO, "embedded database started", LOG_TEXT("folder", cluster->folder.path),
                 LOG_INT("pid", pid));
             return NULL;
@@ -201,16 +202,55 @@ static Error *wait_until_ready(Arena *arena, Cluster *cluster, const char *conne
     }
 }
 
+bool cluster_exists(const char *data_folder)
+{
+    SCRATCH_ARENA(arena);
+    /* One that we may not look into is there all the same. */
+    return access(arena_printf(arena, "%s/postgres/PG_VERSION", data_folder), F_OK) == 0 ||
+           errno == EACCES;
+}
+
+static void close_socket_folder(void *descriptor)
+{
+    close_at(descriptor);
+}
+
+Error *cluster_address(Arena *arena, const char *data_folder, DatabaseAddress *out)
+{
+    const char *path = arena_printf(arena, "%s/postgres", data_folder);
+    int *folder = ARENA_NEW(arena, int);
+    *folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*folder < 0) {
+        return error_new(arena, ERROR_UNAVAILABLE, "cannot open \"%s\": %s%s", path,
+                         errno_text(arena, errno),
+                         errno == EACCES ? "; run this as the folder's owner, or as root" : "");
+    }
+    arena_defer(arena, close_socket_folder, folder);
+    /* A socket's path holds 107 bytes, so we too name the folder by a descriptor. The other keys
+     * keep the user's PG* variables from sending us elsewhere. */
+    *out = (DatabaseAddress){
+        arena_printf(arena,
+                     "host=/proc/self/fd/%d port=5432 user=" CLUSTER_SUPERUSER
+                     " dbname=postgres hostaddr='' options='' sslmode=disable "
+                     "gssencmode=disable channel_binding=disable target_session_attrs=any",
+                     *folder),
+        *folder};
+    return NULL;
+}
+
+bool cluster_is_ready(const DatabaseAddress *address)
+{
+    return PQping(address->connection_string) == PQPING_OK;
+}
+
 static Error *start_cluster(Arena *arena, const char *data_folder, int64_t connections,
                             const char **out)
 {
     Cluster *cluster = ARENA_NEW(arena, Cluster);
     TRY(cluster_folder_prepare(arena, data_folder, &cluster->folder));
     cluster->command = server_command(arena, &cluster->folder, connections);
-    cluster->socket_folder = open(cluster->folder.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (cluster->socket_folder < 0) {
-        return error_new(arena, ERROR_UNAVAILABLE, "%s", errno_text(arena, errno));
-    }
+    DatabaseAddress address;
+    TRY(cluster_address(arena, data_folder, &address));
     pthread_mutex_init(&cluster->mutex, NULL);
     condition_init(&cluster->changed);
     cluster->failure_memory = arena_new();
@@ -218,14 +258,8 @@ static Error *start_cluster(Arena *arena, const char *data_folder, int64_t conne
         BUG("the system gives no thread");
     }
     arena_defer(arena, stop_cluster, cluster);
-    /* A socket's path holds 107 bytes, so we too name the folder by a descriptor. The other keys
-     * keep the user's PG* variables from sending us elsewhere. */
-    *out = arena_printf(arena,
-                        "host=/proc/self/fd/%d port=5432 user=" CLUSTER_SUPERUSER
-                        " dbname=postgres hostaddr='' options='' sslmode=disable "
-                        "gssencmode=disable channel_binding=disable target_session_attrs=any",
-                        cluster->socket_folder);
-    return wait_until_ready(arena, cluster, *out);
+    *out = address.connection_string;
+    return wait_until_ready(arena, cluster, &address);
 }
 
 Error *cluster_start(Arena *arena, const char *data_folder, int64_t connections,

@@ -34,13 +34,20 @@ static char **command_vector(Arena *arena, const char *const *command)
 }
 
 /* The user's PG* variables and locale are meant for other databases, and their keys for us. */
-static char **environment_vector(Arena *arena)
+static char **environment_vector(Arena *arena, const TextList *added)
 {
     const char *libraries = environment_get("LD_LIBRARY_PATH");
     const char *const variables[] = {
         "PATH=/usr/bin:/bin", "LC_ALL=C", "TZ=UTC",
         libraries ? arena_printf(arena, "LD_LIBRARY_PATH=%s", libraries) : NULL, NULL};
-    return command_vector(arena, variables);
+    TextList all = {0};
+    LIST_EACH (variable, added) {
+        LIST_PUSH(arena, &all, *variable);
+    }
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        LIST_PUSH(arena, &all, variables[i]);
+    }
+    return command_vector(arena, all.items);
 }
 
 static bool arrange_descriptors(const Child *child)
@@ -48,13 +55,15 @@ static bool arrange_descriptors(const Child *child)
     /* Copies first, because the originals may have the very numbers that they are moved to. */
     int output = fcntl(child->output, F_DUPFD_CLOEXEC, FOLDER_DESCRIPTOR + 1);
     int folder = fcntl(child->folder, F_DUPFD_CLOEXEC, FOLDER_DESCRIPTOR + 1);
-    int nothing = open("/dev/null", O_RDONLY);
+    int errors =
+        child->errors ? fcntl(child->errors, F_DUPFD_CLOEXEC, FOLDER_DESCRIPTOR + 1) : output;
+    int input = child->input ? child->input : open("/dev/null", O_RDONLY);
 #ifdef SYS_close_range
     /* Another thread may have opened a socket and not yet marked it. */
     syscall(SYS_close_range, FOLDER_DESCRIPTOR, ~0U, MARK_CLOSE_ON_EXEC);
 #endif
-    return dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-           dup2(output, STDERR_FILENO) >= 0 &&
+    return dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+           dup2(errors, STDERR_FILENO) >= 0 &&
            (child->folder < 0 || dup2(folder, FOLDER_DESCRIPTOR) >= 0);
 }
 
@@ -88,15 +97,21 @@ static Error *start_error(Arena *arena, const Child *child, int cause)
                      errno_text(arena, cause));
 }
 
+Error *child_pipe(Arena *arena, int ends[2])
+{
+    return pipe2(ends, O_CLOEXEC) == 0
+               ? NULL
+               : error_new(arena, ERROR_UNAVAILABLE, "could not make a pipe: %s",
+                           errno_text(arena, errno));
+}
+
 Error *child_start(Arena *arena, const Child *child, pid_t *out)
 {
     char **command = command_vector(arena, child->command);
-    char **environment = environment_vector(arena);
+    char **environment = environment_vector(arena, &child->variables);
     /* Carries errno if the child gets no further than exec, and otherwise just closes. */
     int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0) {
-        return start_error(arena, child, errno);
-    }
+    TRY(child_pipe(arena, report));
     AUTO(close_at) int report_reader = report[0];
     pid_t parent = getpid();
     pid_t pid = fork();
@@ -138,7 +153,7 @@ const char *child_wait(Arena *arena, pid_t pid)
 const char *child_output(Arena *arena, const char *program, const char *argument)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
+    if (child_pipe(arena, ends)) {
         return NULL;
     }
     const char *const command[] = {program, argument, NULL};

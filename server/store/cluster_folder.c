@@ -35,13 +35,29 @@ static int open_folder(const char *path)
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+int cluster_folder_open_beside(Arena *arena, const char *path, int flags)
+{
+    flags |= O_CLOEXEC | O_NOFOLLOW;
+    int file = open(path, flags | O_CREAT | O_EXCL, 0600);
+    if (file < 0) {
+        return errno == EEXIST ? open(path, flags) : -1;
+    }
+    struct stat folder;
+    const char *parent = arena_text(arena, (Bytes){path, (size_t)(strrchr(path, '/') + 1 - path)});
+    if (geteuid() == 0 && stat(parent, &folder) == 0) {
+        /* Where owners cannot change, root still has the use of the file. */
+        (void)!fchown(file, folder.st_uid, folder.st_gid);
+    }
+    return file;
+}
+
 static int open_log(Arena *arena, const char *path)
 {
     struct stat status;
     if (stat(path, &status) == 0 && status.st_size > LARGEST_LOG_BYTES) {
         (void)rename(path, arena_printf(arena, "%s.old", path));
     }
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
+    return cluster_folder_open_beside(arena, path, O_WRONLY | O_APPEND);
 }
 
 Error *cluster_folder_failure(Arena *arena, const ClusterFolder *folder, const char *program,
@@ -204,9 +220,14 @@ static const Account *new_account(Arena *arena, uid_t user, gid_t group)
     return account;
 }
 
-/* PostgreSQL refuses to run as root. */
-static Error *account_for_new_cluster(Arena *arena, const Account **out)
+/* PostgreSQL refuses to run as root. What root makes in a user's data folder is for that user. */
+static Error *account_for_new_cluster(Arena *arena, const char *data_folder, const Account **out)
 {
+    struct stat status;
+    if (stat(data_folder, &status) == 0 && status.st_uid != 0) {
+        *out = new_account(arena, status.st_uid, status.st_gid);
+        return NULL;
+    }
     static const char *const names[] = {"postgres", "nobody"};
     size_t size = 16 * KIB;
     char *strings = arena_alloc_raw(arena, size);
@@ -251,7 +272,7 @@ Error *cluster_folder_prepare(Arena *arena, const char *data_folder, ClusterFold
     }
     TRY(cluster_find_programs(arena, is_new ? NULL : text_trim(arena, version), &out->programs));
     if (geteuid() == 0) {
-        TRY(is_new ? account_for_new_cluster(arena, &out->account)
+        TRY(is_new ? account_for_new_cluster(arena, data_folder, &out->account)
                    : account_of_cluster(arena, out->path, &out->account));
     }
     return is_new ? create_cluster(arena, data_folder, out) : NULL;

@@ -15,6 +15,10 @@ typedef struct {
 /* Makes the cluster unless it exists. */
 FALLIBLE Error *cluster_folder_prepare(Arena *arena, const char *data_folder, ClusterFolder *out);
 
+/* Opens a private file directly in the data folder, or gives -1. A missing one is made and, if we
+ * are root, given to the folder's owner, whose own server will need it. */
+int cluster_folder_open_beside(Arena *arena, const char *path, int flags);
+
 /* Starts `command` on the cluster, after any earlier server's processes have gone. ERROR_OVERLOADED
  * if some are still there: try again shortly. */
 FALLIBLE Error *cluster_folder_launch(Arena *arena, const ClusterFolder *folder,

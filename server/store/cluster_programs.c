@@ -1,6 +1,7 @@
 #include "store/cluster_programs.h"
 
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -57,14 +58,15 @@ static TextList path_folders(Arena *arena)
     return folders;
 }
 
-/* From "postgres (PostgreSQL) 15.4 (Debian 15.4-1)". 0 if the folder holds no server. */
-static long major_version_in(Arena *arena, const char *folder)
+/* From "postgres (PostgreSQL) 15.4 (Debian 15.4-1)". 0 if the folder lacks either program. */
+static long major_version_in(Arena *arena, const char *folder, const char *name,
+                             const char *companion)
 {
-    const char *postgres = program_in(arena, folder, "postgres");
-    if (!postgres || !program_in(arena, folder, "initdb")) {
+    const char *program = program_in(arena, folder, name);
+    if (!program || !program_in(arena, folder, companion)) {
         return 0;
     }
-    const char *banner = child_output(arena, postgres, "--version");
+    const char *banner = child_output(arena, program, "--version");
     const char *name_end = banner ? strstr(banner, ") ") : NULL;
     return name_end ? strtol(name_end + 2, NULL, 10) : 0;
 }
@@ -74,7 +76,7 @@ static const char *choose_folder(Arena *arena, TextList folders, const char *ver
     const char *chosen = NULL;
     long newest = 0;
     LIST_EACH (folder, &folders) {
-        long major = major_version_in(arena, *folder);
+        long major = major_version_in(arena, *folder, "postgres", "initdb");
         if (major > newest &&
             (!version || text_equal(version, arena_printf(arena, "%ld", major)))) {
             newest = major;
@@ -103,4 +105,27 @@ Error *cluster_find_programs(Arena *arena, const char *version, const char **out
     return error_new(arena, ERROR_UNAVAILABLE,
                      "PostgreSQL's server is not installed; install it (on Debian, the package "
                      "postgresql), put its programs on PATH, or give --database");
+}
+
+Error *cluster_find_clients(Arena *arena, long least_version, const char **out_folder)
+{
+    TextList (*const sources[])(Arena *) = {packaged_folders, path_folders};
+    *out_folder = NULL;
+    long chosen = LONG_MAX;
+    for (size_t i = 0; i < COUNT_OF(sources) && chosen != least_version; i++) {
+        TextList folders = sources[i](arena);
+        LIST_EACH (folder, &folders) {
+            long major = major_version_in(arena, *folder, "pg_dump", "psql");
+            if (major >= least_version && major < chosen) {
+                chosen = major;
+                *out_folder = *folder;
+            }
+        }
+    }
+    return *out_folder ? NULL
+                       : error_new(arena, ERROR_UNAVAILABLE,
+                                   "it takes pg_dump, pg_restore and psql of PostgreSQL %ld or "
+                                   "later; install them (on Debian, the package "
+                                   "postgresql-client-%ld) or put them on PATH",
+                                   least_version, least_version);
 }

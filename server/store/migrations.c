@@ -7,12 +7,8 @@
 
 extern const EmbeddedFile migration_files[];
 
-/* The lock's number spells "freshber". The schema is looked for first, because creating one needs
- * a privilege that a role with a schema made for it may lack. */
-static const char prepare_sql[] =
-    "SELECT pg_advisory_xact_lock(7382074579815130482);"
+static const char prepare_sql[] = MIGRATIONS_BEGIN_SQL
     "DO $$ BEGIN"
-    "  IF to_regnamespace('freshberg') IS NULL THEN CREATE SCHEMA freshberg; END IF;"
     "  IF to_regclass('freshberg.migrations') IS NULL THEN"
     "    CREATE TABLE freshberg.migrations (version integer PRIMARY KEY, name text NOT NULL,"
     "      release text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now());"
@@ -27,16 +23,11 @@ static Error *run_script(Arena *arena, Store *transaction, const char *sql, Rows
     return sql_run(arena, transaction, &script, true, out);
 }
 
-static Error *check_database(Arena *arena, Store *store)
+Error *migrations_check_database(Arena *arena, int64_t major_version, const char *encoding)
 {
-    static const char sql[] = "SELECT current_setting('server_encoding') AS encoding,"
-                              " current_setting('server_version_num')::int / 10000 AS version";
-    Rows rows;
-    TRY(SQL_READ(arena, store, &rows, sql));
-    const char *encoding = row_text(rows, 0, "encoding");
-    if (row_int(rows, 0, "version") < 13) {
-        return BAD_REQUEST(arena, "cannot use PostgreSQL %s: version 13 or later is needed",
-                           row_text(rows, 0, "version"));
+    if (major_version < 13) {
+        return BAD_REQUEST(arena, "cannot use PostgreSQL %d: version 13 or later is needed",
+                           (int)major_version);
     }
     if (!text_equal(encoding, "UTF8") && !text_equal(encoding, "SQL_ASCII")) {
         return BAD_REQUEST(arena,
@@ -45,6 +36,24 @@ static Error *check_database(Arena *arena, Store *store)
                            encoding);
     }
     return NULL;
+}
+
+static Error *check_database(Arena *arena, Store *store)
+{
+    static const char sql[] = "SELECT " DATABASE_FACTS_SQL;
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql));
+    return migrations_check_database(arena, row_int(rows, 0, "version"),
+                                     row_text(rows, 0, "encoding"));
+}
+
+int64_t migrations_count(void)
+{
+    int64_t count = 0;
+    while (migration_files[count].name) {
+        count++;
+    }
+    return count;
 }
 
 Error *migrations_apply(Arena *arena, Store *store)
@@ -58,15 +67,12 @@ Error *migrations_apply(Arena *arena, Store *store)
     TRY_IN(arena, run_script(arena, transaction, prepare_sql, &rows),
            "cannot set up schema \"freshberg\"");
     int64_t applied = row_int(rows, 0, "version");
-    int64_t known = 0;
-    while (migration_files[known].name) {
-        known++;
-    }
+    int64_t known = migrations_count();
     if (applied > known) {
         return error_new(arena, ERROR_UNAVAILABLE,
                          "cannot use the database: a newer release (%s) has taken it to schema "
                          "version %d, and this one (" FRESHBERG_VERSION ") knows only %d; "
-                         "upgrade Freshberg",
+                         "upgrade Freshberg, or restore a backup from before that release",
                          row_text(rows, 0, "release"), (int)applied, (int)known);
     }
     for (int64_t index = applied; index < known; index++) {
