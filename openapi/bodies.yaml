@@ -365,3 +365,16 @@ Deliveries:
           state: {enum: [pending, delivered, failed]}
           event: {$ref: ../schema/event.json}
     next-page-token: {$ref: "#/PageToken"}
+
+Credentials:
+  type: object
+  required: [storage-credentials]
+  properties:
+    storage-credentials:
+      type: array
+      items:
+        type: object
+        required: [prefix, config]
+        properties:
+          prefix: {type: string}
+          config: {type: object, additionalProperties: {type: string}}

@@ -7,6 +7,8 @@ info:
     the freshness contract. Later releases may add fields to any answer.
 servers:
   - url: http://127.0.0.1:8181
+security:
+  - bearer: []
 
 paths:
   /v1/config:
@@ -144,6 +146,16 @@ paths:
         - $ref: "#/components/parameters/Idempotency-Key"
       responses:
         "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/credentials:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: loadCredentials
+      summary: New storage keys for the table, if the server vends any
+      responses:
+        "200": {$ref: "#/components/responses/Credentials"}
         default: {$ref: "#/components/responses/Error"}
   /v1/namespaces/{namespace}/tables/{table}/unregister:
     parameters:
@@ -520,10 +532,121 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Loaded"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/oauth/tokens:
+    post:
+      operationId: getToken
+      summary: Get a token for a client's credentials, or for another token
+      security: []
+      requestBody:
+        content: {application/x-www-form-urlencoded: {schema: {$ref: "access.yaml#/TokenRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Token"}
+        "400": {$ref: "#/components/responses/OAuthError"}
+        "401": {$ref: "#/components/responses/OAuthError"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/me:
+    get:
+      operationId: getCaller
+      summary: The caller's principal and grants
+      responses:
+        "200": {$ref: "#/components/responses/Caller"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/me/token:
+    delete:
+      operationId: revokeOwnToken
+      summary: Revoke the token of this request
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/clients:
+    get:
+      operationId: listClients
+      summary: List clients
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Clients"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createClient
+      summary: Create a client. Its secret is shown only now
+      requestBody: {content: {application/json: {schema: {$ref: "access.yaml#/Client"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Client"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/clients/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: deleteClient
+      summary: Delete a client, with its tokens and grants
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/clients/{name}/secret:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: rotateSecret
+      summary: Give a client a new secret
+      parameters:
+        - $ref: "#/components/parameters/keep-tokens"
+      responses:
+        "200": {$ref: "#/components/responses/Client"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/clients/{name}/tokens:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: revokeTokens
+      summary: Revoke all of a client's tokens
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/grants:
+    get:
+      operationId: listGrants
+      summary: List the grants on what the caller administers
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/principal"
+      responses:
+        "200": {$ref: "#/components/responses/Grants"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createGrant
+      summary: Set a principal's privilege on the catalog, a namespace, a table or a view
+      requestBody: {content: {application/json: {schema: {$ref: "access.yaml#/Grant"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Grant"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/grants/{id}:
+    parameters:
+      - $ref: "#/components/parameters/grantId"
+    delete:
+      operationId: deleteGrant
+      summary: Revoke a grant
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/access/audit:
+    get:
+      operationId: listAudit
+      summary: The audit log, newest first
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/principal"
+      responses:
+        "200": {$ref: "#/components/responses/Audit"}
+        default: {$ref: "#/components/responses/Error"}
   /healthz:
     get:
       operationId: checkLiveness
       summary: Check that the process lives
+      security: []
       responses:
         "200": {$ref: "#/components/responses/Probe"}
         default: {$ref: "#/components/responses/Error"}
@@ -531,11 +654,15 @@ paths:
     get:
       operationId: checkReadiness
       summary: Check that the server can reach its database
+      security: []
       responses:
         "200": {$ref: "#/components/responses/Probe"}
         default: {$ref: "#/components/responses/Error"}
 
 components:
+  securitySchemes:
+    bearer:
+      {type: http, scheme: bearer, description: "Needed only if the server has an admin secret."}
   parameters:
     namespace:
       {name: namespace, in: path, required: true, schema: {type: string},
@@ -552,6 +679,13 @@ components:
     id:
       {name: id, in: path, required: true, schema: {type: string},
        description: "The id or the UUID of what was dropped."}
+    grantId:
+      {name: id, in: path, required: true, schema: {type: string}, description: "The grant's id."}
+    principal:
+      {name: principal, in: query, schema: {type: string}, description: "Only this principal's."}
+    keep-tokens:
+      {name: keep-tokens, in: query, schema: {type: string},
+       description: "`true` lets the tokens that were issued live on, and be refreshed."}
     pageToken:
       {name: pageToken, in: query, schema: {type: string},
        description: "From the page before. Iceberg's lists are paged only if it is sent, even empty."}
@@ -625,6 +759,33 @@ components:
       {name: Freshberg-Config, in: header, schema: {type: string},
        description: "`true` for the contract's keys in `config`."}
   responses:
+    Credentials:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Credentials"}}}
+    Token:
+      description: A bearer token.
+      content: {application/json: {schema: {$ref: "access.yaml#/Token"}}}
+    OAuthError:
+      description: A refusal, as RFC 6749 has it.
+      content: {application/json: {schema: {$ref: "access.yaml#/OAuthError"}}}
+    Caller:
+      description: The caller.
+      content: {application/json: {schema: {$ref: "access.yaml#/Caller"}}}
+    Client:
+      description: The client.
+      content: {application/json: {schema: {$ref: "access.yaml#/Client"}}}
+    Clients:
+      description: A page of clients.
+      content: {application/json: {schema: {$ref: "access.yaml#/Clients"}}}
+    Grant:
+      description: The grant.
+      content: {application/json: {schema: {$ref: "access.yaml#/Grant"}}}
+    Grants:
+      description: A page of grants.
+      content: {application/json: {schema: {$ref: "access.yaml#/Grants"}}}
+    Audit:
+      description: A page of the audit log.
+      content: {application/json: {schema: {$ref: "access.yaml#/Audit"}}}
     Error:
       description: A failure, in Iceberg's shape. After a 4xx nothing has changed.
       content: {application/json: {schema: {$ref: "bodies.yaml#/Error"}}}

@@ -1,4 +1,5 @@
 #include "api/errors.h"
+#include "api/guard.h"
 #include "api/idempotency.h"
 #include "api/query.h"
 #include "api/router.h"
@@ -34,6 +35,7 @@ static Error *serve(Arena *arena, Call *call)
     TRY(call->request->refusal);
     TRY(route_find(arena, call));
     TRY(query_parse(arena, call));
+    TRY(guard_admit(arena, call));
     return idempotency_run(arena, call, run_handler);
 }
 
@@ -45,6 +47,7 @@ static void log_call(Arena *arena, const Call *call, const Error *error)
         level = LOG_DEBUG;
     }
     LOG(level, "request", LOG_TEXT("request", call->request->id),
+        LOG_TEXT("principal", call->caller.principal),
         LOG_TEXT("method", text_shorten(arena, call->request->method, 20)),
         LOG_TEXT("path", text_shorten(arena, call->request->path, 500)), LOG_INT("status", status),
         LOG_INT("duration_ms", (clock_monotonic_us() - call->caller.started_us) / 1000),
@@ -60,5 +63,6 @@ void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpRespons
     if (error) {
         reply_error(arena, &call, error);
     }
+    guard_record(arena, &call);
     log_call(arena, &call, error);
 }

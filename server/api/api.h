@@ -1,12 +1,16 @@
 /* The catalog over HTTP. */
 #pragma once
 
+#include "auth/authenticator.h"
 #include "catalog/watch.h"
 #include "catalog/webhooks.h"
 #include "http/server.h"
 
 typedef struct {
     const Catalog *catalog;
+    Authenticator *authenticator; /* NULL if authentication is off. */
+    bool allows_anonymous;
+    TextList allowed_hosts;
     Watch *watch;
     HttpClient *webhook_client;
     json_t *client_defaults;  /* Settings that `/v1/config` offers to clients. */

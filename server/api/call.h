@@ -18,6 +18,9 @@ typedef struct {
     json_t *body;          /* An object, if the route takes one. */
     Caller caller;
     int64_t answered_relation_id; /* The table or view in the answer, or 0. */
+    bool is_error_rendered;       /* The handler has written the body for the error it returns. */
+    const char *subject;          /* For the audit log: what the body named. May be NULL. */
+    bool is_audited;              /* It goes into the audit log, though it changed nothing. */
 } Call;
 
 typedef Error *Handler(Arena *arena, Call *call);
@@ -29,13 +32,29 @@ typedef enum {
     ROUTE_IDEMPOTENT = 1 << 2, /* It honours `Idempotency-Key`. */
     ROUTE_VIEW = 1 << 3,       /* It is about views, where its handler also serves tables. */
     ROUTE_NO_CONTENT = 1 << 4,
-    ROUTE_PROBE = 1 << 5, /* Asked so often that its successes are logged only for debugging. */
+    ROUTE_PROBE = 1 << 5,   /* Asked so often that its successes are logged only for debugging. */
+    ROUTE_ROUTINE = 1 << 6, /* Writers call it all day, so the audit log leaves it out. */
 } RouteFlag;
+
+/* What a route's privilege must be held on. */
+typedef enum {
+    SCOPE_CATALOG,
+    SCOPE_PATH, /* The table, view or namespace that the path names. */
+    SCOPE_WAY,  /* The path's namespace, or anything under it. */
+    SCOPE_EACH, /* Each thing that the body names or the answer shows: the operation checks. */
+    SCOPE_OPEN, /* Nothing: the route needs no token. */
+} Scope;
+
+typedef struct {
+    Privilege privilege;
+    Scope scope;
+} Need;
 
 struct Route {
     const char *method;
     const char *path;
     Handler *handler;
+    Need need;
     unsigned flags;
     /* The query parameters, with spaces between. With NULL, unknown ones are ignored. */
     const char *parameters;

@@ -1,4 +1,5 @@
 /* One table's contract: read, as a gate, or after a writer's word. */
+#include "api/guard.h"
 #include "api/handlers.h"
 #include "api/loaded.h"
 #include "api/query.h"
@@ -168,6 +169,8 @@ Error *get_contract(Arena *arena, Call *call)
             arena_keep(arena, scratch);
             return error;
         }
+        /* A grant may be revoked during a wait. */
+        TRY(guard_admit(arena, call));
     }
 }
 

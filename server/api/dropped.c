@@ -28,8 +28,9 @@ Error *list_dropped(Arena *arena, Call *call)
     int64_t before[] = {INT64_MAX, INT64_MAX};
     TRY(page_numbers(arena, &page, before, COUNT_OF(before)));
     Tombstones found;
-    TRY(store_list_tombstones(arena, call->catalog->store, before[0], before[1], page.size + 1,
-                              &found));
+    const Sight *sight = access_sight(arena, call->catalog->access, PRIVILEGE_WRITE);
+    TRY(store_list_tombstones(arena, call->catalog->store, sight, before[0], before[1],
+                              page.size + 1, &found));
     size_t count = page_count(&page, found.count);
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
@@ -59,5 +60,6 @@ Error *undrop_relation(Arena *arena, Call *call)
     }
     Loaded restored;
     TRY(catalog_undrop(arena, call->catalog, &call->caller, call->item, identifier, &restored));
+    call->subject = identifier_display(arena, restored.relation.identifier);
     return reply_loaded(arena, call, &restored);
 }

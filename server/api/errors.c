@@ -1,5 +1,7 @@
 #include "api/errors.h"
 
+#include "api/query.h"
+
 typedef struct {
     int status;
     const char *type;
@@ -8,6 +10,7 @@ typedef struct {
 static const ErrorShape shapes[] = {
     [ERROR_BAD_REQUEST] = {400, "BadRequestException"},
     [ERROR_ILLEGAL_ARGUMENT] = {400, "IllegalArgumentException"},
+    [ERROR_UNAUTHORIZED] = {401, "NotAuthorizedException"},
     [ERROR_FORBIDDEN] = {403, "ForbiddenException"},
     [ERROR_NO_SUCH_ROUTE] = {404, "NotFoundException"},
     [ERROR_METHOD_NOT_ALLOWED] = {405, "MethodNotAllowedException"},
@@ -22,6 +25,7 @@ static const ErrorShape shapes[] = {
     [ERROR_REPEATED] = {500, "CommitStateUnknownException"},
     [ERROR_STALE_TABLE] = {412, "StaleTableException"},
     [ERROR_TOO_LARGE] = {413, "RequestTooLargeException"},
+    [ERROR_TOO_SLOW] = {408, "RequestTimeoutException"},
     [ERROR_UNPROCESSABLE] = {422, "UnprocessableEntityException"},
     [ERROR_OVERLOADED] = {429, "TooManyRequestsException"},
     [ERROR_CORRUPT_FILE] = {500, "CorruptFileException"},
@@ -42,14 +46,12 @@ void write_error(JsonWriter *writer, const Error *error)
 
 void reply_error(Arena *arena, Call *call, const Error *error)
 {
-    /* A request with an idempotency key has its error rendered early too, for the receipt. */
-    bool is_repeat = call->response->status == shapes[error->kind].status;
     call->response->status = shapes[error->kind].status;
-    if (error->kind == ERROR_STALE_TABLE) {
+    if (call->is_error_rendered) {
         return;
     }
     call->response->body.count = 0;
-    if (error->kind == ERROR_OVERLOADED && !is_repeat) {
+    if (error->kind == ERROR_OVERLOADED && !fields_find(&call->response->headers, "Retry-After")) {
         reply_header(arena, call, "Retry-After", "1");
     }
     JsonWriter writer = json_writer(arena);

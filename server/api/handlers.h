@@ -6,6 +6,13 @@
 /* service.c */
 Handler get_config, get_liveness, get_readiness;
 
+/* tokens.c */
+Handler post_token, delete_own_token;
+
+/* access.c */
+Handler get_caller, list_clients, create_client, rotate_secret, revoke_tokens, delete_client,
+    list_grants, create_grant, delete_grant, list_audit;
+
 /* namespaces.c */
 Handler list_namespaces, create_namespace, load_namespace, check_namespace, drop_namespace,
     update_namespace;
@@ -13,6 +20,9 @@ Handler list_namespaces, create_namespace, load_namespace, check_namespace, drop
 /* relations.c */
 Handler list_relations, create_relation, register_relation, load_relation, check_relation,
     drop_relation, rename_relation, unregister_table, report_metrics;
+
+/* credentials.c */
+Handler get_credentials;
 
 /* commits.c */
 Handler commit_table, commit_transaction, commit_view;

@@ -81,7 +81,8 @@ Error *list_history(Arena *arena, Call *call)
 
 static Error *read_event_filter(Arena *arena, const Call *call, const Page *page, EventFilter *out)
 {
-    *out = (EventFilter){.limit = page->size + 1};
+    *out = (EventFilter){.limit = page->size + 1,
+                         .sight = access_sight(arena, call->catalog->access, PRIVILEGE_MONITOR)};
     const char *cursor = query_text(call, "cursor");
     if (text_equal(cursor, "now")) {
         TRY(store_read_last_event_id(arena, call->catalog->store, &out->after_id));
@@ -105,6 +106,9 @@ Error *list_events(Arena *arena, Call *call)
     TRY(read_event_filter(arena, call, &page, &filter));
     Events events;
     TRY(store_read_events(arena, call->catalog->store, &filter, &events));
+    if (filter.sight) {
+        events_conceal_upstreams(arena, &events);
+    }
     size_t count = page_count(&page, events.count);
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);

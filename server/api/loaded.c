@@ -46,6 +46,7 @@ Error *reply_if_refused(Arena *arena, Call *call, const Gate *gate, const Contra
     write_object_end(&writer);
     reply_contract_headers(arena, call, contract);
     reply_written(arena, call, &writer);
+    call->is_error_rendered = true;
     return error;
 }
 

@@ -4,17 +4,27 @@
 #include "base/url.h"
 #include "store/namespaces.h"
 
+static Error *list_visible(Arena *arena, const Catalog *catalog, const char *parent,
+                           const Page *page, TextList *out)
+{
+    if (parent && !access_leads_through(catalog->access, parent)) {
+        return no_such_namespace(arena, parent);
+    }
+    return store_list_namespaces(arena, catalog->store, parent,
+                                 access_visible_children(arena, catalog->access, parent), page,
+                                 out);
+}
+
 static Error *list_children(Arena *arena, const Call *call, const Page *page, TextList *out)
 {
-    Store *store = call->catalog->store;
     const char *parent = query_text(call, "parent");
     parent = parent && *parent ? parent : NULL;
-    Error *error = store_list_namespaces(arena, store, parent, page, out);
+    Error *error = list_visible(arena, call->catalog, parent, page, out);
     /* Some versions of the Java and Python clients encode the parent twice. */
     const char *decoded;
     if (error_is(error, ERROR_NO_SUCH_NAMESPACE) && parent && strchr(parent, '%') &&
         !url_decode(arena, parent, &decoded)) {
-        return store_list_namespaces(arena, store, decoded, page, out);
+        return list_visible(arena, call->catalog, decoded, page, out);
     }
     return error;
 }
@@ -43,6 +53,7 @@ Error *create_namespace(Arena *arena, Call *call)
 {
     const char *name;
     TRY(field_namespace(arena, call->body, "namespace", &name));
+    call->subject = namespace_display(arena, name);
     json_t *properties = JSON_OBJECT_IN(arena);
     TRY(OPTIONAL(field_string_map, arena, call->body, "properties", &properties));
     json_t *answer;

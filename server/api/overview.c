@@ -5,6 +5,7 @@
 #include "api/query.h"
 #include "base/text.h"
 #include "catalog/judge.h"
+#include "catalog/relations.h"
 #include "freshness/render.h"
 
 enum {
@@ -84,8 +85,8 @@ static Error *scan_batch(Arena *arena, const Catalog *catalog, Overview *overvie
                          int64_t *after_id)
 {
     Relations tables;
-    TRY(store_scan_tables(arena, catalog->store, overview->namespace_name, *after_id, SCAN_BATCH,
-                          &tables));
+    TRY(catalog_scan_tables(arena, catalog, overview->namespace_name, *after_id, SCAN_BATCH,
+                            &tables));
     LIST_EACH (table, &tables) {
         Judgement judgement;
         TRY(judge(arena, catalog, table, &judgement));

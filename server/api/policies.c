@@ -73,6 +73,7 @@ Error *create_named_policy(Arena *arena, Call *call)
 {
     const char *name;
     TRY(field_string(arena, call->body, "name", &name));
+    call->subject = name;
     return save_named_policy(arena, call, name, false);
 }
 

@@ -14,30 +14,27 @@ enum {
 
 #define TRY_PARAMETER(arena, name, call) TRY_IN(arena, call, "parameter \"%s\"", name)
 
-static Error *check_known(Arena *arena, const Call *call, const char *name)
+static Error *check_known(Arena *arena, const Call *call, const HttpField *field)
 {
     const char *parameters = call->route->parameters;
-    const char *shown = text_shorten(arena, name, 60);
+    const char *shown = text_shorten(arena, field->name, 60);
     if (!*parameters) {
         return BAD_REQUEST(arena, "unknown parameter \"%s\": this route takes none", shown);
     }
     TextList known = text_split(arena, parameters, ' ');
-    if (!text_list_contains(&known, name)) {
+    if (!text_list_contains(&known, field->name)) {
         return BAD_REQUEST(
             arena, "unknown parameter \"%s\": did you mean \"%s\"? This route takes %s", shown,
             text_nearest(shown, &known, false), text_join(arena, &known, ", "));
     }
-    return query_text(call, name)
-               ? BAD_REQUEST(arena, "parameter \"%s\" is given twice; give it once", name)
+    return query_text(call, field->name) != field->value
+               ? BAD_REQUEST(arena, "parameter \"%s\" is given twice; give it once", shown)
                : NULL;
 }
 
-Error *query_parse(Arena *arena, Call *call)
+Error *form_parse(Arena *arena, const char *text, HttpFields *out)
 {
-    if (!*call->request->query) {
-        return NULL;
-    }
-    TextList pairs = text_split(arena, call->request->query, '&');
+    TextList pairs = *text ? text_split(arena, text, '&') : (TextList){0};
     if (pairs.count > MAX_PARAMETERS) {
         return BAD_REQUEST(arena, "a query may have at most %d parameters", MAX_PARAMETERS);
     }
@@ -49,8 +46,26 @@ Error *query_parse(Arena *arena, Call *call)
                "the name of a parameter");
         TRY_PARAMETER(arena, field.name, url_decode(arena, value, &field.value));
         if (**pair) {
-            TRY(call->route->parameters ? check_known(arena, call, field.name) : NULL);
-            LIST_PUSH(arena, &call->query, field);
+            LIST_PUSH(arena, out, field);
+        }
+    }
+    return NULL;
+}
+
+Error *query_parse(Arena *arena, Call *call)
+{
+    TRY(form_parse(arena, call->request->query, &call->query));
+    LIST_EACH (field, &call->query) {
+        TRY(call->route->parameters ? check_known(arena, call, field) : NULL);
+    }
+    return NULL;
+}
+
+const char *fields_find(const HttpFields *fields, const char *name)
+{
+    LIST_EACH (field, fields) {
+        if (text_equal(field->name, name)) {
+            return field->value;
         }
     }
     return NULL;
@@ -58,12 +73,7 @@ Error *query_parse(Arena *arena, Call *call)
 
 const char *query_text(const Call *call, const char *name)
 {
-    LIST_EACH (field, &call->query) {
-        if (text_equal(field->name, name)) {
-            return field->value;
-        }
-    }
-    return NULL;
+    return fields_find(&call->query, name);
 }
 
 Error *query_bool(Arena *arena, const Call *call, const char *name, bool *out)
@@ -111,22 +121,30 @@ Error *query_healths(Arena *arena, const Call *call, const char *name, unsigned 
     return NULL;
 }
 
+/* One that the caller may not see is as good as absent. */
+static Error *find_namespace(Arena *arena, const Call *call, const char *name)
+{
+    json_t *properties;
+    return access_leads_through(call->catalog->access, name)
+               ? store_read_namespace(arena, call->catalog->store, name, &properties)
+               : no_such_namespace(arena, name);
+}
+
 Error *query_namespace(Arena *arena, const Call *call, const char *name, const char **out)
 {
     const char *text = query_text(call, name);
     if (!text || !*text) {
         return NULL;
     }
-    json_t *properties;
     *out = text;
-    Error *error = store_read_namespace(arena, call->catalog->store, text, &properties);
+    Error *error = find_namespace(arena, call, text);
     TextList names;
     if (!error_is(error, ERROR_NO_SUCH_NAMESPACE) || dotted_names_parse(arena, text, &names) ||
         names.count != 1) {
         return error;
     }
     *out = names.items[0];
-    return store_read_namespace(arena, call->catalog->store, *out, &properties);
+    return find_namespace(arena, call, *out);
 }
 
 static Error *bad_token(Arena *arena)

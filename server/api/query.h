@@ -7,7 +7,11 @@
 /* Decodes the request's query into the call, and checks it against the route's parameters. */
 FALLIBLE Error *query_parse(Arena *arena, Call *call);
 
-/* NULL if it is absent. */
+/* Adds the fields of a query or a form to `out`. */
+FALLIBLE Error *form_parse(Arena *arena, const char *text, HttpFields *out);
+
+/* Both give NULL if it is absent. */
+const char *fields_find(const HttpFields *fields, const char *name);
 const char *query_text(const Call *call, const char *name);
 
 FALLIBLE Error *query_bool(Arena *arena, const Call *call, const char *name, bool *out);

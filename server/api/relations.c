@@ -12,8 +12,9 @@ Error *list_relations(Arena *arena, Call *call)
     Page page;
     TRY(query_page(arena, call, &page));
     TextList names;
-    TRY(store_list_relations(arena, call->catalog->store, namespace_name, call_is_for_view(call),
-                             &page, &names));
+    const Sight *sight = access_sight(arena, call->catalog->access, PRIVILEGE_MONITOR);
+    TRY(store_list_relations(arena, call->catalog->store, sight, namespace_name,
+                             call_is_for_view(call), &page, &names));
     size_t count = page_count(&page, names.count);
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
@@ -44,6 +45,7 @@ Error *create_relation(Arena *arena, Call *call)
 {
     Identifier identifier = call->identifier;
     TRY(read_new_name(arena, call, &identifier.name));
+    call->subject = identifier_display(arena, identifier);
     bool is_view = call_is_for_view(call);
     bool is_staged = false;
     TRY(is_view ? NULL : OPTIONAL(field_bool, arena, call->body, "stage-create", &is_staged));
@@ -59,6 +61,8 @@ Error *register_relation(Arena *arena, Call *call)
     Registration registration = {.identifier = call->identifier, .is_view = call_is_for_view(call)};
     TRY(read_new_name(arena, call, &registration.identifier.name));
     TRY(field_string(arena, call->body, "metadata-location", &registration.file));
+    call->subject = arena_printf(
+        arena, "%s from %s", identifier_display(arena, registration.identifier), registration.file);
     TRY(OPTIONAL(field_bool, arena, call->body, "overwrite", &registration.may_overwrite));
     Loaded registered;
     TRY(catalog_register(arena, call->catalog, &call->caller, &registration, &registered));
@@ -106,6 +110,8 @@ Error *rename_relation(Arena *arena, Call *call)
     Identifier destination;
     TRY(field_identifier(arena, call->body, "source", &source));
     TRY(field_identifier(arena, call->body, "destination", &destination));
+    call->subject = arena_printf(arena, "%s to %s", identifier_display(arena, source),
+                                 identifier_display(arena, destination));
     return catalog_rename(arena, call->catalog, &call->caller, source, destination,
                           call_is_for_view(call));
 }

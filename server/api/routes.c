@@ -6,8 +6,19 @@
 #define V N "/views/{view}"
 #define POLICIES "/v1/freshness/policies"
 #define WEBHOOKS "/v1/freshness/webhooks"
+#define CLIENTS "/v1/access/clients"
+#define GRANTS "/v1/access/grants"
 
-#define READ ROUTE_ICEBERG
+/* clang-format off */
+#define ON_CATALOG(privilege) {PRIVILEGE_##privilege, SCOPE_CATALOG}
+#define ON_PATH(privilege) {PRIVILEGE_##privilege, SCOPE_PATH}
+#define ON_WAY(privilege) {PRIVILEGE_##privilege, SCOPE_WAY}
+#define ON_EACH(privilege) {PRIVILEGE_##privilege, SCOPE_EACH}
+#define SIGNED_IN {PRIVILEGE_NONE, SCOPE_EACH}
+#define OPEN {PRIVILEGE_NONE, SCOPE_OPEN}
+/* clang-format on */
+
+#define FETCH ROUTE_ICEBERG
 #define CHECK (ROUTE_ICEBERG | ROUTE_NO_CONTENT)
 #define CHANGE (ROUTE_ICEBERG | ROUTE_IDEMPOTENT | ROUTE_BODY)
 #define DROP (ROUTE_ICEBERG | ROUTE_IDEMPOTENT | ROUTE_NO_CONTENT)
@@ -17,64 +28,84 @@
 
 /* The busiest come first. */
 const Route routes[] = {
-    {"GET", T, load_relation, READ, NULL},
-    {"POST", T, commit_table, CHANGE, NULL},
-    {"HEAD", T, check_relation, CHECK, NULL},
-    {"DELETE", T, drop_relation, DROP, NULL},
-    {"POST", T "/metrics", report_metrics, CHECK | ROUTE_BODY, NULL},
-    {"POST", T "/unregister", unregister_table, ROUTE_ICEBERG | ROUTE_IDEMPOTENT, NULL},
-    {"GET", N "/tables", list_relations, READ, NULL},
-    {"POST", N "/tables", create_relation, CHANGE, NULL},
-    {"POST", N "/register", register_relation, CHANGE, NULL},
-    {"POST", "/v1/tables/rename", rename_relation, CHANGE | ROUTE_NO_CONTENT, NULL},
-    {"POST", "/v1/transactions/commit", commit_transaction, CHANGE | ROUTE_NO_CONTENT, NULL},
+    {"GET", T, load_relation, ON_PATH(READ), FETCH, NULL},
+    {"POST", T, commit_table, ON_PATH(WRITE), CHANGE | ROUTE_ROUTINE, NULL},
+    {"HEAD", T, check_relation, ON_PATH(MONITOR), CHECK, NULL},
+    {"DELETE", T, drop_relation, ON_PATH(WRITE), DROP, NULL},
+    {"POST", T "/metrics", report_metrics, ON_PATH(READ), CHECK | ROUTE_BODY | ROUTE_ROUTINE, NULL},
+    {"GET", T "/credentials", get_credentials, ON_PATH(READ), FETCH, NULL},
+    {"POST", T "/unregister", unregister_table, ON_PATH(WRITE), ROUTE_ICEBERG | ROUTE_IDEMPOTENT,
+     NULL},
+    {"GET", N "/tables", list_relations, ON_WAY(MONITOR), FETCH, NULL},
+    {"POST", N "/tables", create_relation, ON_PATH(WRITE), CHANGE, NULL},
+    {"POST", N "/register", register_relation, ON_PATH(WRITE), CHANGE, NULL},
+    {"POST", "/v1/tables/rename", rename_relation, ON_EACH(WRITE), CHANGE | ROUTE_NO_CONTENT, NULL},
+    {"POST", "/v1/transactions/commit", commit_transaction, ON_EACH(WRITE),
+     CHANGE | ROUTE_NO_CONTENT | ROUTE_ROUTINE, NULL},
 
-    {"GET", "/v1/namespaces", list_namespaces, READ, NULL},
-    {"POST", "/v1/namespaces", create_namespace, CHANGE, NULL},
-    {"GET", N, load_namespace, READ, NULL},
-    {"HEAD", N, check_namespace, CHECK, NULL},
-    {"DELETE", N, drop_namespace, DROP, NULL},
-    {"POST", N "/properties", update_namespace, CHANGE, NULL},
+    {"GET", "/v1/namespaces", list_namespaces, ON_EACH(MONITOR), FETCH, NULL},
+    {"POST", "/v1/namespaces", create_namespace, ON_EACH(WRITE), CHANGE, NULL},
+    {"GET", N, load_namespace, ON_WAY(MONITOR), FETCH, NULL},
+    {"HEAD", N, check_namespace, ON_WAY(MONITOR), CHECK, NULL},
+    {"DELETE", N, drop_namespace, ON_PATH(WRITE), DROP, NULL},
+    {"POST", N "/properties", update_namespace, ON_PATH(WRITE), CHANGE, NULL},
 
-    {"GET", V, load_relation, ROUTE_VIEW | READ, NULL},
-    {"POST", V, commit_view, ROUTE_VIEW | CHANGE, NULL},
-    {"HEAD", V, check_relation, ROUTE_VIEW | CHECK, NULL},
-    {"DELETE", V, drop_relation, ROUTE_VIEW | DROP, NULL},
-    {"GET", N "/views", list_relations, ROUTE_VIEW | READ, NULL},
-    {"POST", N "/views", create_relation, ROUTE_VIEW | CHANGE, NULL},
-    {"POST", N "/register-view", register_relation, ROUTE_VIEW | CHANGE, NULL},
-    {"POST", "/v1/views/rename", rename_relation, ROUTE_VIEW | CHANGE | ROUTE_NO_CONTENT, NULL},
+    {"GET", V, load_relation, ON_PATH(READ), ROUTE_VIEW | FETCH, NULL},
+    {"POST", V, commit_view, ON_PATH(WRITE), ROUTE_VIEW | CHANGE, NULL},
+    {"HEAD", V, check_relation, ON_PATH(MONITOR), ROUTE_VIEW | CHECK, NULL},
+    {"DELETE", V, drop_relation, ON_PATH(WRITE), ROUTE_VIEW | DROP, NULL},
+    {"GET", N "/views", list_relations, ON_WAY(MONITOR), ROUTE_VIEW | FETCH, NULL},
+    {"POST", N "/views", create_relation, ON_PATH(WRITE), ROUTE_VIEW | CHANGE, NULL},
+    {"POST", N "/register-view", register_relation, ON_PATH(WRITE), ROUTE_VIEW | CHANGE, NULL},
+    {"POST", "/v1/views/rename", rename_relation, ON_EACH(WRITE),
+     ROUTE_VIEW | CHANGE | ROUTE_NO_CONTENT, NULL},
 
-    {"GET", T "/freshness", get_contract, 0, GATE " ref snapshot-id at"},
-    {"GET", V "/freshness", get_contract, ROUTE_VIEW, GATE},
-    {"POST", T "/freshness/heartbeat", post_heartbeat, ROUTE_BODY, ""},
-    {"DELETE", T "/freshness/writers/{name}", retire_writer, ROUTE_NO_CONTENT, ""},
-    {"GET", T "/freshness/policy", get_policy, 0, ""},
-    {"PUT", T "/freshness/policy", put_policy, ROUTE_BODY, ""},
-    {"GET", T "/freshness/history", list_history, 0, PAGE},
-    {"GET", T "/freshness/report", get_report, 0, "window"},
-    {"GET", "/v1/freshness", list_contracts, 0, PAGE " status health namespace owner"},
-    {"GET", "/v1/freshness/events", list_events, 0, PAGE " cursor type namespace table"},
+    {"GET", T "/freshness", get_contract, ON_PATH(MONITOR), 0, GATE " ref snapshot-id at"},
+    {"GET", V "/freshness", get_contract, ON_PATH(MONITOR), ROUTE_VIEW, GATE},
+    {"POST", T "/freshness/heartbeat", post_heartbeat, ON_PATH(WRITE), ROUTE_BODY | ROUTE_ROUTINE,
+     ""},
+    {"DELETE", T "/freshness/writers/{name}", retire_writer, ON_PATH(WRITE), ROUTE_NO_CONTENT, ""},
+    {"GET", T "/freshness/policy", get_policy, ON_PATH(MONITOR), 0, ""},
+    {"PUT", T "/freshness/policy", put_policy, ON_PATH(WRITE), ROUTE_BODY, ""},
+    {"GET", T "/freshness/history", list_history, ON_PATH(MONITOR), 0, PAGE},
+    {"GET", T "/freshness/report", get_report, ON_PATH(MONITOR), 0, "window"},
+    {"GET", "/v1/freshness", list_contracts, ON_EACH(MONITOR), 0,
+     PAGE " status health namespace owner"},
+    {"GET", "/v1/freshness/events", list_events, ON_EACH(MONITOR), 0,
+     PAGE " cursor type namespace table"},
 
-    {"GET", POLICIES, list_named_policies, 0, PAGE},
-    {"POST", POLICIES, create_named_policy, ROUTE_BODY, ""},
-    {"GET", POLICIES "/{name}", get_named_policy, 0, ""},
-    {"PUT", POLICIES "/{name}", put_named_policy, ROUTE_BODY, ""},
-    {"DELETE", POLICIES "/{name}", delete_named_policy, ROUTE_NO_CONTENT, ""},
+    {"GET", POLICIES, list_named_policies, ON_CATALOG(ADMIN), 0, PAGE},
+    {"POST", POLICIES, create_named_policy, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
+    {"GET", POLICIES "/{name}", get_named_policy, ON_CATALOG(ADMIN), 0, ""},
+    {"PUT", POLICIES "/{name}", put_named_policy, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
+    {"DELETE", POLICIES "/{name}", delete_named_policy, ON_CATALOG(ADMIN), ROUTE_NO_CONTENT, ""},
 
-    {"GET", WEBHOOKS, list_webhooks, 0, PAGE},
-    {"POST", WEBHOOKS, create_webhook, ROUTE_BODY, ""},
-    {"GET", WEBHOOKS "/{name}", get_webhook, 0, ""},
-    {"PUT", WEBHOOKS "/{name}", put_webhook, ROUTE_BODY, ""},
-    {"DELETE", WEBHOOKS "/{name}", delete_webhook, ROUTE_NO_CONTENT, ""},
-    {"POST", WEBHOOKS "/{name}/test", test_webhook, 0, ""},
-    {"GET", WEBHOOKS "/{name}/deliveries", list_deliveries, 0, PAGE},
+    {"GET", WEBHOOKS, list_webhooks, ON_CATALOG(ADMIN), 0, PAGE},
+    {"POST", WEBHOOKS, create_webhook, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
+    {"GET", WEBHOOKS "/{name}", get_webhook, ON_CATALOG(ADMIN), 0, ""},
+    {"PUT", WEBHOOKS "/{name}", put_webhook, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
+    {"DELETE", WEBHOOKS "/{name}", delete_webhook, ON_CATALOG(ADMIN), ROUTE_NO_CONTENT, ""},
+    {"POST", WEBHOOKS "/{name}/test", test_webhook, ON_CATALOG(ADMIN), 0, ""},
+    {"GET", WEBHOOKS "/{name}/deliveries", list_deliveries, ON_CATALOG(ADMIN), 0, PAGE},
 
-    {"GET", "/v1/dropped", list_dropped, 0, PAGE},
-    {"POST", "/v1/dropped/{id}/undrop", undrop_relation, 0, ""},
+    {"GET", "/v1/dropped", list_dropped, ON_EACH(WRITE), 0, PAGE},
+    {"POST", "/v1/dropped/{id}/undrop", undrop_relation, ON_EACH(WRITE), 0, ""},
 
-    {"GET", "/v1/config", get_config, 0, NULL},
-    {"GET", "/healthz", get_liveness, ROUTE_PROBE, NULL},
-    {"GET", "/readyz", get_readiness, ROUTE_PROBE, NULL},
+    {"POST", "/v1/oauth/tokens", post_token, OPEN, ROUTE_ROUTINE, NULL},
+    {"GET", "/v1/access/me", get_caller, SIGNED_IN, 0, ""},
+    {"DELETE", "/v1/access/me/token", delete_own_token, SIGNED_IN, ROUTE_NO_CONTENT, ""},
+    {"GET", CLIENTS, list_clients, ON_CATALOG(ADMIN), 0, PAGE},
+    {"POST", CLIENTS, create_client, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
+    {"DELETE", CLIENTS "/{name}", delete_client, ON_CATALOG(ADMIN), ROUTE_NO_CONTENT, ""},
+    {"POST", CLIENTS "/{name}/secret", rotate_secret, ON_CATALOG(ADMIN), 0, "keep-tokens"},
+    {"DELETE", CLIENTS "/{name}/tokens", revoke_tokens, ON_CATALOG(ADMIN), ROUTE_NO_CONTENT, ""},
+    {"GET", GRANTS, list_grants, ON_EACH(ADMIN), 0, PAGE " principal"},
+    {"POST", GRANTS, create_grant, ON_EACH(ADMIN), ROUTE_BODY, ""},
+    {"DELETE", GRANTS "/{id}", delete_grant, ON_EACH(ADMIN), ROUTE_NO_CONTENT, ""},
+    {"GET", "/v1/access/audit", list_audit, ON_CATALOG(ADMIN), 0, PAGE " principal"},
+
+    {"GET", "/v1/config", get_config, SIGNED_IN, 0, NULL},
+    {"GET", "/healthz", get_liveness, OPEN, ROUTE_PROBE, NULL},
+    {"GET", "/readyz", get_readiness, OPEN, ROUTE_PROBE, NULL},
     {0},
 };

@@ -7,6 +7,7 @@ typedef enum {
     ERROR_BAD_REQUEST,
     /* A bad request that Java clients must see as IllegalArgumentException. */
     ERROR_ILLEGAL_ARGUMENT,
+    ERROR_UNAUTHORIZED,
     ERROR_FORBIDDEN,
     ERROR_NO_SUCH_ROUTE,
     ERROR_METHOD_NOT_ALLOWED,
@@ -26,6 +27,7 @@ typedef enum {
     /* The table does not meet what the request demands of its freshness. */
     ERROR_STALE_TABLE,
     ERROR_TOO_LARGE,
+    ERROR_TOO_SLOW,
     ERROR_UNPROCESSABLE,
     ERROR_OVERLOADED,
     /* A stored file is not what its format demands. */

@@ -1,6 +1,7 @@
 /* What every operation works with. */
 #pragma once
 
+#include "auth/access.h"
 #include "base/cache.h"
 #include "catalog/queue.h"
 #include "storage/storage.h"
@@ -17,6 +18,10 @@ typedef struct {
     Cache *judgements; /* Evidence, and inherited policy. */
     TableQueue *commits;
     TableQueue *file_reads;
+    /* A copy with these set acts for one caller: a table or a view is found only if the caller
+     * holds `needs` on it, and lists and warnings leave out what it may not see. */
+    const Access *access;
+    Privilege needs;
 } Catalog;
 
 /* Adds the caches and the queues, which end with `arena`, to a catalog whose other fields are set.

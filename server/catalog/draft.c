@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "catalog/judge.h"
+#include "catalog/rights.h"
 #include "catalog/territory.h"
 #include "freshness/event_time.h"
 #include "store/ledger.h"
@@ -48,6 +49,8 @@ Error *draft_successor(Arena *arena, const Catalog *catalog, Identifier identifi
 Error *draft_new(Arena *arena, const Catalog *catalog, Identifier identifier, bool is_view,
                  Draft *out, NewRelation *out_new)
 {
+    TRY(access_require(arena, catalog->access, PRIVILEGE_WRITE,
+                       target_namespace(identifier.namespace_name)));
     Relation holder;
     Error *error = store_read_relation(arena, catalog->store, identifier, false, &holder);
     if (!error_is(error, ERROR_NO_SUCH_TABLE)) {
@@ -142,6 +145,7 @@ Error *draft_check(Arena *arena, const Catalog *catalog, Draft *draft)
                                  .is_undrop = draft->is_undrop};
     TRY(territory_claim(arena, catalog, draft->before, &draft->after, &draft->prefixes));
     TRY(resolve_policy(arena, catalog, draft));
+    TRY(rights_check_draft(arena, catalog, draft));
     TRY(trace_upstreams(arena, catalog, draft));
     if (!draft->after.table) {
         return NULL;

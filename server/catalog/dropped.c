@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "catalog/draft.h"
+#include "catalog/rights.h"
 
 typedef struct {
     const char *id_or_uuid;
@@ -20,7 +21,8 @@ static Error *find_dropped(Arena *arena, const Catalog *catalog, const char *id_
         /* Asked again, since only a revision read while it was restorable makes the swap safe. */
         TRY(store_find_restorable(arena, catalog->store, id_or_uuid, &id));
     }
-    if (id == 0 || id != out->id) {
+    if (id == 0 || id != out->id ||
+        !rights_allow_revival(catalog, out, out->identifier.namespace_name)) {
         return error_new(arena, ERROR_NO_SUCH_OBJECT,
                          "no dropped table has the id \"%s\"; GET /v1/dropped lists those that can "
                          "be restored, each for %s",
@@ -35,6 +37,7 @@ static Error *attempt_undrop(Arena *arena, const Catalog *catalog, Caller *calle
     const Undrop *undrop = context;
     Relation dropped;
     TRY(find_dropped(arena, catalog, undrop->id_or_uuid, &dropped));
+    TRY(rights_check_move(arena, catalog, &dropped, undrop->identifier.namespace_name));
     Draft draft;
     NewRelation unused;
     Error *error = draft_new(arena, catalog, undrop->identifier, dropped.is_view, &draft, &unused);

@@ -140,6 +140,9 @@ Error *judge_upstreams(Arena *arena, const Catalog *catalog, const Policy *polic
     LIST_EACH (row, &out->rows) {
         const Evidence *evidence;
         TRY(judge_evidence(arena, catalog, row, &evidence));
+        if (!access_allows(catalog->access, PRIVILEGE_MONITOR, target_relation(row))) {
+            evidence = evidence_concealed(arena, evidence);
+        }
         LIST_PUSH(arena, &out->evidence, evidence);
     }
     return NULL;

@@ -1,6 +1,7 @@
 #include "catalog/namespaces.h"
 
 #include "base/text.h"
+#include "catalog/rights.h"
 #include "catalog/territory.h"
 #include "freshness/policy.h"
 #include "store/namespaces.h"
@@ -55,7 +56,9 @@ Error *catalog_create_namespace(Arena *arena, const Catalog *catalog, Caller *ca
                            "\" is reserved for the catalog itself",
                            namespace_display(arena, name));
     }
+    TRY(access_require(arena, catalog->access, PRIVILEGE_WRITE, target_namespace(name)));
     TRY(check_properties(arena, NULL, properties));
+    TRY(rights_check_namespace(arena, catalog, name, NULL, properties));
     *out = describe(arena, catalog, name, properties);
     TRANSACTION(transaction);
     TRY(store_begin(arena, catalog->store, &transaction));
@@ -69,6 +72,9 @@ Error *catalog_load_namespace(Arena *arena, const Catalog *catalog, const char *
     json_t *properties;
     TRY(store_read_namespace(arena, catalog->store, name, &properties));
     *out = describe(arena, catalog, name, properties);
+    if (!access_allows(catalog->access, PRIVILEGE_READ, target_namespace(name))) {
+        json_put(*out, "properties", JSON_OBJECT_IN(arena));
+    }
     return NULL;
 }
 
@@ -116,6 +122,7 @@ Error *catalog_update_namespace(Arena *arena, const Catalog *catalog, Caller *ca
     json_t *after = json_own(arena, json_copy(before));
     *out = edit_properties(arena, after, updates, removals);
     TRY(check_properties(arena, before, after));
+    TRY(rights_check_namespace(arena, catalog, name, before, after));
     TRY(store_update_namespace(arena, transaction, &(Namespace){name, after}));
     TRY(note_policy(arena, transaction, name, before, after));
     return caller_commit(arena, caller, transaction, 0, *out);

@@ -112,13 +112,18 @@ static Error *recall_upstreams(Arena *arena, const Catalog *catalog, int64_t at_
 }
 
 /* An upstream's name may have passed to another table since, so the feed has the last word. */
-static Error *recall_status(Arena *arena, Store *store, int64_t table_id, Contract *contract)
+static Error *recall_status(Arena *arena, const Catalog *catalog, int64_t table_id,
+                            Contract *contract)
 {
+    Store *store = catalog->store;
     bool is_recorded;
     TRY(store_has_events_through(arena, store, table_id, contract->evaluated_at_ms, &is_recorded));
     Events changes;
     TRY(store_read_table_events(arena, store, table_id, EVENT_STATUS, contract->evaluated_at_ms, 0,
                                 &changes));
+    if (!access_allows(catalog->access, PRIVILEGE_MONITOR, WHOLE_CATALOG)) {
+        events_conceal_upstreams(arena, &changes);
+    }
     const json_t *last = is_recorded && changes.count > 0 ? changes.items[0].details : NULL;
     for (int status = 0; status < STATUS_COUNT; status++) {
         if (status != (int)contract->status &&
@@ -152,7 +157,7 @@ static Error *judge_past(Arena *arena, const Catalog *catalog, const Relation *r
     TRY(recall_upstreams(arena, catalog, at_ms, &out->upstreams, &upstreams));
     out->contract = contract_evaluate(arena, out->evidence, &upstreams, at_ms);
     if (out->evidence->policy.upstreams.count > 0) {
-        TRY(recall_status(arena, catalog->store, relation->id, &out->contract));
+        TRY(recall_status(arena, catalog, relation->id, &out->contract));
     }
     Events changes;
     TRY(store_read_table_events(arena, catalog->store, relation->id, EVENT_HEALTH, at_ms, 0,

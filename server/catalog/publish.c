@@ -6,8 +6,10 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "catalog/rights.h"
 #include "catalog/territory.h"
 #include "store/ledger.h"
+#include "store/locations.h"
 #include "store/swap.h"
 
 typedef struct {
@@ -133,9 +135,17 @@ static Error *swap_in_transaction(Arena *arena, const Publication *work)
 {
     TRANSACTION(transaction);
     TRY(store_begin(arena, work->catalog->store, &transaction));
+    /* Before any row, or its holder and the holder of a row could wait for each other. */
+    for (size_t i = 0; i < work->count; i++) {
+        if (rights_guard_overlap(work->catalog, &work->drafts[i])) {
+            TRY(store_lock_locations(arena, transaction));
+            break;
+        }
+    }
     TRY(lock_rows(arena, transaction, work));
     TRY(give_rows(arena, transaction, work));
     for (size_t i = 0; i < work->count; i++) {
+        TRY(rights_check_overlap(arena, work->catalog, transaction, &work->drafts[i]));
         TRY(store_swap(arena, transaction, &work->swaps[i], &work->results[i]));
         TRY(mark_adopted_snapshots(arena, transaction, &work->drafts[i]));
     }
@@ -153,7 +163,8 @@ static Error *swap_all(Arena *arena, const Publication *work)
         TRY(plan_swap(arena, work->caller, &work->drafts[i], now_ms, &work->swaps[i]));
     }
     const Draft *first = &work->drafts[0];
-    if (work->count > 1 || work->guards->count > 0 || !first->before) {
+    if (work->count > 1 || work->guards->count > 0 || !first->before ||
+        rights_guard_overlap(work->catalog, first)) {
         return swap_in_transaction(arena, work);
     }
     work->swaps[0].receipt = work->caller->receipt;
@@ -238,6 +249,10 @@ Error *drafts_publish(Arena *arena, const Catalog *catalog, Caller *caller, Draf
     for (size_t i = 0; i < count; i++) {
         TRY(in_transaction_part(arena, draft_check(arena, catalog, &drafts[i]),
                                 drafts[i].relation.identifier, count + work.guards->count));
+        /* Once now, so that no file is written into another table's folder. */
+        TRY(drafts[i].adopted_file
+                ? NULL
+                : rights_check_overlap(arena, catalog, catalog->store, &drafts[i]));
     }
     Error *error = write_and_swap(arena, &work);
     if (error) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/draft.h"
+#include "catalog/rights.h"
 
 typedef struct {
     const Registration *registration;
@@ -43,6 +44,12 @@ static Error *choose_row(Arena *arena, const Catalog *catalog, const Relation *h
     if (error) {
         return error->kind == ERROR_NO_SUCH_OBJECT ? NULL : error;
     }
+    if (!rights_allow_revival(catalog, &dropped, draft->relation.identifier.namespace_name)) {
+        return error_new(arena, ERROR_FORBIDDEN,
+                         "cannot use UUID %s: it belongs to a dropped table that is not yours to "
+                         "restore there",
+                         uuid);
+    }
     dropped.identifier = draft->relation.identifier;
     dropped.is_dropped = false;
     draft->relation = dropped;
@@ -60,9 +67,10 @@ static Error *attempt_register(Arena *arena, const Catalog *catalog, Caller *cal
     NewRelation unused;
     TRY(draft_successor(arena, catalog, registration->identifier, registration->is_view, &draft,
                         &unused));
+    TRY(rights_check_file(arena, catalog, &draft, holder, registration->file));
     TRY(document_read(arena, catalog, registration->file, registration->is_view, &draft.after));
     TRY(choose_row(arena, catalog, holder, &draft));
-    draft.relation.is_registered = true;
+    draft.relation.is_registered = access_allows(catalog->access, PRIVILEGE_ADMIN, WHOLE_CATALOG);
     draft_adopt(arena, &draft, registration->file);
     TRY(drafts_publish(arena, catalog, caller, &draft, 1, NULL));
     *adoption->out = (Loaded){draft.relation, draft.after};

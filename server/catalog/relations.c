@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "catalog/draft.h"
 #include "catalog/judge.h"
+#include "catalog/rights.h"
 #include "store/locations.h"
 #include "store/namespaces.h"
 
@@ -12,11 +13,20 @@
 static Error *find(Arena *arena, const Catalog *catalog, Identifier identifier, bool is_view,
                    bool with_gaps, Relation *out)
 {
+    TRY(access_require(arena, catalog->access, catalog->needs, target_named(identifier)));
     Error *error = store_read_relation(arena, catalog->store, identifier, with_gaps, out);
     if (error_is(error, ERROR_NO_SUCH_TABLE) || (!error && out->is_view != is_view)) {
         return no_such_relation(arena, identifier, is_view);
     }
-    return error;
+    TRY(error);
+    return access_require(arena, catalog->access, catalog->needs, target_relation(out));
+}
+
+Error *catalog_scan_tables(Arena *arena, const Catalog *catalog, const char *namespace_name,
+                           int64_t after_id, int64_t limit, Relations *out)
+{
+    const Sight *sight = access_sight(arena, catalog->access, PRIVILEGE_MONITOR);
+    return store_scan_tables(arena, catalog->store, sight, namespace_name, after_id, limit, out);
 }
 
 Error *catalog_find(Arena *arena, const Catalog *catalog, Identifier identifier, bool is_view,
@@ -58,6 +68,9 @@ Error *catalog_load_for_change(Arena *arena, const Catalog *catalog, Identifier 
 Error *catalog_load_by_id(Arena *arena, const Catalog *catalog, int64_t id, Loaded *out)
 {
     TRY(store_read_relation_by_id(arena, catalog->store, id, &out->relation));
+    if (!access_allows(catalog->access, PRIVILEGE_READ, target_relation(&out->relation))) {
+        return error_new(arena, ERROR_FORBIDDEN, "you may no longer read the table");
+    }
     return document_load(arena, catalog, &out->relation, &out->document);
 }
 
@@ -101,14 +114,25 @@ Error *catalog_create(Arena *arena, const Catalog *catalog, Caller *caller, Iden
                               &(Operation){identifier, is_view, request, out});
 }
 
+static Error *reserve(Arena *arena, const Catalog *catalog, const Draft *draft)
+{
+    TRANSACTION(transaction);
+    TRY(store_begin(arena, catalog->store, &transaction));
+    TRY(rights_guard_overlap(catalog, draft) ? store_lock_locations(arena, transaction) : NULL);
+    TRY(rights_check_overlap(arena, catalog, transaction, draft));
+    TRY(store_reserve_prefixes(arena, transaction, &draft->relation,
+                               catalog->access ? catalog->access->principal : NULL,
+                               &draft->prefixes, RESERVATION_MS));
+    return store_commit(arena, transaction);
+}
+
 Error *catalog_stage_create(Arena *arena, const Catalog *catalog, Identifier identifier,
                             const json_t *request, Loaded *out)
 {
     Draft draft;
     TRY(draft_creation(arena, catalog, &(Operation){identifier, false, request, out}, &draft));
     TRY(draft_check(arena, catalog, &draft));
-    TRY(store_reserve_prefixes(arena, catalog->store, draft.relation.uuid, &draft.prefixes,
-                               RESERVATION_MS));
+    TRY(reserve(arena, catalog, &draft));
     draft.state.properties = policy_properties(arena, draft.after.properties);
     draft.state.shape = state_measure(arena, draft.after.table, NULL);
     draft.relation.state = record_to_text(arena, table_state_fields, &draft.state);
@@ -134,6 +158,7 @@ Error *catalog_rename(Arena *arena, const Catalog *catalog, Caller *caller, Iden
     if (identifier_equal(source, destination)) {
         return NULL;
     }
+    TRY(rights_check_move(arena, catalog, &relation, destination.namespace_name));
     /* The foreign key would say so too, but not of a name that is too long for the index. */
     json_t *unused;
     TRY(store_read_namespace(arena, catalog->store, destination.namespace_name, &unused));

@@ -12,6 +12,11 @@ typedef struct {
 FALLIBLE Error *catalog_find(Arena *arena, const Catalog *catalog, Identifier identifier,
                              bool is_view, Relation *out);
 
+/* As `store_scan_tables`, of the tables that the caller may see. */
+FALLIBLE Error *catalog_scan_tables(Arena *arena, const Catalog *catalog,
+                                    const char *namespace_name, int64_t after_id, int64_t limit,
+                                    Relations *out);
+
 FALLIBLE Error *catalog_load(Arena *arena, const Catalog *catalog, Identifier identifier,
                              bool is_view, Loaded *out);
 

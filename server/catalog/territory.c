@@ -110,10 +110,10 @@ Error *territory_for_purging(Arena *arena, const Catalog *catalog, const Relatio
     return NULL;
 }
 
-static bool lies_under(const TextList *prefixes, const Location *place)
+bool territory_covers(const TextList *prefixes, const char *place)
 {
     LIST_EACH (prefix, prefixes) {
-        if (location_contains(*prefix, place->canonical)) {
+        if (location_contains(*prefix, place)) {
             return true;
         }
     }
@@ -132,7 +132,7 @@ void borrowing_note_file(Borrowing *borrowing, const char *file)
     SCRATCH_ARENA(scratch);
     Location folder;
     if (!location_parse(scratch, borrowing->last_folder, &folder) &&
-        !lies_under(&borrowing->territory->own, &folder) &&
+        !territory_covers(&borrowing->territory->own, folder.canonical) &&
         !text_list_contains(&borrowing->folders, folder.canonical)) {
         LIST_PUSH(borrowing->arena, &borrowing->folders,
                   arena_strdup(borrowing->arena, folder.canonical));
@@ -156,7 +156,7 @@ Error *territory_read_file(Arena *arena, const Catalog *catalog, const Territory
     Borrowing borrowing = {.arena = arena, .territory = territory};
     borrowing_note_file(&borrowing, file);
     TRY(borrowing_record(arena, catalog, &borrowing));
-    if (!territory->is_registered && !lies_under(&territory->own, &place)) {
+    if (!territory->is_registered && !territory_covers(&territory->own, place.canonical)) {
         return BAD_REQUEST(arena, "file \"%s\" is outside the table's locations", file);
     }
     return storage_read(arena, catalog->storage, file, limit_bytes, out);
@@ -165,6 +165,7 @@ Error *territory_read_file(Arena *arena, const Catalog *catalog, const Territory
 bool territory_may_delete(Arena *arena, const Territory *territory, const char *file)
 {
     Location place;
-    return !location_parse(arena, file, &place) && lies_under(&territory->own, &place) &&
-           !lies_under(&territory->shared, &place);
+    return !location_parse(arena, file, &place) &&
+           territory_covers(&territory->own, place.canonical) &&
+           !territory_covers(&territory->shared, place.canonical);
 }

@@ -15,6 +15,9 @@ const char *territory_of_namespace(Arena *arena, const Catalog *catalog, const c
 const char *territory_default_location(Arena *arena, const Catalog *catalog, Identifier identifier,
                                        const json_t *namespace_properties, const char *uuid);
 
+/* Whether the place is one of the prefixes or lies under one. All are canonical. */
+bool territory_covers(const TextList *prefixes, const char *place);
+
 typedef struct {
     int64_t relation_id;
     TextList own;

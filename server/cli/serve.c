@@ -50,6 +50,76 @@ static const Setting settings[] = {
      .help = "Where a request names its bucket: path, virtual-host or auto.",
      .fallback = "auto",
      .offset = offsetof(ServeOptions, s3_addressing)},
+    {.name = "vend-credentials",
+     .help = "Give clients short-lived S3 keys for the tables that they load.",
+     .type = SETTING_SWITCH,
+     .offset = offsetof(ServeOptions, vends_credentials)},
+    {.name = "vended-lifetime",
+     .placeholder = "DURATION",
+     .help = "How long those keys last.",
+     .type = SETTING_DURATION,
+     .fallback = "1h",
+     .least = "15m",
+     .most = "12h",
+     .offset = offsetof(ServeOptions, vended_lifetime_ms)},
+    {.name = "sts-role-arn",
+     .placeholder = "ARN",
+     .help = "The role that those keys assume. Amazon needs one.",
+     .offset = offsetof(ServeOptions, sts_role_arn)},
+    {.name = "sts-endpoint",
+     .placeholder = "URL",
+     .help = "Where to get them. Default: --s3-endpoint, or else Amazon's",
+     .offset = offsetof(ServeOptions, sts_endpoint)},
+    {.name = "admin-secret",
+     .placeholder = "SECRET",
+     .help = "Turns authentication on. The client \"admin\" signs in with this secret.",
+     .is_secret = true,
+     .offset = offsetof(ServeOptions, admin_secret)},
+    {.name = "token-lifetime",
+     .placeholder = "DURATION",
+     .help = "How long a token lasts before its client must refresh it.",
+     .type = SETTING_DURATION,
+     .fallback = "1h",
+     .least = "1s",
+     .most = "30d",
+     .offset = offsetof(ServeOptions, token_lifetime_ms)},
+    {.name = "oidc-issuer",
+     .placeholder = "URL",
+     .help = "Also accept the tokens of this OpenID Connect issuer.",
+     .offset = offsetof(ServeOptions, oidc_issuer)},
+    {.name = "oidc-audience",
+     .placeholder = "NAME",
+     .help = "The audience that the issuer's tokens must name.",
+     .type = SETTING_LIST,
+     .offset = offsetof(ServeOptions, oidc_audiences)},
+    {.name = "oidc-jwks-url",
+     .placeholder = "URL",
+     .help = "Where the issuer's keys are. Default: what its discovery document says",
+     .offset = offsetof(ServeOptions, oidc_jwks_url)},
+    {.name = "oidc-algorithms",
+     .placeholder = "LIST",
+     .help = "The signature algorithms to accept.",
+     .fallback = "RS256,ES256",
+     .offset = offsetof(ServeOptions, oidc_algorithms)},
+    {.name = "oidc-user-claim",
+     .placeholder = "CLAIM",
+     .help = "The claim that names the user.",
+     .fallback = "sub",
+     .offset = offsetof(ServeOptions, oidc_user_claim)},
+    {.name = "oidc-groups-claim",
+     .placeholder = "CLAIM",
+     .help = "The claim that lists the user's groups.",
+     .fallback = "groups",
+     .offset = offsetof(ServeOptions, oidc_groups_claim)},
+    {.name = "allow-anonymous",
+     .help = "Serve beyond loopback with no authentication: anyone may then do anything.",
+     .type = SETTING_SWITCH,
+     .offset = offsetof(ServeOptions, allows_anonymous)},
+    {.name = "allow-host",
+     .placeholder = "NAME",
+     .help = "Another host name to answer for without authentication, or * for any.",
+     .type = SETTING_LIST,
+     .offset = offsetof(ServeOptions, allowed_hosts)},
     {.name = "request-price",
      .placeholder = "USD",
      .help = "The price of 1,000 writes to the object store, for reports.",
@@ -102,7 +172,7 @@ static void announce(const Service *service)
     const char *url = http_server_url(service->http);
     LOG(LOG_INFO, "serving", LOG_TEXT("url", url), LOG_TEXT("version", FRESHBERG_VERSION),
         LOG_TEXT("warehouse", service->catalog.warehouse));
-    if (!http_server_is_loopback(service->http)) {
+    if (!http_server_is_loopback(service->http) && !service->api.authenticator) {
         LOG(LOG_WARN, "other machines can reach this server, and it has no authentication",
             LOG_TEXT("url", url));
     }
@@ -110,11 +180,17 @@ static void announce(const Service *service)
     if (!service->options->database) {
         printf("  Database   embedded, in %s/postgres\n", service->data_folder);
     }
-    printf("\nTry next:\n"
-           "  curl %s/v1/freshness\n"
-           "  pyiceberg --uri %s list\n"
-           "\nCtrl-C stops it.\n",
-           url, url);
+    if (service->api.authenticator) {
+        printf("\nTry next, with FRESHBERG_CREDENTIAL=admin:SECRET in the environment:\n"
+               "  freshberg client create NAME --url %s\n",
+               url);
+    } else {
+        printf("\nTry next:\n"
+               "  curl %s/v1/freshness\n"
+               "  pyiceberg --uri %s list\n",
+               url, url);
+    }
+    printf("\nCtrl-C stops it.\n");
     (void)fflush(stdout);
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "cli/places.h"
+#include "cli/service_access.h"
+#include "cli/service_vending.h"
 #include "jobs/jobs.h"
 #include "storage/s3.h"
 #include "store/cluster.h"
@@ -122,9 +124,12 @@ Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
         TRY(places_claim_data_folder(arena, options->data_folder, &service->data_folder));
     }
     TRY(http_server_bind(arena, options->listen, &service->http));
+    TRY(service_check_exposure(arena, service));
     TRY(open_storage(arena, service));
+    TRY(service_open_vending(arena, service));
     TRY(open_database(arena, service));
     catalog_open(arena, &service->catalog, (size_t)options->cache_size_bytes);
+    TRY(service_open_access(arena, service));
     service->api.watch = watch_new(arena, service->catalog.store);
     service->api.webhook_client = http_client_new(arena);
     return NULL;

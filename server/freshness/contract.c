@@ -77,6 +77,23 @@ static Contract measure(Arena *arena, const Evidence *evidence, int64_t now_ms)
     };
 }
 
+/* Leaves the verdict and the times, which the tables made from this one take over as their own. */
+static void conceal(Contract *contract)
+{
+    contract->warning = contract->warning ? "an administrator can tell you more." : NULL;
+    contract->has_head = false;
+    contract->owner = NULL;
+    contract->policy_from = NULL;
+    contract->watermark.source = NULL;
+    contract->watermark.writer = NULL;
+    contract->watermark.reason = contract->watermark.reason ? "there is none" : NULL;
+    LIST_EACH (finding, &contract->health.findings) {
+        *finding = (Finding){.code = finding->code,
+                             .severity = finding->severity,
+                             .message = "an administrator can tell you more"};
+    }
+}
+
 static void report_missing(Arena *arena, const Upstream *upstream, const char *state,
                            Contract *contract)
 {
@@ -84,8 +101,7 @@ static void report_missing(Arena *arena, const Upstream *upstream, const char *s
                         arena_printf(arena,
                                      "%s is made from %s, which %s. Check its freshness.upstreams "
                                      "property.",
-                                     contract->name,
-                                     identifier_display(arena, upstream->identifier), state));
+                                     contract->name, upstream->name, state));
 }
 
 /* What is wrong with the lineage itself, whatever the time. */
@@ -119,6 +135,9 @@ static void judge_upstream(Arena *arena, const Upstream *upstream, Contract *con
 {
     Contract own = measure(arena, upstream->evidence, contract->evaluated_at_ms);
     rules_apply(arena, upstream->evidence, &own);
+    if (upstream->evidence->is_concealed) {
+        conceal(&own);
+    }
     contract->changes_after_ms = MIN(contract->changes_after_ms, own.changes_after_ms);
     if (own.status == STATUS_STALE && !text_list_contains(&contract->reasons, "upstream-stale")) {
         /* A table that breaks its own limit may well be waiting for this one. */
@@ -149,13 +168,16 @@ static Contract evaluate_table(Arena *arena, const Evidence *evidence, const Evi
     judge_links(arena, &lineage, &contract);
     contract.health = health_check(arena, evidence, now_ms);
     contract.changes_after_ms = MIN(contract.changes_after_ms, contract.health.changes_after_ms);
+    if (evidence->is_concealed) {
+        conceal(&contract);
+    }
     return contract;
 }
 
 /* Stands in for an upstream of which nothing is known. `judge_links` gives the reason. */
-static Contract blank_contract(Arena *arena, Identifier identifier, int64_t now_ms)
+static Contract blank_contract(Arena *arena, const char *name, int64_t now_ms)
 {
-    Evidence nothing = {.name = identifier_display(arena, identifier),
+    Evidence nothing = {.name = name,
                         .state = state_start(now_ms),
                         .policy = policy_resolve(arena, &(PolicyLayers){0})};
     Contract blank = measure(arena, &nothing, now_ms);
@@ -176,7 +198,7 @@ static Contract evaluate_view(Arena *arena, const Evidence *view, const Evidence
         if (evidence && !evidence->is_view) {
             LIST_PUSH(arena, &tables, evaluate_table(arena, evidence, known, now_ms));
         } else if (!evidence || evidence->policy.upstreams.count == 0) {
-            LIST_PUSH(arena, &tables, blank_contract(arena, upstream->identifier, now_ms));
+            LIST_PUSH(arena, &tables, blank_contract(arena, upstream->name, now_ms));
         }
     }
     Contract contract = measure(arena, view, now_ms);

@@ -39,6 +39,31 @@ const char *event_describe(Arena *arena, const Event *event)
     return arena_printf(arena, "The freshness policy of %s has changed.", table);
 }
 
+static bool blames_upstream(const Event *event)
+{
+    const json_t *reasons = field_get(event->details, "reasons");
+    for (size_t i = 0; i < json_array_size(reasons); i++) {
+        const char *reason = json_string_value(json_array_get(reasons, i));
+        if (reason && text_after(reason, "upstream-")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void events_conceal_upstreams(Arena *arena, const Events *events)
+{
+    LIST_EACH (event, events) {
+        if (blames_upstream(event)) {
+            json_put_string(
+                event->details, "warning",
+                arena_printf(arena, "%s is %s, and a table that it is made from is in trouble.",
+                             identifier_display(arena, event->identifier),
+                             field_string_or(event->details, "to", "unknown")));
+        }
+    }
+}
+
 Error *event_types_parse(Arena *arena, const char *text, TextList *out)
 {
     TextList types =

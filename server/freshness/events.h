@@ -25,5 +25,8 @@ void event_write(JsonWriter *writer, const char *key, const Event *event);
 /* A sentence or two for people. */
 const char *event_describe(Arena *arena, const Event *event);
 
+/* A warning was recorded with the names of all upstreams. This rewrites those that have any. */
+void events_conceal_upstreams(Arena *arena, const Events *events);
+
 /* From a list such as "status, health". */
 FALLIBLE Error *event_types_parse(Arena *arena, const char *text, TextList *out);

@@ -72,3 +72,12 @@ Evidence evidence_in_past(Arena *arena, const Evidence *now, const TableState *h
         (TableShape){.time_partition_column_id = now->state.shape.time_partition_column_id};
     return past;
 }
+
+const Evidence *evidence_concealed(Arena *arena, const Evidence *evidence)
+{
+    Evidence *copy = ARENA_NEW(arena, Evidence);
+    *copy = *evidence;
+    copy->name = CONCEALED_NAME;
+    copy->is_concealed = true;
+    return copy;
+}

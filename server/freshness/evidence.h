@@ -5,8 +5,9 @@
 
 typedef struct {
     Identifier identifier;
-    const char *name; /* For messages. */
-    bool is_view;     /* A view has a name and a policy, and nothing else. */
+    const char *name;  /* For messages. */
+    bool is_view;      /* A view has a name and a policy, and nothing else. */
+    bool is_concealed; /* An upstream that the caller may not see: no message may describe it. */
     TableState state;
     Policy policy;
     json_t *conflict_tally; /* May be NULL. */
@@ -18,6 +19,11 @@ typedef struct {
 
 /* Fills in the fields that follow from the others. */
 void evidence_complete(Arena *arena, Evidence *evidence);
+
+#define CONCEALED_NAME "a table that you may not see"
+
+/* A copy that is concealed. */
+const Evidence *evidence_concealed(Arena *arena, const Evidence *evidence);
 
 /* When the newest data was committed, as the policy counts data. NO_TIME if there is none. */
 Moment progress_as_of(const Progress *progress, const Policy *policy);

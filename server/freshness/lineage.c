@@ -20,6 +20,16 @@ static const Evidence *find_known(const Walk *walk, Identifier identifier)
     return NULL;
 }
 
+/* A table that does not exist is as secret as the one that names it. */
+static const char *name_of(const Walk *walk, Identifier identifier, bool is_named_in_secret)
+{
+    const Evidence *evidence = find_known(walk, identifier);
+    if (evidence) {
+        return evidence->name;
+    }
+    return is_named_in_secret ? CONCEALED_NAME : identifier_display(walk->arena, identifier);
+}
+
 static Upstream *find_traced(const Lineage *lineage, Identifier identifier)
 {
     LIST_EACH (upstream, &lineage->upstreams) {
@@ -42,9 +52,9 @@ static bool closes_cycle(Walk *walk, Identifier identifier)
     if (!walk->lineage.leads_back) {
         TextList names = {0};
         for (size_t i = start; i < walk->path.count; i++) {
-            LIST_PUSH(walk->arena, &names, identifier_display(walk->arena, walk->path.items[i]));
+            LIST_PUSH(walk->arena, &names, name_of(walk, walk->path.items[i], false));
         }
-        LIST_PUSH(walk->arena, &names, identifier_display(walk->arena, identifier));
+        LIST_PUSH(walk->arena, &names, name_of(walk, identifier, false));
         walk->lineage.cycle = text_join(walk->arena, &names, " -> ");
         walk->lineage.leads_back = start == 0;
     }
@@ -67,7 +77,11 @@ static void visit_upstreams(Walk *walk, const Evidence *table)
         if (evidence) {
             visit_upstreams(walk, evidence);
         }
-        LIST_PUSH(walk->arena, &walk->lineage.upstreams, (Upstream){*identifier, evidence, false});
+        LIST_PUSH(
+            walk->arena, &walk->lineage.upstreams,
+            (Upstream){*identifier,
+                       evidence ? evidence->name : name_of(walk, *identifier, table->is_concealed),
+                       evidence, false});
     }
     walk->path.count--;
 }

@@ -13,6 +13,7 @@ typedef LIST_OF(const Evidence *) EvidenceList;
 
 typedef struct {
     Identifier identifier;
+    const char *name;         /* For messages. */
     const Evidence *evidence; /* NULL if there is no such table or view. */
     bool is_direct;           /* Read by the root itself, or through views alone. */
 } Upstream;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "freshness/events.h"
+#include "store/sight.h"
 #include "store/store.h"
 
 /* Only the holder of the evaluator's lock may add events. It fills the webhooks' outbox too. */
@@ -10,6 +11,7 @@ FALLIBLE Error *store_add_event(Arena *arena, Store *transaction, const Event *e
 typedef struct {
     int64_t after_id;
     int64_t limit;
+    const Sight *sight;
     TextList types;             /* Empty for all. */
     const char *namespace_name; /* These two may be NULL. */
     const char *table_name;     /* Bare, or after its namespace and a dot. */

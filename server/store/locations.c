@@ -15,6 +15,9 @@ Error *store_read_prefixes(Arena *arena, Store *store, int64_t id, TextList *out
 #define IS_BELOW_OWN(path) "(" path " > own.prefix || '/' AND " path " < own.prefix || '0')"
 #define IS_WITHIN_OWN(path) "(" path " = own.prefix OR " IS_BELOW_OWN(path) ")"
 #define OVERLAPS_OWN "(other.prefix = ANY(own.ancestry) OR " IS_BELOW_OWN("other.prefix") ")"
+#define ANCESTRY                                                                            \
+    "ARRAY(SELECT array_to_string(parts[:n], '/') FROM generate_subscripts(parts, 1) AS n)" \
+    " AS ancestry"
 #define PREFIX_IS_WITHIN_OWN IS_WITHIN_OWN("other.prefix")
 #define FOLDER_IS_WITHIN_OWN IS_WITHIN_OWN("other.folder")
 
@@ -22,8 +25,7 @@ Error *store_read_shared_prefixes(Arena *arena, Store *store, const Relation *re
                                   TextList *out)
 {
     static const char sql[] =
-        "WITH own AS (SELECT prefix, ARRAY(SELECT array_to_string(parts[:n], '/')"
-        "    FROM generate_subscripts(parts, 1) AS n) AS ancestry"
+        "WITH own AS (SELECT prefix, " ANCESTRY
         "  FROM locations, string_to_array(prefix, '/') AS parts WHERE relation_id = $1)"
         "SELECT other.prefix FROM own JOIN locations other ON " OVERLAPS_OWN
         "  JOIN relations r ON r.id = other.relation_id WHERE r.id <> $1 AND r.buried_at_ms IS NULL"
@@ -62,12 +64,45 @@ Error *store_add_borrowed_folders(Arena *arena, Store *store, int64_t id, const 
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, id), sql_texts(arena, folders));
 }
 
-Error *store_reserve_prefixes(Arena *arena, Store *store, const char *uuid,
-                              const TextList *prefixes, int64_t duration_ms)
+Error *store_reserve_prefixes(Arena *arena, Store *store, const Relation *staged,
+                              const char *principal, const TextList *prefixes, int64_t duration_ms)
 {
     static const char sql[] =
-        "INSERT INTO reservations (prefix, uuid, expires_at_ms)"
-        " SELECT unnest($2::text[]), $1, now_ms() + $3 ON CONFLICT DO NOTHING";
-    return SQL_CHANGE(arena, store, NULL, sql, uuid, sql_texts(arena, prefixes),
-                      sql_int(arena, duration_ms));
+        "INSERT INTO reservations (prefix, uuid, expires_at_ms, principal, namespace, name)"
+        " SELECT unnest($2::text[]), $1, now_ms() + $3, $4, $5, $6 ON CONFLICT DO NOTHING";
+    return SQL_CHANGE(arena, store, NULL, sql, staged->uuid, sql_texts(arena, prefixes),
+                      sql_int(arena, duration_ms), principal, staged->identifier.namespace_name,
+                      staged->identifier.name);
+}
+
+Error *store_read_neighbours(Arena *arena, Store *store, int64_t own_id, const char *uuid,
+                             const TextList *places, Neighbours *out)
+{
+    static const char sql[] =
+        "WITH own AS (SELECT place COLLATE \"C\" AS prefix, " ANCESTRY
+        "  FROM unnest($3::text[]) AS place, string_to_array(place, '/') AS parts"
+        "  WHERE NOT EXISTS (SELECT FROM locations WHERE relation_id = $1 AND prefix = place))"
+        "SELECT own.prefix, r.dropped_from, NULL AS principal FROM own"
+        "  JOIN locations other ON " OVERLAPS_OWN
+        "  JOIN relations r ON r.id = other.relation_id WHERE r.id <> $1"
+        " UNION SELECT own.prefix, NULL, principal FROM own"
+        "  JOIN reservations other ON " OVERLAPS_OWN " WHERE other.expires_at_ms > now_ms()"
+        "  AND NOT EXISTS (SELECT FROM relations WHERE uuid = other.uuid"
+        "   AND (id <> $1 OR metadata_location IS NOT NULL))"
+        " UNION SELECT NULL, dropped_from, NULL FROM relations WHERE uuid = $2 AND id <> $1";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, own_id), uuid, sql_texts(arena, places)));
+    *out = (Neighbours){0};
+    for (int row = 0; row < rows.count; row++) {
+        LIST_PUSH(arena, out,
+                  (Neighbour){row_text(rows, row, "prefix"), row_text(rows, row, "dropped_from"),
+                              row_text(rows, row, "principal")});
+    }
+    return NULL;
+}
+
+Error *store_lock_locations(Arena *arena, Store *transaction)
+{
+    static const char sql[] = "SELECT pg_advisory_xact_lock('locations'::regclass::oid::bigint)";
+    return SQL_READ(arena, transaction, NULL, sql);
 }

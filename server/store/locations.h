@@ -18,5 +18,24 @@ FALLIBLE Error *store_read_spared_prefixes(Arena *arena, Store *store, int64_t i
 FALLIBLE Error *store_add_borrowed_folders(Arena *arena, Store *store, int64_t id,
                                            const TextList *folders);
 
-FALLIBLE Error *store_reserve_prefixes(Arena *arena, Store *store, const char *uuid,
-                                       const TextList *prefixes, int64_t duration_ms);
+/* `principal` may be NULL. */
+FALLIBLE Error *store_reserve_prefixes(Arena *arena, Store *store, const Relation *staged,
+                                       const char *principal, const TextList *prefixes,
+                                       int64_t duration_ms);
+
+/* Another relation, or a staged create, that is in the way. */
+typedef struct {
+    const char *place;        /* The one that it overlaps, or NULL if it has the UUID. */
+    const char *dropped_from; /* NULL unless it is a dropped relation. */
+    const char *reserved_by;  /* NULL unless it is a principal's staged create. */
+} Neighbour;
+
+typedef LIST_OF(Neighbour) Neighbours;
+
+/* Those that have the UUID, which may be NULL, or a prefix above, at or under one of the places.
+ * Places that relation `own_id` has already are not looked at. */
+FALLIBLE Error *store_read_neighbours(Arena *arena, Store *store, int64_t own_id, const char *uuid,
+                                      const TextList *places, Neighbours *out);
+
+/* Holds off others who ask for this lock until the transaction ends. */
+FALLIBLE Error *store_lock_locations(Arena *arena, Store *transaction);

@@ -114,18 +114,19 @@ Error *store_drop_namespace(Arena *arena, Store *transaction, const char *name)
     return SQL_CHANGE(arena, transaction, NULL, delete_sql, name);
 }
 
-Error *store_list_namespaces(Arena *arena, Store *store, const char *parent, const Page *page,
-                             TextList *out)
+#define ON_PAGE "name > $1 AND ($3::text[] IS NULL OR name = ANY($3)) ORDER BY name LIMIT $2"
+
+Error *store_list_namespaces(Arena *arena, Store *store, const char *parent, const TextList *only,
+                             const Page *page, TextList *out)
 {
-    static const char top_sql[] =
-        "SELECT name FROM namespaces WHERE parent IS NULL AND name > $1 ORDER BY name LIMIT $2";
-    static const char children_sql[] =
-        "SELECT name FROM namespaces WHERE parent = $3 AND name > $1 ORDER BY name LIMIT $2";
+    static const char top_sql[] = "SELECT name FROM namespaces WHERE parent IS NULL AND " ON_PAGE;
+    static const char children_sql[] = "SELECT name FROM namespaces WHERE parent = $4 AND " ON_PAGE;
     const char *after = page->after ? page->after : "";
+    const char *names = only ? sql_texts(arena, only) : NULL;
     const char *limit = sql_page_limit(arena, page);
     Rows rows;
-    TRY(parent ? SQL_READ(arena, store, &rows, children_sql, after, limit, parent)
-               : SQL_READ(arena, store, &rows, top_sql, after, limit));
+    TRY(parent ? SQL_READ(arena, store, &rows, children_sql, after, limit, names, parent)
+               : SQL_READ(arena, store, &rows, top_sql, after, limit, names));
     *out = rows_texts(arena, rows, "name");
     json_t *properties;
     return parent && rows.count == 0 ? store_read_namespace(arena, store, parent, &properties)

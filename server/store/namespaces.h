@@ -25,6 +25,7 @@ FALLIBLE Error *store_read_ancestry(Arena *arena, Store *store, const char *name
 FALLIBLE Error *store_update_namespace(Arena *arena, Store *transaction, const Namespace *updated);
 /* The namespace must be locked. ERROR_NAMESPACE_NOT_EMPTY says what it holds. */
 FALLIBLE Error *store_drop_namespace(Arena *arena, Store *transaction, const char *name);
-/* The children of `parent`, or with NULL the top level, by name. It may give one past the page. */
+/* The children of `parent`, or with NULL the top level, by name; among `only`, unless that is NULL.
+ * It may give one past the page. */
 FALLIBLE Error *store_list_namespaces(Arena *arena, Store *store, const char *parent,
-                                      const Page *page, TextList *out);
+                                      const TextList *only, const Page *page, TextList *out);

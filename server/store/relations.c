@@ -12,6 +12,9 @@
     " (SELECT result FROM surveys WHERE table_id = r.id) AS survey,"                 \
     " (SELECT policy_version FROM settings) AS policy_version, (SELECT now_ms()) AS now_ms"
 
+#define IS_UNDER_FIRST SQL_IN_NAMESPACE("r.namespace", "$1")
+#define IS_IN_SIGHT SQL_IN_SIGHT("r.namespace", "r.id", "$4", "$5")
+
 int64_t relation_now_ms(const Relation *relation)
 {
     return relation->now_ms + (clock_monotonic_us() - relation->read_at_us) / 1000;
@@ -113,17 +116,16 @@ Error *store_read_lineage(Arena *arena, Store *store, const IdentifierList *upst
     return NULL;
 }
 
-Error *store_scan_tables(Arena *arena, Store *store, const char *namespace_name, int64_t after_id,
-                         int64_t limit, Relations *out)
+Error *store_scan_tables(Arena *arena, Store *store, const Sight *sight, const char *namespace_name,
+                         int64_t after_id, int64_t limit, Relations *out)
 {
-    static const char sql[] = "SELECT " RELATION_COLUMNS " FROM relations r"
-                              " WHERE r.id > $2 AND NOT r.is_view AND r.namespace IS NOT NULL"
-                              " AND ($1::text IS NULL OR " SQL_IN_NAMESPACE(
-                                  "r.namespace", "$1") ")"
-                                                       " ORDER BY r.id LIMIT $3";
+    static const char sql[] =
+        "SELECT " RELATION_COLUMNS " FROM relations r"
+        " WHERE r.id > $2 AND NOT r.is_view AND r.namespace IS NOT NULL"
+        " AND ($1::text IS NULL OR " IS_UNDER_FIRST ") AND " IS_IN_SIGHT " ORDER BY r.id LIMIT $3";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, namespace_name, sql_int(arena, after_id),
-                 sql_int(arena, limit)));
+                 sql_int(arena, limit), SQL_SIGHT(arena, sight)));
     *out = relations_from_rows(arena, rows);
     return NULL;
 }
@@ -144,14 +146,16 @@ Error *store_read_tombstone(Arena *arena, Store *store, const char *uuid, bool i
     return NULL;
 }
 
-Error *store_list_relations(Arena *arena, Store *store, const char *namespace_name, bool is_view,
-                            const Page *page, TextList *out)
+Error *store_list_relations(Arena *arena, Store *store, const Sight *sight,
+                            const char *namespace_name, bool is_view, const Page *page,
+                            TextList *out)
 {
-    static const char sql[] = "SELECT name FROM relations WHERE namespace = $1 AND is_view = $2"
-                              " AND name > $3 ORDER BY name LIMIT $4";
+    static const char sql[] = "SELECT name FROM relations r WHERE namespace = $1 AND is_view = $2"
+                              " AND name > $3 AND " IS_IN_SIGHT " ORDER BY name LIMIT $6";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, namespace_name, sql_bool(is_view),
-                 page->after ? page->after : "", sql_page_limit(arena, page)));
+                 page->after ? page->after : "", SQL_SIGHT(arena, sight),
+                 sql_page_limit(arena, page)));
     *out = rows_texts(arena, rows, "name");
     json_t *properties;
     return rows.count == 0 ? store_read_namespace(arena, store, namespace_name, &properties) : NULL;

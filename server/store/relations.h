@@ -2,6 +2,7 @@
 #pragma once
 
 #include "iceberg/identifier.h"
+#include "store/sight.h"
 #include "store/store.h"
 
 /* One consistent reading of a table or a view. The JSON texts may be NULL. */
@@ -45,15 +46,17 @@ FALLIBLE Error *store_read_lineage(Arena *arena, Store *store, const IdentifierL
                                    int64_t limit, Relations *out);
 /* Up to `limit` live tables with ids above `after_id`, in order, under the namespace if not NULL.
  */
-FALLIBLE Error *store_scan_tables(Arena *arena, Store *store, const char *namespace_name,
-                                  int64_t after_id, int64_t limit, Relations *out);
+FALLIBLE Error *store_scan_tables(Arena *arena, Store *store, const Sight *sight,
+                                  const char *namespace_name, int64_t after_id, int64_t limit,
+                                  Relations *out);
 /* The latest dropped table or view with this UUID. ERROR_NO_SUCH_OBJECT if there is none. */
 FALLIBLE Error *store_read_tombstone(Arena *arena, Store *store, const char *uuid, bool is_view,
                                      Relation *out);
 
 /* Names in order. It may give one past the page. */
-FALLIBLE Error *store_list_relations(Arena *arena, Store *store, const char *namespace_name,
-                                     bool is_view, const Page *page, TextList *out);
+FALLIBLE Error *store_list_relations(Arena *arena, Store *store, const Sight *sight,
+                                     const char *namespace_name, bool is_view, const Page *page,
+                                     TextList *out);
 
 /* Adds a row with no pointer, which a swap in the same transaction must give it. Reads the
  * identifier, kind, UUID and `is_registered`, and sets the id and revision. Like the next two, it

@@ -35,6 +35,8 @@ static const char relations_sql[] =
     PRUNE_WHERE("relations", "dropped_at_ms < " CUTOFF " AND buried_at_ms < " CUTOFF);
 static const char receipts_sql[] = PRUNE_WHERE("receipts", "created_at_ms < " CUTOFF);
 static const char reservations_sql[] = PRUNE_WHERE("reservations", "expires_at_ms < " CUTOFF);
+static const char tokens_sql[] = PRUNE_WHERE("tokens", "expires_at_ms < " CUTOFF);
+static const char audit_sql[] = PRUNE_WHERE("audit", "at_ms < " CUTOFF);
 static const char manifests_sql[] = PRUNE_WHERE("manifests", "idle_since_ms < " CUTOFF);
 static const char deliveries_sql[] =
     PRUNE_WHERE("deliveries", "state <> 'pending' AND scheduled_at_ms < " CUTOFF);
@@ -48,6 +50,8 @@ Error *store_prune(Arena *arena, Store *store, int64_t history_retention_ms, boo
     } kinds[] = {
         {receipts_sql, HOUR_MS, 10000},
         {reservations_sql, 0, 10000},
+        {tokens_sql, 0, 10000},
+        {audit_sql, history_retention_ms, 10000},
         /* A rollback or a branch may want a manifest again that the head has let go. */
         {manifests_sql, DAY_MS, 10000},
         {deliveries_sql, 7 * DAY_MS, 10000},

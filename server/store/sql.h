@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 #include "iceberg/identifier.h"
 #include "store/connection.h"
+#include "store/sight.h"
 #include "store/store.h"
 
 #define STATEMENT_TIMEOUT_MS (15 * SECOND_MS)
@@ -37,6 +38,15 @@ static inline const Statement *sql_statement(Statement *statement, const char *c
 
 /* SQL that holds if the column is the namespace or lies under it. A space follows 0x1F. */
 #define SQL_IN_NAMESPACE(column, name) "(" column " >= " name " AND " column " < " name " || ' ')"
+
+/* SQL that holds if a row is in sight. The last two are the parameters that SQL_SIGHT fills. */
+#define SQL_IN_SIGHT(namespace, id, namespaces, ids)                     \
+    "(" namespaces "::text[] IS NULL OR " id " = ANY(" ids "::bigint[])" \
+    " OR EXISTS (SELECT FROM unnest(" namespaces                         \
+    "::text[]) AS seen WHERE " SQL_IN_NAMESPACE(namespace, "seen") "))"
+#define SQL_SIGHT(arena, sight)                              \
+    (sight) ? sql_texts(arena, &(sight)->namespaces) : NULL, \
+        (sight) ? sql_ids(arena, &(sight)->relation_ids) : NULL
 
 const char *sql_int(Arena *arena, int64_t number);
 /* NO_TIME is NULL. */

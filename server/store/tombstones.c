@@ -5,16 +5,18 @@
 #define IS_RESTORABLE \
     "dropped_at_ms IS NOT NULL AND buried_at_ms IS NULL AND purge_lease_ms IS NULL"
 
-Error *store_list_tombstones(Arena *arena, Store *store, int64_t before_ms, int64_t before_id,
-                             int64_t limit, Tombstones *out)
+#define IS_IN_SIGHT SQL_IN_SIGHT("dropped_from", "id", "$4", "$5")
+
+Error *store_list_tombstones(Arena *arena, Store *store, const Sight *sight, int64_t before_ms,
+                             int64_t before_id, int64_t limit, Tombstones *out)
 {
     static const char sql[] =
         "SELECT id, is_view, dropped_from, name, uuid, metadata_location, dropped_at_ms,"
         " purge_requested FROM relations WHERE " IS_RESTORABLE " AND (dropped_at_ms, id) < ($1, $2)"
-        " ORDER BY dropped_at_ms DESC, id DESC LIMIT $3";
+        " AND " IS_IN_SIGHT " ORDER BY dropped_at_ms DESC, id DESC LIMIT $3";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, before_ms), sql_int(arena, before_id),
-                 sql_int(arena, limit)));
+                 sql_int(arena, limit), SQL_SIGHT(arena, sight)));
     *out = (Tombstones){0};
     for (int row = 0; row < rows.count; row++) {
         Tombstone dropped = {

@@ -16,8 +16,9 @@ typedef struct {
 typedef LIST_OF(Tombstone) Tombstones;
 
 /* Up to `limit` restorable ones that come before the given one, the last dropped first. */
-FALLIBLE Error *store_list_tombstones(Arena *arena, Store *store, int64_t before_ms,
-                                      int64_t before_id, int64_t limit, Tombstones *out);
+FALLIBLE Error *store_list_tombstones(Arena *arena, Store *store, const Sight *sight,
+                                      int64_t before_ms, int64_t before_id, int64_t limit,
+                                      Tombstones *out);
 
 /* The id of the restorable one that has this id or, of those with this UUID, was dropped last.
  * 0 if there is none. */

@@ -1,0 +1,141 @@
+#include "api/guard.h"
+
+#include <strings.h>
+
+#include "api/origin.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "store/audit.h"
+
+enum {
+    AUDITED_TEXT_MAX_BYTES = 2000
+};
+
+const char *guard_credentials(Arena *arena, const HttpRequest *request, const char *scheme)
+{
+    const char *header = http_header(request, "Authorization");
+    size_t size = strlen(scheme);
+    return header && strncasecmp(header, scheme, size) == 0 && header[size] == ' '
+               ? text_trim(arena, header + size)
+               : NULL;
+}
+
+static Error *identify(Arena *arena, Call *call, const Access **out)
+{
+    const char *token = guard_credentials(arena, call->request, "Bearer");
+    Error *error =
+        token ? authenticator_identify(arena, call->api->authenticator, token, out)
+              : error_new(arena, ERROR_UNAUTHORIZED,
+                          "this catalog needs a bearer token; give the client a \"credential\" "
+                          "of ID:SECRET, or get a token from POST /v1/oauth/tokens");
+    if (error_is(error, ERROR_UNAVAILABLE) && call->route->flags & ROUTE_PROBE) {
+        *out = authenticator_recall(arena, call->api->authenticator, token);
+        return *out ? NULL : error;
+    }
+    if (error_is(error, ERROR_UNAUTHORIZED)) {
+        reply_header(arena, call, "WWW-Authenticate",
+                     token ? "Bearer realm=\"freshberg\", error=\"invalid_token\""
+                           : "Bearer realm=\"freshberg\"");
+    }
+    return error;
+}
+
+/* Java reads `db.t.files` by first asking for table `files` in namespace `db.t`, and goes on to the
+ * table `db.t` only if told that there is none. */
+static bool is_part_of_own_table(Arena *arena, const Call *call, const Access *access)
+{
+    Identifier table;
+    return call->identifier.name && call->route->need.privilege <= PRIVILEGE_READ &&
+           !access_allows(access, PRIVILEGE_MONITOR, target_named(call->identifier)) &&
+           identifier_from_key(arena, call->identifier.namespace_name, &table) &&
+           access_allows(access, PRIVILEGE_MONITOR, target_named(table));
+}
+
+static Error *authorize(Arena *arena, const Call *call, const Access *access)
+{
+    Need need = call->route->need;
+    if (need.scope == SCOPE_EACH ||
+        (need.scope == SCOPE_WAY &&
+         access_leads_through(access, call->identifier.namespace_name))) {
+        return NULL;
+    }
+    Target target = need.scope == SCOPE_CATALOG ? WHOLE_CATALOG : target_named(call->identifier);
+    Error *error = access_require(arena, access, need.privilege, target);
+    return error && is_part_of_own_table(arena, call, access)
+               ? no_such_relation(arena, call->identifier, call_is_for_view(call))
+               : error;
+}
+
+Error *guard_admit(Arena *arena, Call *call)
+{
+    const Api *api = call->api;
+    if (!api->authenticator) {
+        bool is_health_probe =
+            call->route->flags & ROUTE_PROBE && call->route->need.scope == SCOPE_OPEN;
+        return is_health_probe ? NULL : origin_check(arena, api, call->request);
+    }
+    if (call->route->need.scope == SCOPE_OPEN) {
+        return NULL;
+    }
+    const Access *access;
+    TRY(identify(arena, call, &access));
+    Catalog *catalog = ARENA_NEW(arena, Catalog);
+    *catalog = *api->catalog;
+    catalog->access = access;
+    catalog->needs = call->route->need.privilege;
+    call->catalog = catalog;
+    call->caller.principal = access->principal;
+    return authorize(arena, call, access);
+}
+
+/* Commits and heartbeats are left to the ledger, which names their principals too. */
+static bool is_change(const Call *call)
+{
+    const Route *route = call->route;
+    return !text_equal(route->method, "GET") && !text_equal(route->method, "HEAD") &&
+           !(route->flags & ROUTE_ROUTINE);
+}
+
+static const char *audited_text(Arena *arena, const char *text)
+{
+    if (!text) {
+        return NULL;
+    }
+    return utf8_is_valid(bytes_of(text)) ? text_shorten(arena, text, AUDITED_TEXT_MAX_BYTES)
+                                         : "(not UTF-8)";
+}
+
+void guard_record(Arena *arena, const Call *call)
+{
+    Authenticator *authenticator = call->api->authenticator;
+    if (!authenticator || !call->route) {
+        return;
+    }
+    int status = call->response->status;
+    bool may_have_changed = is_change(call) && (status < 300 || status == 500);
+    if (may_have_changed) {
+        authenticator_forget(authenticator);
+    }
+    if (!may_have_changed && status != 403 && !call->is_audited) {
+        return;
+    }
+    const HttpRequest *request = call->request;
+    const char *path = *request->query ? arena_printf(arena, "%s?%s", request->path, request->query)
+                                       : request->path;
+    /* A client may put its secret in the token route's query by mistake. */
+    path = call->route->need.scope == SCOPE_OPEN ? request->path : path;
+    AuditEntry entry = {.principal = call->caller.principal,
+                        .address = request->peer_address,
+                        .request_id = request->id,
+                        .method = call->route->method,
+                        .path = audited_text(arena, path),
+                        .subject = audited_text(arena, call->subject),
+                        .status = status};
+    Error *error = store_add_audit_entry(arena, call->api->catalog->store, &entry);
+    if (error) {
+        LOG(LOG_ERROR, "audit entry not stored", LOG_TEXT("request", request->id),
+            LOG_TEXT("principal", entry.principal), LOG_TEXT("method", entry.method),
+            LOG_TEXT("path", entry.path), LOG_TEXT("subject", entry.subject),
+            LOG_INT("status", status), LOG_TEXT("error", error->message));
+    }
+}

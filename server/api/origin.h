@@ -1,0 +1,7 @@
+#pragma once
+
+#include "api/api.h"
+
+/* Without authentication, any web page that the user opens could call the catalog: directly, or by
+ * pointing its own host name at this machine. ERROR_FORBIDDEN for a request that may be such. */
+FALLIBLE Error *origin_check(Arena *arena, const Api *api, const HttpRequest *request);

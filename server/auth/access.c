@@ -1,0 +1,121 @@
+#include "auth/access.h"
+
+#include "base/text.h"
+
+const char *target_display(Arena *arena, Target target)
+{
+    Identifier identifier = target.identifier;
+    if (!identifier.namespace_name) {
+        return "the catalog";
+    }
+    const char *name = identifier.name ? identifier_display(arena, identifier)
+                                       : namespace_display(arena, identifier.namespace_name);
+    return arena_printf(arena, "%s %s", identifier.name ? "table" : "namespace",
+                        text_shorten(arena, name, NAMESPACE_MAX_BYTES));
+}
+
+static bool covers(Target granted, Target wanted)
+{
+    if (!granted.identifier.namespace_name) {
+        return true;
+    }
+    if (!wanted.identifier.namespace_name) {
+        return false;
+    }
+    if (!granted.relation_id) {
+        return namespace_contains(granted.identifier.namespace_name,
+                                  wanted.identifier.namespace_name);
+    }
+    if (wanted.relation_id) {
+        return wanted.relation_id == granted.relation_id;
+    }
+    return wanted.identifier.name && identifier_equal(wanted.identifier, granted.identifier);
+}
+
+Privilege access_privilege(const Access *access, Target target)
+{
+    if (!access) {
+        return PRIVILEGE_ADMIN;
+    }
+    Privilege greatest = PRIVILEGE_NONE;
+    LIST_EACH (grant, &access->grants) {
+        if (grant->privilege > greatest && covers(grant->target, target)) {
+            greatest = grant->privilege;
+        }
+    }
+    return greatest;
+}
+
+Error *access_require(Arena *arena, const Access *access, Privilege privilege, Target target)
+{
+    if (!access || access_allows(access, privilege, target)) {
+        return NULL;
+    }
+    return error_new(arena, ERROR_FORBIDDEN,
+                     "principal \"%s\" needs the %s privilege on %s; an administrator can grant it",
+                     access->principal, privilege_name(privilege), target_display(arena, target));
+}
+
+bool access_leads_through(const Access *access, const char *namespace_name)
+{
+    if (!access || access_allows(access, PRIVILEGE_MONITOR, target_namespace(namespace_name))) {
+        return true;
+    }
+    LIST_EACH (grant, &access->grants) {
+        const char *place = grant->target.identifier.namespace_name;
+        if (place && namespace_contains(namespace_name, place)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const Sight *access_sight(Arena *arena, const Access *access, Privilege privilege)
+{
+    if (!access || access_allows(access, privilege, WHOLE_CATALOG)) {
+        return NULL;
+    }
+    Sight *sight = ARENA_NEW(arena, Sight);
+    LIST_EACH (grant, &access->grants) {
+        if (grant->privilege >= privilege && grant->target.relation_id) {
+            LIST_PUSH(arena, &sight->relation_ids, grant->target.relation_id);
+        } else if (grant->privilege >= privilege) {
+            LIST_PUSH(arena, &sight->namespaces, grant->target.identifier.namespace_name);
+        }
+    }
+    return sight;
+}
+
+const TextList *access_visible_children(Arena *arena, const Access *access, const char *parent)
+{
+    if (!access || access_allows(access, PRIVILEGE_MONITOR, target_namespace(parent))) {
+        return NULL;
+    }
+    TextList *children = ARENA_NEW(arena, TextList);
+    size_t start = parent ? strlen(parent) + 1 : 0;
+    LIST_EACH (grant, &access->grants) {
+        const char *place = grant->target.identifier.namespace_name;
+        if (place && strlen(place) > start && (!parent || namespace_contains(parent, place))) {
+            Bytes child = {place, start + strcspn(place + start, NAMESPACE_SEPARATOR)};
+            LIST_PUSH(arena, children, arena_text(arena, child));
+        }
+    }
+    return children;
+}
+
+Error *privilege_parse(Arena *arena, const char *text, Privilege *out)
+{
+    const char *typed = text_lower(arena, text_trim(arena, text));
+    TextList names = {0};
+    for (*out = PRIVILEGE_MONITOR; *out <= PRIVILEGE_ADMIN; (*out)++) {
+        if (text_equal(typed, privilege_name(*out))) {
+            return NULL;
+        }
+        LIST_PUSH(arena, &names, privilege_name(*out));
+    }
+    typed = text_shorten(arena, typed, 40);
+    const char *nearest = text_nearest(typed, &names, true);
+    return BAD_REQUEST(arena, "\"%s\" is not one of the privileges %s%s", typed,
+                       text_join(arena, &names, ", "),
+                       nearest ? arena_printf(arena, "; did you mean \"%s\"?", nearest) : "");
+}

@@ -1,0 +1,202 @@
+#include "auth/authenticator.h"
+
+#include <stdatomic.h>
+
+#include "auth/secret.h"
+#include "auth/throttle.h"
+#include "base/cache.h"
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/duration.h"
+#include "base/sync.h"
+#include "base/text.h"
+#include "store/clients.h"
+
+#define CACHE_BYTES (8 * MIB)
+#define RECALL_MS (15 * MINUTE_MS)
+#define LOGIN_INTERVAL_MS (6 * SECOND_MS)
+
+enum {
+    LOGIN_BURST = 10
+};
+
+typedef struct {
+    Access access;
+    int64_t read_at_ms;
+} Reading;
+
+struct Authenticator {
+    Store *store;
+    AuthOptions options;
+    Cache *accesses;
+    Cache *last_accesses;
+    Throttle *logins;
+    pthread_mutex_t admin_logins;
+    atomic_int_fast64_t generation;
+};
+
+Error *authenticator_new(Arena *arena, Store *store, const AuthOptions *options,
+                         Authenticator **out)
+{
+    Authenticator *authenticator = ARENA_NEW(arena, Authenticator);
+    authenticator->store = store;
+    authenticator->options = *options;
+    authenticator->accesses = cache_new(arena, CACHE_BYTES);
+    authenticator->last_accesses = cache_new(arena, CACHE_BYTES);
+    authenticator->logins = throttle_new(arena, LOGIN_BURST, LOGIN_INTERVAL_MS);
+    pthread_mutex_init(&authenticator->admin_logins, NULL);
+    *out = authenticator;
+    return NULL;
+}
+
+/* Keyed by the token, which is not stored, so the seal gives no way to guess at the secret. */
+static const char *seal_of(Arena *arena, const Authenticator *authenticator, const Client *client,
+                           const char *token)
+{
+    if (!text_equal(client->name, ADMIN_CLIENT)) {
+        return NULL;
+    }
+    Bytes secret = bytes_of(authenticator->options.admin_secret);
+    return text_hex(arena, digest_hmac_sha256(arena, bytes_of(token), secret));
+}
+
+static Error *find_bearer(Arena *arena, const Authenticator *authenticator, const char *token,
+                          Client *out)
+{
+    if (!text_after(token, TOKEN_PREFIX)) {
+        return error_new(arena, ERROR_UNAUTHORIZED,
+                         "the bearer token is not one that this catalog issued; a client's secret "
+                         "goes in the \"credential\" setting, or to POST /v1/oauth/tokens");
+    }
+    StoredToken stored;
+    Error *error =
+        store_read_token(arena, authenticator->store, secret_hash(arena, token), &stored);
+    if (error_is(error, ERROR_NO_SUCH_OBJECT) ||
+        (!error &&
+         !text_equal(stored.seal, seal_of(arena, authenticator, &stored.client, token)))) {
+        return error_new(arena, ERROR_UNAUTHORIZED,
+                         "the token has expired or been revoked; sign in again");
+    }
+    TRY(error);
+    *out = stored.client;
+    return NULL;
+}
+
+static Error *read_access(Arena *arena, const Authenticator *authenticator, const char *token,
+                          Access *out)
+{
+    Client client;
+    TRY(find_bearer(arena, authenticator, token, &client));
+    out->principal = client.name;
+    if (text_equal(client.name, ADMIN_CLIENT)) {
+        LIST_PUSH(arena, &out->grants, (Grant){0, ADMIN_CLIENT, PRIVILEGE_ADMIN, WHOLE_CATALOG});
+        return NULL;
+    }
+    TextList principals = {0};
+    LIST_PUSH(arena, &principals, client.name);
+    return store_read_grants(arena, authenticator->store, &principals, &out->grants);
+}
+
+Error *authenticator_identify(Arena *arena, Authenticator *authenticator, const char *token,
+                              const Access **out)
+{
+    /* Taken before the database is asked, so an entry is never younger than its stamp says. */
+    int64_t moment[] = {authenticator->generation, clock_monotonic_ms() / SECOND_MS};
+    Bytes stamp = {(const char *)moment, sizeof moment};
+    *out = cache_get(arena, authenticator->accesses, token, stamp);
+    if (*out) {
+        return NULL;
+    }
+    Arena *memory = arena_new_child(arena);
+    Reading *reading = ARENA_NEW(memory, Reading);
+    reading->read_at_ms = clock_monotonic_ms();
+    Error *error = read_access(memory, authenticator, token, &reading->access);
+    if (error_is(error, ERROR_UNAUTHORIZED)) {
+        cache_remove(authenticator->last_accesses, token);
+    }
+    TRY(error);
+    *out = &reading->access;
+    cache_put(authenticator->accesses, token, stamp, *out, memory);
+    cache_put(authenticator->last_accesses, token, bytes_of(""), reading, memory);
+    return NULL;
+}
+
+const Access *authenticator_recall(Arena *arena, Authenticator *authenticator, const char *token)
+{
+    const Reading *last = cache_get(arena, authenticator->last_accesses, token, bytes_of(""));
+    return last && clock_monotonic_ms() - last->read_at_ms < RECALL_MS ? &last->access : NULL;
+}
+
+void authenticator_forget(Authenticator *authenticator)
+{
+    authenticator->generation++;
+}
+
+static Error *issue(Arena *arena, const Authenticator *authenticator, const Client *client,
+                    Issued *out)
+{
+    *out = (Issued){.token = secret_new(arena, TOKEN_PREFIX),
+                    .principal = client->name,
+                    .lifetime_ms = authenticator->options.token_lifetime_ms};
+    StoredToken stored = {secret_hash(arena, out->token), *client,
+                          seal_of(arena, authenticator, client, out->token)};
+    Error *error = store_add_token(arena, authenticator->store, &stored, out->lifetime_ms);
+    return error_is(error, ERROR_NO_SUCH_OBJECT)
+               ? error_new(arena, ERROR_UNAUTHORIZED, "the client has been deleted")
+               : error;
+}
+
+/* The secrets that we make cannot be guessed, so only the administrator's, which a person chose,
+ * must be refused unseen. Other clients can therefore not be locked out by a neighbour. */
+static Error *check_admin_secret(Arena *arena, Authenticator *authenticator, const Login *login,
+                                 int64_t *out_wait_ms)
+{
+    bool is_for_admin = !login->client_id || text_equal(login->client_id, ADMIN_CLIENT);
+    const char *key = arena_printf(arena, "%d%s", is_for_admin, login->address);
+    /* Or many right logins at once would use up the allowance before any was refunded. */
+    LOCK(&authenticator->admin_logins);
+    *out_wait_ms = throttle_take(authenticator->logins, key, clock_monotonic_ms());
+    if (*out_wait_ms > 0) {
+        return error_new(arena, ERROR_OVERLOADED,
+                         "too many logins from this address have failed; try again in %s",
+                         duration_format(arena, (*out_wait_ms / SECOND_MS + 1) * SECOND_MS));
+    }
+    const char *secret = authenticator->options.admin_secret;
+    bool is_right = secret_equal(arena, login->secret, secret) ||
+                    (login->other_spelling && secret_equal(arena, login->other_spelling, secret));
+    if (!is_for_admin || !is_right) {
+        return error_new(arena, ERROR_UNAUTHORIZED, "the client id or the secret is wrong");
+    }
+    throttle_refund(authenticator->logins, key);
+    return NULL;
+}
+
+Error *authenticator_log_in(Arena *arena, Authenticator *authenticator, const Login *login,
+                            Issued *out)
+{
+    Client client;
+    if (text_after(login->secret, SECRET_PREFIX)) {
+        const char *hash = secret_hash(arena, login->secret);
+        Error *error = store_find_client(arena, authenticator->store, hash, &client);
+        if (!error && (!login->client_id || text_equal(login->client_id, client.name))) {
+            return issue(arena, authenticator, &client, out);
+        }
+        TRY(error_is(error, ERROR_NO_SUCH_OBJECT) ? NULL : error);
+    }
+    TRY(check_admin_secret(arena, authenticator, login, &out->retry_after_ms));
+    TRY(store_read_client(arena, authenticator->store, ADMIN_CLIENT, &client));
+    return issue(arena, authenticator, &client, out);
+}
+
+Error *authenticator_exchange(Arena *arena, Authenticator *authenticator, const char *token,
+                              Issued *out)
+{
+    Client client;
+    TRY(find_bearer(arena, authenticator, token, &client));
+    return issue(arena, authenticator, &client, out);
+}
+
+Error *authenticator_revoke(Arena *arena, Authenticator *authenticator, const char *token)
+{
+    return store_delete_token(arena, authenticator->store, secret_hash(arena, token));
+}

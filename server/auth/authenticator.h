@@ -1,0 +1,52 @@
+/* From credentials to tokens, and from tokens to what their bearers may do. Thread-safe. */
+#pragma once
+
+#include "auth/access.h"
+
+#define ADMIN_CLIENT "admin"
+
+typedef struct Authenticator Authenticator;
+
+typedef struct {
+    const char *admin_secret;
+    int64_t token_lifetime_ms;
+} AuthOptions;
+
+/* Ends with `arena`. */
+FALLIBLE Error *authenticator_new(Arena *arena, Store *store, const AuthOptions *options,
+                                  Authenticator **out);
+
+/* ERROR_UNAUTHORIZED for a token that is not, or no longer, good. */
+FALLIBLE Error *authenticator_identify(Arena *arena, Authenticator *authenticator,
+                                       const char *token, const Access **out);
+
+/* What the token last stood for, if that was in the last 15 minutes, or NULL. Only for showing the
+ * server's own state while the database is down. */
+const Access *authenticator_recall(Arena *arena, Authenticator *authenticator, const char *token);
+
+/* Drops what is cached of all tokens, so that a change made here shows here at once. */
+void authenticator_forget(Authenticator *authenticator);
+
+typedef struct {
+    const char *client_id; /* NULL if only the secret was given. */
+    const char *secret;
+    const char *address;
+    const char *other_spelling; /* Of the secret, if it may have been encoded. */
+} Login;
+
+typedef struct {
+    const char *token;
+    const char *principal;
+    int64_t lifetime_ms;
+    int64_t retry_after_ms; /* Set with ERROR_OVERLOADED. */
+} Issued;
+
+/* ERROR_UNAUTHORIZED, or ERROR_OVERLOADED after too many of those. */
+FALLIBLE Error *authenticator_log_in(Arena *arena, Authenticator *authenticator, const Login *login,
+                                     Issued *out);
+
+/* Gives a new token for a good one, which stays good until it expires. */
+FALLIBLE Error *authenticator_exchange(Arena *arena, Authenticator *authenticator,
+                                       const char *token, Issued *out);
+
+FALLIBLE Error *authenticator_revoke(Arena *arena, Authenticator *authenticator, const char *token);

@@ -1,0 +1,16 @@
+/* Managing clients. A secret is given once, and cannot be read again. */
+#pragma once
+
+#include "store/clients.h"
+
+FALLIBLE Error *client_name_check(Arena *arena, const char *name);
+
+FALLIBLE Error *client_create(Arena *arena, Store *store, const char *name, Client *out,
+                              const char **out_secret);
+
+FALLIBLE Error *client_rotate_secret(Arena *arena, Store *store, const char *name,
+                                     bool keeps_tokens, Client *out, const char **out_secret);
+
+FALLIBLE Error *client_revoke_tokens(Arena *arena, Store *store, const char *name);
+
+FALLIBLE Error *client_delete(Arena *arena, Store *store, const char *name);

@@ -1,0 +1,22 @@
+/* Managing grants. Each operation needs `admin` on the grant's target. */
+#pragma once
+
+#include "auth/access.h"
+
+/* Principals that an identity provider vouches for. Any other is a client. */
+#define USER_PREFIX "user:"
+#define GROUP_PREFIX "group:"
+
+/* The target is given by name. Sets the grant's id and its relation's. */
+FALLIBLE Error *grant_give(Arena *arena, Store *store, const Access *access, Grant *grant);
+
+/* `out` gets what was taken. */
+FALLIBLE Error *grant_revoke(Arena *arena, Store *store, const Access *access, int64_t id,
+                             Grant *out);
+
+/* Those that the caller could revoke, in order of id. `principal` may be NULL. */
+FALLIBLE Error *grant_list(Arena *arena, Store *store, const Access *access, const char *principal,
+                           Grants *out);
+
+/* `read on table sales.orders to analyst`. */
+const char *grant_display(Arena *arena, const Grant *grant);

@@ -1,0 +1,219 @@
+#include "catalog/rights.h"
+
+#include "base/text.h"
+#include "catalog/territory.h"
+#include "store/locations.h"
+#include "store/namespaces.h"
+
+static bool is_administrator(const Catalog *catalog)
+{
+    return access_allows(catalog->access, PRIVILEGE_ADMIN, WHOLE_CATALOG);
+}
+
+static Error *folder_of_namespace(Arena *arena, const Catalog *catalog, const char *name,
+                                  const json_t *properties, const char **out)
+{
+    const char *chosen = field_string_or(properties, "location", "");
+    Location place;
+    TRY(location_parse(arena, *chosen ? chosen : territory_of_namespace(arena, catalog, name),
+                       &place));
+    *out = place.canonical;
+    return NULL;
+}
+
+/* A free location is not enough: another namespace's tables may come to lie inside it. */
+static Error *check_confined(Arena *arena, const Catalog *catalog, const Relation *relation,
+                             const TextList *places)
+{
+    if (places->count == 0 || access_allows(catalog->access, PRIVILEGE_WRITE, WHOLE_CATALOG)) {
+        return NULL;
+    }
+    const char *name = relation->identifier.namespace_name;
+    const char *home = NULL;
+    if (access_allows(catalog->access, PRIVILEGE_WRITE, target_namespace(name))) {
+        json_t *properties;
+        TRY(store_read_namespace(arena, catalog->store, name, &properties));
+        TRY(folder_of_namespace(arena, catalog, name, properties, &home));
+    }
+    TextList own;
+    TRY(store_read_prefixes(arena, catalog->store, relation->id, &own));
+    LIST_EACH (place, places) {
+        bool is_at_home = home && location_contains(home, *place) && !text_equal(home, *place);
+        if (!is_at_home && !territory_covers(&own, *place)) {
+            return error_new(arena, ERROR_FORBIDDEN,
+                             "cannot use location \"%s\": principal \"%s\" may only choose one "
+                             "under %s",
+                             *place, catalog->access->principal,
+                             home ? home : "the table's present locations");
+        }
+    }
+    return NULL;
+}
+
+static const char *changed_maintenance_key(Arena *arena, json_t *first, const json_t *second)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (first, key, value) {
+        if (text_after(text_lower(arena, text_trim(arena, key)), POLICY_PREFIX "maintenance") &&
+            !json_equal(value, field_get(second, key))) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
+static Error *check_maintenance(Arena *arena, const Catalog *catalog, Target target, json_t *before,
+                                json_t *after)
+{
+    const char *key = changed_maintenance_key(arena, after, before);
+    key = key ? key : changed_maintenance_key(arena, before, after);
+    TRY_IN(arena, key ? access_require(arena, catalog->access, PRIVILEGE_ADMIN, target) : NULL,
+           "cannot change property \"%s\"", text_shorten(arena, key, 100));
+    return NULL;
+}
+
+/* Those that it had before stay, so that anyone who writes the table can still edit the list. */
+static Error *check_upstreams(Arena *arena, const Catalog *catalog, const Draft *draft)
+{
+    static const char key[] = POLICY_PREFIX "upstreams";
+    const char *former = field_string_or(draft->state.properties, key, NULL);
+    if (text_equal(former, field_string_or(draft->after.properties, key, NULL))) {
+        return NULL;
+    }
+    TextList kept;
+    if (!former || dotted_names_parse(arena, former, &kept)) {
+        kept = (TextList){0};
+    }
+    LIST_EACH (upstream, &draft->policy.upstreams) {
+        if (!text_list_contains(&kept, identifier_key(arena, *upstream))) {
+            TRY_IN(
+                arena,
+                access_require(arena, catalog->access, PRIVILEGE_MONITOR, target_named(*upstream)),
+                "cannot set property \"%s\"", key);
+        }
+    }
+    return NULL;
+}
+
+/* Whoever came to own the folder of a file outside them could rewrite the table. */
+static Error *check_adopted_file(Arena *arena, const Draft *draft)
+{
+    Location file;
+    TRY(location_parse(arena, draft->adopted_file, &file));
+    return territory_covers(&draft->prefixes, file.canonical)
+               ? NULL
+               : error_new(arena, ERROR_FORBIDDEN,
+                           "cannot register \"%s\": it lies outside the location that it names, "
+                           "which takes the admin privilege on the catalog",
+                           file.text);
+}
+
+Error *rights_check_draft(Arena *arena, const Catalog *catalog, const Draft *draft)
+{
+    if (is_administrator(catalog) || draft->is_undrop) {
+        return NULL;
+    }
+    TRY(check_confined(arena, catalog, &draft->relation, &draft->prefixes));
+    TRY(draft->adopted_file ? check_adopted_file(arena, draft) : NULL);
+    TRY(check_maintenance(arena, catalog, target_relation(&draft->relation),
+                          draft->state.properties, draft->after.properties));
+    return check_upstreams(arena, catalog, draft);
+}
+
+bool rights_guard_overlap(const Catalog *catalog, const Draft *draft)
+{
+    return draft->prefixes.count > 0 && !draft->is_undrop && !is_administrator(catalog);
+}
+
+/* The files of a dropped table go with the namespace that it was dropped from. */
+static bool yields(const Access *access, const Neighbour *neighbour)
+{
+    return neighbour->dropped_from
+               ? access_allows(access, PRIVILEGE_WRITE, target_namespace(neighbour->dropped_from))
+               : text_equal(neighbour->reserved_by, access->principal);
+}
+
+static Error *check_neighbours(Arena *arena, const Catalog *catalog, Store *store, int64_t own_id,
+                               const char *uuid, const TextList *places)
+{
+    Neighbours neighbours;
+    TRY(store_read_neighbours(arena, store, own_id, uuid, places, &neighbours));
+    LIST_EACH (neighbour, &neighbours) {
+        if (yields(catalog->access, neighbour)) {
+            continue;
+        }
+        const char *fault =
+            neighbour->place
+                ? arena_printf(arena, "location \"%s\": it overlaps the files of", neighbour->place)
+                : arena_printf(arena, "UUID %s: it belongs to", uuid);
+        return error_new(arena, ERROR_FORBIDDEN,
+                         "cannot use %s another table, and sharing takes the admin privilege on "
+                         "the catalog",
+                         fault);
+    }
+    return NULL;
+}
+
+Error *rights_check_overlap(Arena *arena, const Catalog *catalog, Store *store, const Draft *draft)
+{
+    if (!rights_guard_overlap(catalog, draft)) {
+        return NULL;
+    }
+    const Relation *relation = &draft->relation;
+    return check_neighbours(arena, catalog, store, relation->id,
+                            draft->row == ROW_EXISTS ? NULL : relation->uuid, &draft->prefixes);
+}
+
+Error *rights_check_file(Arena *arena, const Catalog *catalog, const Draft *draft,
+                         const Relation *holder, const char *file)
+{
+    if (is_administrator(catalog)) {
+        return NULL;
+    }
+    Location place;
+    TRY(location_parse(arena, file, &place));
+    TextList places = {.items = &place.canonical, .count = 1};
+    const Relation *relation = holder ? holder : &draft->relation;
+    TRY(check_confined(arena, catalog, relation, &places));
+    return check_neighbours(arena, catalog, catalog->store, relation->id, NULL, &places);
+}
+
+Error *rights_check_move(Arena *arena, const Catalog *catalog, const Relation *relation,
+                         const char *namespace_name)
+{
+    const Access *access = catalog->access;
+    Target destination = target_namespace(namespace_name);
+    TRY(access_require(arena, access, PRIVILEGE_WRITE, destination));
+    return access_require(arena, access, access_privilege(access, destination),
+                          target_relation(relation));
+}
+
+bool rights_allow_revival(const Catalog *catalog, const Relation *dropped,
+                          const char *namespace_name)
+{
+    Privilege needed = access_privilege(catalog->access, target_namespace(namespace_name));
+    return access_allows(catalog->access, MAX(needed, PRIVILEGE_WRITE),
+                         target_namespace(dropped->identifier.namespace_name));
+}
+
+Error *rights_check_namespace(Arena *arena, const Catalog *catalog, const char *name,
+                              json_t *before, json_t *after)
+{
+    TRY(check_maintenance(arena, catalog, target_namespace(name), before, after));
+    const char *chosen = field_string_or(after, "location", "");
+    if (!*chosen || text_equal(chosen, field_string_or(before, "location", "")) ||
+        access_allows(catalog->access, PRIVILEGE_WRITE, WHOLE_CATALOG)) {
+        return NULL;
+    }
+    const char *home;
+    const char *wanted;
+    TRY(folder_of_namespace(arena, catalog, name, before, &home));
+    TRY(folder_of_namespace(arena, catalog, name, after, &wanted));
+    TRY_IN(arena,
+           location_contains(home, wanted)
+               ? NULL
+               : access_require(arena, catalog->access, PRIVILEGE_WRITE, WHOLE_CATALOG),
+           "cannot set a location outside %s", home);
+    return NULL;
+}
