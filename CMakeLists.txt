@@ -47,7 +47,7 @@ embed_files(store migration_files migrations/*.sql)
 
 add_executable(freshberg server/main.c)
 target_link_libraries(freshberg PRIVATE cli)
-install(TARGETS freshberg)
+include(cmake/package.cmake)
 
 if(FRESHBERG_TESTS)
   enable_testing()
