@@ -199,8 +199,9 @@ Error *text_to_size(Arena *arena, const char *text, int64_t *out)
         size *= (double)(INT64_C(1) << (10 * (prefix - prefixes + 1)));
         at += at[1] == 'i' ? 2 : 1;
     }
-    at += *at == 'b';
-    if (!valid || *at || size > 1e18) {
+    bool in_bytes =
+        !*at || text_equal(at, "b") || text_equal(at, "byte") || text_equal(at, "bytes");
+    if (!valid || !in_bytes || size > 1e18) {
         return BAD_REQUEST(arena, "\"%s\" is not a size; write one such as 32MiB",
                            text_shorten(arena, text, 80));
     }
