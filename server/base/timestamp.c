@@ -150,5 +150,8 @@ Error *timestamp_parse(Arena *arena, const char *text, int64_t *out)
                            "such as 2026-12-25, or epoch milliseconds",
                            quoted);
     }
+    if (*out < EARLIEST_TIME_MS || *out > LATEST_TIME_MS) {
+        return BAD_REQUEST(arena, "\"%s\" is, in UTC, outside the years 0001 to 9999", quoted);
+    }
     return NULL;
 }

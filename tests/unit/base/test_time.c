@@ -94,6 +94,8 @@ static const char *const bad_times[][2] = {
     {"1798192800", "too small"},
     {"1798192800000000", "too large"},
     {"20261225", "too small"},
+    {"0001-01-01T00:00+00:01", "outside the years"},
+    {"9999-12-31T23:59-00:01", "outside the years"},
     {"2026-02-30", "not a time"},
     {"01/02/2026", "not a time"},
     {"2026-12-25T25:00Z", "not a time"},
