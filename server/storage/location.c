@@ -41,7 +41,10 @@ static Error *parse_file(Arena *arena, const char *path, Location *out)
     out->scheme = SCHEME_FILE;
     out->bucket = "";
     TRY(join_segments(arena, SCHEME_FILE, path, &out->path));
-    out->canonical = arena_printf(arena, "file://%s%s", *out->path ? "/" : "", out->path);
+    if (!*out->path) {
+        return BAD_REQUEST(arena, "it is the whole file system; name a folder, as in file:///data");
+    }
+    out->canonical = arena_printf(arena, "file:///%s", out->path);
     /* This form can be the longer one, and is parsed again wherever it is used. */
     return check_length(arena, out->canonical);
 }

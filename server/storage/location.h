@@ -24,7 +24,7 @@ typedef struct {
 } Location;
 
 /* Takes `/path`, `file:/path`, `file:///path`, and `s3://`, `s3a://` or `s3n://bucket/key`.
- * ERROR_BAD_REQUEST for anything else, a `.` or `..` segment, or a control character. */
+ * ERROR_BAD_REQUEST for anything else, `/` alone, a `.` or `..` segment, or a control character. */
 FALLIBLE Error *location_parse(Arena *arena, const char *text, Location *out);
 
 /* Whether `inner` is `outer` or lies under it, by whole segments. Both are canonical. */

@@ -29,6 +29,9 @@ static const char *const refused[][2] = {
     {"", "absolute path"},
     {"a/b", "absolute path"},
     {"file://", "absolute path"},
+    {"/", "the whole file system"},
+    {"file:////", "the whole file system"},
+    {"file://localhost/", "the whole file system"},
     {"file:a", "absolute path"},
     {"file://host/a", "absolute path"},
     {"/a/../b", "\"..\" segment"},
@@ -77,11 +80,8 @@ END_TEST
 
 START_TEST(containment_goes_by_whole_segments)
 {
-    Location top;
-    assert_ok(location_parse(arena, "/", &top));
     ck_assert(location_contains("s3://lake/test", "s3://lake/test"));
     ck_assert(location_contains("s3://lake/test", "s3://lake/test/a"));
-    ck_assert(location_contains(top.canonical, "file:///a"));
     ck_assert(!location_contains("s3://lake/test", "s3://lake/test2"));
     ck_assert(!location_contains("s3://lake/test", "s3://lake"));
     ck_assert(!location_contains("s3://lake", "s3://lake2/a"));
