@@ -205,7 +205,7 @@ def is_served(rest, endpoint):
 
 def test_every_advertised_route_is_served(rest):
     endpoints = rest.get("/v1/config")["endpoints"]
-    assert len(set(endpoints)) == len(endpoints) == 25
+    assert len(set(endpoints)) == len(endpoints) == 26
     assert all(re.fullmatch(r"[A-Z]+ /v1/\{prefix\}/\S+", endpoint) for endpoint in endpoints)
     assert [endpoint for endpoint in endpoints if not is_served(rest, endpoint)] == []
 
@@ -221,7 +221,11 @@ def test_the_advertised_routes_are_exactly_those_of_the_specification_that_are_s
         for method in item.keys() & {"get", "head", "post", "put", "delete"}
     ]
     served = {endpoint for endpoint in specified if is_served(rest, endpoint)}
-    assert served == {"GET /v1/config", *rest.get("/v1/config")["endpoints"]}
+    assert served == {
+        "GET /v1/config",
+        "POST /v1/oauth/tokens",
+        *rest.get("/v1/config")["endpoints"],
+    }
 
 
 def test_a_wrong_path_or_method_says_what_is_right(rest):
