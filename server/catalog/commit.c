@@ -23,6 +23,14 @@ static Error *load_part(Arena *arena, const Catalog *catalog, Part *part)
     return part->creates && error_is(error, ERROR_NO_SUCH_TABLE) ? NULL : error;
 }
 
+static Error *load_parts(Arena *arena, const Catalog *catalog, const Parts *parts)
+{
+    LIST_EACH (part, parts) {
+        TRY(load_part(arena, catalog, part));
+    }
+    return NULL;
+}
+
 /* A resend would conflict with its own first attempt, and its client then delete live files. */
 static bool was_applied_before(Arena *arena, const Parts *parts)
 {
@@ -77,9 +85,7 @@ static void count_conflict(Arena *arena, const Catalog *catalog, const Part *par
 static Error *attempt_commit(Arena *arena, const Catalog *catalog, Caller *caller, void *context)
 {
     const Parts *parts = context;
-    LIST_EACH (part, parts) {
-        TRY(load_part(arena, catalog, part));
-    }
+    TRY(load_parts(arena, catalog, parts));
     if (was_applied_before(arena, parts)) {
         return NULL;
     }
@@ -89,6 +95,13 @@ static Error *attempt_commit(Arena *arena, const Catalog *catalog, Caller *calle
     LIST_EACH (part, parts) {
         Draft *draft = &drafts[draft_count];
         Error *error = draft_part(arena, catalog, part, draft);
+        /* The tables were read one by one, and a first attempt may have landed in between. */
+        if (error && parts->count > 1) {
+            TRY(load_parts(arena, catalog, parts));
+            if (was_applied_before(arena, parts)) {
+                return NULL;
+            }
+        }
         if (error_is(error, ERROR_COMMIT_CONFLICT) && part->exists && !part->creates) {
             count_conflict(arena, catalog, part);
         }
