@@ -162,3 +162,9 @@ def test_a_sound_history_passes(history, case):
 def test_a_broken_history_fails_its_invariant(history, invariant, case):
     BREAKAGES[invariant][case](history)
     assert invariant in check(history)
+
+
+def test_a_table_that_cannot_be_loaded_in_the_end_is_not_taken_for_a_torn_transaction(history):
+    del history.final["b"], history.ledgers["b"]
+    history.failures.append(Failure("b", 404, "NotFoundException"))
+    assert list(check(history)) == ["every_error_is_a_documented_one"]

@@ -22,9 +22,9 @@ def main() -> int:
         description="Inflicts faults on three busy replicas, and checks what their clients saw.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
-    parser.add_argument("--faults", type=int, default=1000, help="how many; each kind hits once")
+    parser.add_argument("--faults", type=int, default=1000, help="at least one of each kind")
     parser.add_argument("--seed", type=int, default=1, help="for the faults and the clients")
-    parser.add_argument("--pause-ms", type=int, default=150, help="a client's mean rest")
+    parser.add_argument("--pause-ms", type=int, default=100, help="a client's mean rest")
     options = parser.parse_args()
     isolate_environment()
     folder = Path(tempfile.mkdtemp(prefix="freshberg-chaos-"))

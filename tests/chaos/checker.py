@@ -94,12 +94,9 @@ def no_pointer_dangles(history: History) -> Iterator[str]:
 def no_transaction_is_torn(history: History) -> Iterator[str]:
     tables = {commit.number: commit.tables for commit in history.commits}
     for number, parts in tables.items():
-        holders = [
-            table
-            for table in parts
-            if table in history.final and number in history.final[table].commits
-        ]
-        if 0 < len(holders) < len(parts):
+        readable = [table for table in parts if table in history.final]
+        holders = [table for table in readable if number in history.final[table].commits]
+        if 0 < len(holders) < len(readable):
             yield f"transaction {number} on {parts} ended up only in {holders}"
     duties = [
         (at_ms, other, number)
