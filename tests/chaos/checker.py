@@ -164,9 +164,13 @@ def no_contract_exceeds_its_evidence(history: History) -> Iterator[str]:
         contract, main = read.contract, read.version.main
         subject = f"the contract sent with {read.version.location}"
         newest = next((number for number in reversed(main) if number in data), None)
-        data_ms = -math.inf if newest is None else evidence[newest]
         if contract.head != (main[-1] if main else None):
             yield f"{subject} is about snapshot {contract.head}, which is not its head"
+        if newest is None:
+            if contract.status == "fresh" or contract.as_of_ms is not None:
+                yield f"{subject} speaks of data, and the table has none"
+            continue
+        data_ms = evidence[newest]
         if contract.as_of_ms is not None and contract.as_of_ms > data_ms:
             yield f"{subject} has an as-of {contract.as_of_ms - data_ms:.0f} ms after its data"
         age_ms = read.sent_ms - data_ms
