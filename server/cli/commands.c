@@ -6,13 +6,15 @@
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/manual.h"
+#include "cli/terminal.h"
 
 enum {
     EXIT_USAGE = 2
 };
 
 static const Command *const commands[] = {
-    &serve_command, &import_command, &backup_command, &restore_command, NULL,
+    &serve_command,  &import_command, &client_command, &grant_command,   &revoke_command,
+    &grants_command, &audit_command,  &backup_command, &restore_command, NULL,
 };
 
 static int print(const char *text)
@@ -20,9 +22,9 @@ static int print(const char *text)
     return fputs(text, stdout) >= 0 && fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int fail(const Error *error)
+static int fail(Arena *arena, const Error *error)
 {
-    (void)fprintf(stderr, "freshberg: %s\n", error->message);
+    (void)fprintf(stderr, "freshberg: %s\n", terminal_printable(arena, error->message));
     return error->kind == ERROR_BAD_REQUEST ? EXIT_USAGE : EXIT_FAILURE;
 }
 
@@ -78,7 +80,7 @@ static int run_command(Arena *arena, const Command *command, const TextList *arg
     }
     settings_warn_of_typos(command->settings);
     error = command->run(arena, options);
-    return error ? fail(error) : EXIT_SUCCESS;
+    return error ? fail(arena, error) : EXIT_SUCCESS;
 }
 
 int commands_run(Arena *arena, const TextList *arguments)

@@ -13,6 +13,11 @@ typedef struct {
 
 extern const Command serve_command;
 extern const Command import_command;
+extern const Command client_command;
+extern const Command grant_command;
+extern const Command revoke_command;
+extern const Command grants_command;
+extern const Command audit_command;
 extern const Command backup_command;
 extern const Command restore_command;
 

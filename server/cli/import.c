@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/import_copy.h"
+#include "cli/remote.h"
+#include "cli/terminal.h"
 
 typedef struct {
     RestOptions source;
@@ -41,11 +43,7 @@ static const Setting settings[] = {
      .help = "The OAuth2 scope to ask for.",
      .fallback = "catalog",
      .offset = offsetof(ImportOptions, source.scope)},
-    {.name = "url",
-     .placeholder = "URL",
-     .help = "The running Freshberg to import into.",
-     .fallback = "http://127.0.0.1:8181",
-     .offset = offsetof(ImportOptions, target.url)},
+    SERVER_SETTINGS(offsetof(ImportOptions, target)),
     {.name = "namespace",
      .placeholder = "NAME",
      .help = "Import only this namespace, such as sales.eu, and those under it.",
@@ -82,20 +80,6 @@ static const char *outcome_word(const Progress *progress, size_t outcome)
     return progress->is_dry_run ? outcome_words[outcome].planned : outcome_words[outcome].done;
 }
 
-/* Names and messages come from another server, and must not steer the terminal or forge a line. */
-static const char *printable(Arena *arena, const char *text)
-{
-    char *copy = arena_text(arena, bytes_of(text));
-    for (unsigned char *at = (unsigned char *)copy; *at; at++) {
-        if (*at == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0) {
-            at[0] = at[1] = '?';
-        } else if (*at < ' ' || *at == 0x7F) {
-            *at = '?';
-        }
-    }
-    return copy;
-}
-
 /* An error takes the place of the result. */
 static void report(Progress *progress, const char *noun, const char *name, const Error *error,
                    const ImportResult *result)
@@ -105,8 +89,8 @@ static void report(Progress *progress, const char *noun, const char *name, const
     const char *detail = error ? error->message : result->detail;
     progress->counts[outcome]++;
     printf("[%zu/%zu] %s %s: %s%s%s\n", ++progress->done, progress->total, noun,
-           printable(arena, name), outcome_word(progress, outcome), detail ? ": " : "",
-           printable(arena, detail ? detail : ""));
+           terminal_printable(arena, name), outcome_word(progress, outcome), detail ? ": " : "",
+           terminal_printable(arena, detail ? detail : ""));
     (void)fflush(stdout);
 }
 
@@ -169,10 +153,11 @@ static Error *summarize(Arena *arena, const Progress *progress)
                                  left, progress->total);
 }
 
-static Error *import_catalog(Arena *arena, const ImportOptions *options)
+static Error *import_catalog(Arena *arena, const void *given)
 {
+    const ImportOptions *options = given;
     Importer importer = {.arena = arena, .is_dry_run = options->is_dry_run};
-    TRY_IN(arena, rest_connect(arena, &options->target, &importer.target), "--url");
+    TRY_IN(arena, remote_connect(arena, &options->target, &importer.target), "--url");
     TRY_IN(arena, rest_connect(arena, &options->source, &importer.source), "--from");
     printf("Listing the source catalog.\n");
     (void)fflush(stdout);
@@ -189,19 +174,10 @@ static Error *import_catalog(Arena *arena, const ImportOptions *options)
     return summarize(arena, &progress);
 }
 
-static Error *run_import(Arena *arena, const void *options)
-{
-    Error *error = import_catalog(arena, options);
-    if (error) {
-        error->message = printable(arena, error->message);
-    }
-    return error;
-}
-
 const Command import_command = {
     .name = "import",
     .summary = "Register the namespaces, tables and views of another REST catalog.",
     .settings = settings,
     .options_size = sizeof(ImportOptions),
-    .run = run_import,
+    .run = import_catalog,
 };

@@ -36,14 +36,16 @@ static Error *refusal(Arena *arena, const HttpReply *reply, const json_t *body)
         cause = reply->status / 100 == 3 ? "a redirect, which is not followed"
                                          : "that is not the reply of an Iceberg REST catalog";
     }
-    return error_new(arena, ERROR_UNAVAILABLE, "the catalog answered %d: %s", reply->status,
+    return error_new(arena, reply->status == 401 ? ERROR_UNAUTHORIZED : ERROR_UNAVAILABLE,
+                     "the catalog answered %d: %s", reply->status,
                      text_shorten(arena, cause, 1000));
 }
 
 static Error *interpret(Arena *arena, const HttpReply *reply, RestReply *out)
 {
     out->status = reply->status;
-    Error *error = json_parse_object(arena, reply->body, &out->body);
+    Error *error =
+        json_parse_object(arena, reply->status == 204 ? bytes_of("{}") : reply->body, &out->body);
     if (error_is(error, ERROR_TOO_LARGE)) {
         return error;
     }
@@ -71,6 +73,7 @@ static Error *sign_in(Arena *arena, RestClient *client)
 {
     HttpCall call = {.method = "POST",
                      .url = client->options.oauth_url,
+                     .ca_file = client->options.ca_file,
                      .body = bytes_of(token_form(arena, &client->options))};
     LIST_PUSH(arena, &call.headers,
               (NameValue){"Content-Type", "application/x-www-form-urlencoded"});
@@ -82,15 +85,22 @@ static Error *sign_in(Arena *arena, RestClient *client)
     return client->token ? NULL : error_new(arena, ERROR_UNAVAILABLE, "the reply holds no token");
 }
 
-static Error *call_once(Arena *arena, const RestClient *client, const char *path, json_t *body,
+typedef struct {
+    const char *method;
+    const char *path;
+    json_t *body;
+} Request;
+
+static Error *call_once(Arena *arena, const RestClient *client, const Request *request,
                         HttpReply *out)
 {
-    HttpCall call = {.url = arena_printf(arena, "%s%s", client->base, path),
+    HttpCall call = {.method = request->method,
+                     .url = arena_printf(arena, "%s%s", client->base, request->path),
+                     .ca_file = client->options.ca_file,
                      .timeout_ms = REQUEST_TIMEOUT_MS,
                      .limit_bytes = REPLY_LIMIT_BYTES};
-    if (body) {
-        call.method = "POST";
-        call.body = json_to_bytes(arena, body);
+    if (request->body) {
+        call.body = json_to_bytes(arena, request->body);
         LIST_PUSH(arena, &call.headers, (NameValue){"Content-Type", "application/json"});
     }
     if (client->token) {
@@ -101,15 +111,15 @@ static Error *call_once(Arena *arena, const RestClient *client, const char *path
 }
 
 /* A token may expire in the middle of a long run. */
-static Error *call_signed_in(Arena *arena, RestClient *client, const char *path, json_t *body,
+static Error *call_signed_in(Arena *arena, RestClient *client, const Request *request,
                              HttpReply *out)
 {
-    TRY(call_once(arena, client, path, body, out));
+    TRY(call_once(arena, client, request, out));
     if (!client->options.credential || (out->status != 401 && out->status != 419)) {
         return NULL;
     }
     TRY_IN(arena, sign_in(arena, client), "could not sign in again");
-    return call_once(arena, client, path, body, out);
+    return call_once(arena, client, request, out);
 }
 
 static int64_t pause_after(const HttpReply *reply, int attempts)
@@ -122,17 +132,17 @@ static int64_t pause_after(const HttpReply *reply, int attempts)
     return (int64_t)FIRST_PAUSE_MS << (attempts - 1);
 }
 
-static Error *exchange(Arena *arena, RestClient *client, const char *path, json_t *body,
-                       RestReply *out)
+Error *rest_send(Arena *arena, RestClient *client, const char *method, const char *path,
+                 json_t *body, RestReply *out)
 {
     *out = (RestReply){0};
     for (int attempts = 1;; attempts++) {
         HttpReply reply = {0};
-        Error *error = call_signed_in(arena, client, path, body, &reply);
+        Error *error = call_signed_in(arena, client, &(Request){method, path, body}, &reply);
         bool is_down =
             error ? error->kind == ERROR_UNAVAILABLE : reply.status >= 502 && reply.status <= 504;
-        /* Only 429 promises that a POST has done nothing. */
-        bool may_repeat = reply.status == 429 || (is_down && !body);
+        /* Only 429 promises that a change has done nothing. */
+        bool may_repeat = reply.status == 429 || (is_down && text_equal(method, "GET"));
         if (!may_repeat || attempts == MAX_ATTEMPTS ||
             !http_client_pause(client->http, pause_after(&reply, attempts))) {
             return error ? error : interpret(arena, &reply, out);
@@ -142,12 +152,12 @@ static Error *exchange(Arena *arena, RestClient *client, const char *path, json_
 
 Error *rest_get(Arena *arena, RestClient *client, const char *path, RestReply *out)
 {
-    return exchange(arena, client, path, NULL, out);
+    return rest_send(arena, client, "GET", path, NULL, out);
 }
 
 Error *rest_post(Arena *arena, RestClient *client, const char *path, json_t *body, RestReply *out)
 {
-    return exchange(arena, client, path, body, out);
+    return rest_send(arena, client, "POST", path, body, out);
 }
 
 Error *rest_list(Arena *arena, RestClient *client, const char *path, const char *key,

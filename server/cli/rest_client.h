@@ -13,6 +13,7 @@ typedef struct {
     const char *credential; /* `id:secret` or `secret`, for OAuth2. */
     const char *oauth_url;  /* NULL is the catalog's own token route. */
     const char *scope;      /* NULL is `catalog`. */
+    const char *ca_file;
 } RestOptions;
 
 typedef struct {
@@ -34,6 +35,9 @@ const char *rest_encode_namespace(Arena *arena, const RestClient *client, const 
 FALLIBLE Error *rest_get(Arena *arena, RestClient *client, const char *path, RestReply *out);
 FALLIBLE Error *rest_post(Arena *arena, RestClient *client, const char *path, json_t *body,
                           RestReply *out);
+/* `body` may be NULL. A reply with no content has an empty object for a body. */
+FALLIBLE Error *rest_send(Arena *arena, RestClient *client, const char *method, const char *path,
+                          json_t *body, RestReply *out);
 /* The body is the array under `key`, joined over all pages. */
 FALLIBLE Error *rest_list(Arena *arena, RestClient *client, const char *path, const char *key,
                           RestReply *out);

@@ -260,6 +260,9 @@ static Error *apply_value(Arena *arena, const Given *given, void *options)
         TRY(files_read_text(arena, path, &text));
         text = text_trim(arena, text);
     }
+    if (!utf8_is_valid(bytes_of(text)) && given->setting->is_positional) {
+        return BAD_REQUEST(arena, "the value is not UTF-8");
+    }
     /* An unset shell variable must not quietly select the default, such as another database. */
     if (!*text) {
         return BAD_REQUEST(arena, "the %s is empty", given->is_file ? "file" : "value");
