@@ -80,7 +80,7 @@ Error *guard_admit(Arena *arena, Call *call)
     const Access *access;
     TRY(identify(arena, call, &access));
     Catalog *catalog = ARENA_NEW(arena, Catalog);
-    *catalog = *api->catalog;
+    *catalog = *call->catalog;
     catalog->access = access;
     catalog->needs = call->route->need.privilege;
     call->catalog = catalog;

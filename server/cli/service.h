@@ -25,6 +25,8 @@ typedef struct {
     const char *oidc_algorithms;
     const char *oidc_user_claim;
     const char *oidc_groups_claim;
+    const char *oidc_ca_file;
+    int64_t oidc_key_refresh_ms;
     bool allows_anonymous;
     TextList allowed_hosts;
     int64_t token_lifetime_ms;
