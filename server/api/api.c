@@ -30,11 +30,38 @@ static Error *run_handler(Arena *arena, Call *call)
     return error;
 }
 
+static Lane lane_of(const Call *call)
+{
+    if (!http_request_only_reads(call->request)) {
+        return LANE_CHANGE;
+    }
+    return call->route->parameters && query_text(call, "wait") ? LANE_WAIT : LANE_READ;
+}
+
+/* A probe is always let in, and would rather have bad news of the database than none. */
+static Error *admit(Arena *arena, Call *call, Share *place)
+{
+    if (!(call->route->flags & ROUTE_PROBE)) {
+        return admission_enter(arena, &call->api->admission, lane_of(call), call->request->body,
+                               place);
+    }
+    Catalog *hurried = ARENA_NEW(arena, Catalog);
+    *hurried = *call->catalog;
+    hurried->store = store_in_a_hurry(arena, hurried->store);
+    call->catalog = hurried;
+    return NULL;
+}
+
 static Error *serve(Arena *arena, Call *call)
 {
+    if (error_is(call->request->refusal, ERROR_UNAUTHORIZED)) {
+        reply_header(arena, call, "WWW-Authenticate", "Bearer realm=\"freshberg\"");
+    }
     TRY(call->request->refusal);
     TRY(route_find(arena, call));
     TRY(query_parse(arena, call));
+    AUTO(share_release) Share place = {0};
+    TRY(admit(arena, call, &place));
     TRY(guard_admit(arena, call));
     return idempotency_run(arena, call, run_handler);
 }
@@ -65,4 +92,14 @@ void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpRespons
     }
     guard_record(arena, &call);
     log_call(arena, &call, error);
+}
+
+/* Only who the caller is: what it may do is judged, and audited, once the request is whole. */
+Error *api_screen(Arena *arena, void *api, const HttpRequest *request)
+{
+    static const Route any_route = {.need = {PRIVILEGE_NONE, SCOPE_EACH}};
+    HttpResponse unsent = {0};
+    Call call = {.api = api, .request = request, .response = &unsent, .route = &any_route};
+    call.catalog = call.api->catalog;
+    return guard_admit(arena, &call);
 }

@@ -1,6 +1,7 @@
 /* The catalog over HTTP. */
 #pragma once
 
+#include "api/admission.h"
 #include "auth/authenticator.h"
 #include "catalog/watch.h"
 #include "catalog/webhooks.h"
@@ -12,6 +13,7 @@ typedef struct {
     bool allows_anonymous;
     TextList allowed_hosts;
     Watch *watch;
+    Admission admission;
     HttpClient *webhook_client;
     json_t *client_defaults;  /* Settings that `/v1/config` offers to clients. */
     double request_price_usd; /* Of 1,000 writes to the object store. */
@@ -19,3 +21,5 @@ typedef struct {
 
 /* An HttpHandler whose context is an `Api`. */
 void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpResponse *response);
+/* Its HttpScreen: strangers may not use up the memory that bodies share. */
+Error *api_screen(Arena *arena, void *api, const HttpRequest *request);

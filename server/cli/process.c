@@ -80,6 +80,8 @@ Error *process_prepare(Arena *arena, Process **out)
 {
     raise_open_file_limit();
     (void)signal(SIGPIPE, SIG_IGN);
+    /* So that a limit on the size of files fails a write, as a full disk does. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     /* A parent may have left it ignored, and then our children could not be waited for. */
     (void)signal(SIGCHLD, SIG_DFL);
 

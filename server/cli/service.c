@@ -111,6 +111,20 @@ static Error *open_database(Arena *arena, Service *service)
                       &service->catalog.store);
 }
 
+static Error *bind_port(Arena *arena, Service *service)
+{
+    const ServeOptions *options = service->options;
+    if (!options->tls_certificate_file != !options->tls_key_file) {
+        return BAD_REQUEST(arena, "--tls-cert and --tls-key go together; give both, or neither");
+    }
+    if (!options->tls_key_file) {
+        return http_server_bind(arena, options->listen, NULL, &service->http);
+    }
+    TlsIdentity tls;
+    TRY(tls_identity_read(arena, options->tls_certificate_file, options->tls_key_file, &tls));
+    return http_server_bind(arena, options->listen, &tls, &service->http);
+}
+
 Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
 {
     Service *service = ARENA_NEW(arena, Service);
@@ -123,7 +137,7 @@ Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
     if (!options->database || !options->warehouse) {
         TRY(places_claim_data_folder(arena, options->data_folder, &service->data_folder));
     }
-    TRY(http_server_bind(arena, options->listen, &service->http));
+    TRY(bind_port(arena, service));
     TRY(service_check_exposure(arena, service));
     TRY(open_storage(arena, service));
     TRY(service_open_vending(arena, service));
@@ -157,6 +171,27 @@ static void stop_http(void *resource)
     http_server_stop(service->http, STOP_GRACE_MS);
 }
 
+static Error *take_requests(Arena *arena, Service *service)
+{
+    const ServeOptions *options = service->options;
+    size_t memory_bytes = (size_t)options->request_memory_bytes;
+    /* A parsed body takes several times the memory of its text. */
+    HttpOptions http = {.connection_limit =
+                            http_connection_limit((size_t)options->connection_limit),
+                        .body_limit_bytes = (size_t)options->body_limit_bytes,
+                        .body_memory_bytes = memory_bytes / 4,
+                        .idle_timeout_ms = options->idle_timeout_ms,
+                        .client_timeout_ms = options->client_timeout_ms,
+                        .handler = api_handle,
+                        .screen = api_screen,
+                        .context = &service->api};
+    AdmissionLimits limits = {.working_requests = (size_t)options->request_limit,
+                              .waiting_requests = http.connection_limit / 2,
+                              .tree_memory_bytes = memory_bytes - http.body_memory_bytes};
+    service->api.admission = admission_new(arena, limits);
+    return http_server_start(arena, service->http, &http);
+}
+
 Error *service_start(Arena *arena, Service *service)
 {
     Api *api = &service->api;
@@ -164,8 +199,7 @@ Error *service_start(Arena *arena, Service *service)
     shutdown->service = service;
     TRY(jobs_start(arena, &service->catalog, api->watch, api->webhook_client, &shutdown->jobs));
     arena_defer(arena, stop_jobs, shutdown);
-    HttpOptions options = {(size_t)service->options->body_limit_bytes, api_handle, api};
-    TRY(http_server_start(arena, service->http, &options));
+    TRY(take_requests(arena, service));
     arena_defer(arena, stop_http, service);
     return NULL;
 }

@@ -5,6 +5,8 @@
 
 typedef struct {
     const char *listen;
+    const char *tls_certificate_file;
+    const char *tls_key_file;
     const char *data_folder;
     const char *database;
     const char *warehouse;
@@ -33,6 +35,11 @@ typedef struct {
     int64_t purge_after_ms;
     int64_t history_retention_ms;
     int64_t body_limit_bytes;
+    int64_t request_memory_bytes;
+    int64_t connection_limit;
+    int64_t request_limit;
+    int64_t client_timeout_ms;
+    int64_t idle_timeout_ms;
     int64_t cache_size_bytes;
     int64_t database_connections;
 } ServeOptions;

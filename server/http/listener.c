@@ -15,6 +15,7 @@ enum {
 };
 
 typedef struct {
+    const char *scheme;
     const char *host; /* An IPv6 address has no brackets here. */
     const char *port;
 } Endpoint;
@@ -25,9 +26,14 @@ typedef union {
     struct sockaddr_in6 v6;
 } SocketAddress;
 
-static Error *parse_endpoint(Arena *arena, const char *address, Endpoint *out)
+static Error *parse_endpoint(Arena *arena, const char *address, bool is_secure, Endpoint *out)
 {
-    const char *after_scheme = text_after(address, "http://");
+    if (text_after(address, is_secure ? "http://" : "https://")) {
+        return BAD_REQUEST(arena, is_secure ? "with --tls-cert the server speaks only https"
+                                            : "https needs --tls-cert and --tls-key");
+    }
+    out->scheme = is_secure ? "https://" : "http://";
+    const char *after_scheme = text_after(address, out->scheme);
     const char *text = text_strip_trailing(arena, after_scheme ? after_scheme : address, '/');
     const char *colon = strrchr(text, ':');
     const char *host =
@@ -133,17 +139,18 @@ static Error *bind_endpoint(Arena *arena, Endpoint endpoint, Listener *out)
     }
     int port = ntohs(bound.any.sa_family == AF_INET ? bound.v4.sin_port : bound.v6.sin6_port);
     listener->url = strchr(endpoint.host, ':')
-                        ? arena_printf(arena, "http://[%s]:%d", endpoint.host, port)
-                        : arena_printf(arena, "http://%s:%d", endpoint.host, port);
+                        ? arena_printf(arena, "%s[%s]:%d", endpoint.scheme, endpoint.host, port)
+                        : arena_printf(arena, "%s%s:%d", endpoint.scheme, endpoint.host, port);
     listener->is_loopback = is_loopback(&bound);
     *out = *listener;
     return NULL;
 }
 
-Error *listener_open(Arena *arena, const char *address, Listener *out)
+Error *listener_open(Arena *arena, const char *address, bool is_secure, Listener *out)
 {
     Endpoint endpoint = {0};
-    TRY_IN(arena, parse_endpoint(arena, address, &endpoint), "cannot listen on \"%s\"", address);
+    TRY_IN(arena, parse_endpoint(arena, address, is_secure, &endpoint), "cannot listen on \"%s\"",
+           address);
     TRY_IN(arena, bind_endpoint(arena, endpoint, out), "could not listen on \"%s\"", address);
     return NULL;
 }

@@ -4,8 +4,6 @@
 #include "base/sync.h"
 #include "base/timestamp.h"
 
-#define WAIT_LIMIT_MS (5 * SECOND_MS)
-
 struct Pool {
     const char *connection_string;
     size_t limit;
@@ -40,9 +38,9 @@ Pool *pool_new(Arena *arena, const char *connection_string, size_t limit)
 }
 
 /* Takes the right to a connection, and with it an idle one if there is any. */
-static bool take_place(Pool *pool, Connection **out)
+static bool take_place(Pool *pool, int64_t patience_ms, Connection **out)
 {
-    int64_t deadline_ms = clock_monotonic_ms() + WAIT_LIMIT_MS;
+    int64_t deadline_ms = clock_monotonic_ms() + patience_ms;
     LOCK(&pool->mutex);
     while (pool->taken == pool->limit) {
         if (!condition_wait_until(&pool->has_room, &pool->mutex, deadline_ms) &&
@@ -65,12 +63,12 @@ void pool_give_back(Pool *pool, Connection *connection)
     pthread_cond_signal(&pool->has_room);
 }
 
-Error *pool_take(Arena *arena, Pool *pool, Connection **out)
+Error *pool_take(Arena *arena, Pool *pool, int64_t patience_ms, Connection **out)
 {
-    if (!take_place(pool, out)) {
+    if (!take_place(pool, patience_ms, out)) {
         return error_new(arena, ERROR_UNAVAILABLE,
                          "could not reach the database: all %zu connections stayed busy for %d s",
-                         pool->limit, (int)(WAIT_LIMIT_MS / SECOND_MS));
+                         pool->limit, (int)(patience_ms / SECOND_MS));
     }
     if (*out && connection_is_reusable(*out)) {
         return NULL;

@@ -7,11 +7,15 @@
 #include "store/pool.h"
 #include "store/sql.h"
 
+#define POOL_PATIENCE_MS (5 * SECOND_MS)
+#define HURRIED_PATIENCE_MS (2 * SECOND_MS)
+
 struct Store {
     Pool *pool;
     const char *server_id;
     bool is_transaction;
     Connection *connection; /* A transaction's, until it ends. */
+    bool is_hurried;
 };
 
 Error *store_open(Arena *arena, const char *connection_string, size_t connection_limit, Store **out)
@@ -22,6 +26,13 @@ Error *store_open(Arena *arena, const char *connection_string, size_t connection
     (*out)->server_id = random_uuid(arena);
     SCRATCH_ARENA(scratch);
     return error_copy(arena, migrations_apply(scratch, *out));
+}
+
+Store *store_in_a_hurry(Arena *arena, const Store *store)
+{
+    Store *hurried = ARENA_NEW(arena, Store);
+    *hurried = (Store){store->pool, store->server_id, .is_hurried = true};
+    return hurried;
 }
 
 const char *store_server_id(const Store *store)
@@ -37,12 +48,14 @@ static Error *known_to_have_failed(Error *error)
     return error;
 }
 
-static Error *run_alone(Arena *arena, Pool *pool, const Statement *statement, PGresult **out)
+static Error *run_alone(Arena *arena, Store *store, const Statement *statement, PGresult **out)
 {
+    Statement timed = *statement;
+    timed.timeout_ms = store->is_hurried ? HURRIED_PATIENCE_MS : statement->timeout_ms;
     Connection *connection;
-    TRY(pool_take(arena, pool, &connection));
-    Error *error = connection_run(arena, connection, statement, out);
-    pool_give_back(pool, connection);
+    TRY(pool_take(arena, store->pool, MIN(timed.timeout_ms, POOL_PATIENCE_MS), &connection));
+    Error *error = connection_run(arena, connection, &timed, out);
+    pool_give_back(store->pool, connection);
     return error;
 }
 
@@ -56,13 +69,13 @@ static Error *run(Arena *arena, Store *store, const Statement *statement, bool c
         return known_to_have_failed(connection_run(arena, store->connection, statement, out));
     }
     int64_t started_ms = clock_monotonic_ms();
-    Error *error = run_alone(arena, store->pool, statement, out);
+    Error *error = run_alone(arena, store, statement, out);
     if (changes) {
         return error;
     }
     /* A connection may have died unnoticed. One that timed out would only do so again. */
     if (error_is(error, ERROR_OUTCOME_UNKNOWN) && clock_monotonic_ms() - started_ms < SECOND_MS) {
-        error = run_alone(arena, store->pool, statement, out);
+        error = run_alone(arena, store, statement, out);
     }
     return known_to_have_failed(error);
 }
@@ -104,9 +117,9 @@ Error *store_begin(Arena *arena, Store *store, Store **out_transaction)
         BUG("a transaction inside another");
     }
     Connection *connection;
-    TRY(pool_take(arena, store->pool, &connection));
+    TRY(pool_take(arena, store->pool, POOL_PATIENCE_MS, &connection));
     *out_transaction = ARENA_NEW(arena, Store);
-    **out_transaction = (Store){store->pool, store->server_id, true, connection};
+    **out_transaction = (Store){store->pool, store->server_id, true, connection, false};
     PGresult *result;
     return known_to_have_failed(run_command(arena, connection, "BEGIN", &result));
 }

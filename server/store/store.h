@@ -12,6 +12,8 @@ typedef struct Store Store;
 /* Connects, and brings the schema up to date. The handle ends with `arena`. */
 FALLIBLE Error *store_open(Arena *arena, const char *connection_string, size_t connection_limit,
                            Store **out);
+/* A handle on the same database that gives up after about two seconds, for probes. */
+Store *store_in_a_hurry(Arena *arena, const Store *store);
 /* A UUID that tells this server from the others on the database. */
 const char *store_server_id(const Store *store);
 /* The database's time. */

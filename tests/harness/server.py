@@ -74,6 +74,7 @@ class Server:
         self._has_own_warehouse = warehouse is not None
         self.env = dict(env or {})
         self.url = ""
+        self.authority: Path | None = None  # The certificate that `client` trusts, under TLS.
         self._options = options
         self._printed_bytes = 0
         self._process: subprocess.Popen[bytes] | None = None
@@ -101,6 +102,11 @@ class Server:
     def port(self) -> int:
         return int(self.url.rpartition(":")[2])
 
+    def memory_bytes(self, measure: str = "VmRSS") -> int:
+        """Resident now, or with `VmHWM` at its peak."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{measure}:")[2].split()[0]) * 1024
+
     @property
     def log(self) -> str:
         """Standard error, of every start so far."""
@@ -120,7 +126,9 @@ class Server:
 
     def client(self) -> RestClient:
         """A new client; `rest` is a ready one."""
-        return RestClient(self.url)
+        client = RestClient(self.url)
+        client.session.verify = str(self.authority) if self.authority else True
+        return client
 
     def catalog(self, properties: dict[str, str] | None = None) -> "Catalog":
         return open_catalog(self.url, properties)
@@ -206,5 +214,5 @@ class Server:
 
     def _announced_url(self) -> str | None:
         assert self.is_running, f"the server exited with {self.process.poll()}:\n{self.log[-8000:]}"
-        found = re.search(r"(http://\S+)\s", self.output)
+        found = re.search(r"(https?://\S+)\s", self.output)
         return found[1] if found else None

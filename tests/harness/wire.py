@@ -1,15 +1,21 @@
 """HTTP by hand, for what a well-behaved client cannot send."""
 
 import http.client
+import select
 import socket
+import ssl
+from pathlib import Path
 from typing import Self
 
 
 class Wire:
-    """One connection to a loopback port."""
+    """One connection to a loopback port; with `authority`, over TLS that trusts it."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, authority: Path | None = None) -> None:
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=30)
+        if authority:
+            context = ssl.create_default_context(cafile=authority)
+            self.socket = context.wrap_socket(self.socket, server_hostname="127.0.0.1")
 
     def __enter__(self) -> Self:
         return self
@@ -23,7 +29,7 @@ class Wire:
     def send_head(self, line: str, *headers: str) -> None:
         """`line` is the method and target. Each character is sent as one byte."""
         self.send(
-            "\r\n".join([f"{line} HTTP/1.1", "Host: test", *headers, "\r\n"]).encode("latin1")
+            "\r\n".join([f"{line} HTTP/1.1", "Host: localhost", *headers, "\r\n"]).encode("latin1")
         )
 
     def start_upload(self, path: str, size: int) -> None:
@@ -38,6 +44,12 @@ class Wire:
         response = http.client.HTTPResponse(self.socket, method=method)
         response.begin()
         return response, response.read()
+
+    def has_news(self, timeout: float = 0) -> bool:
+        """Whether the server has sent something, or hung up."""
+        poller = select.poll()
+        poller.register(self.socket, select.POLLIN)
+        return bool(poller.poll(timeout * 1000))
 
     def is_closed(self) -> bool:
         """Waits for the server's next move, and tells whether it was to hang up."""

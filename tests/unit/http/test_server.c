@@ -35,6 +35,9 @@ static void handle(Arena *memory, void *context, const HttpRequest *request, Htt
     if (text_equal(request->path, "/wait")) {
         wait_for_hang_up(request);
     }
+    if (text_equal(request->path, "/peer")) {
+        LIST_PUSH(memory, &response->body, bytes_of(request->peer_address));
+    }
     if (text_equal(request->path, "/large")) {
         char *piece = memset(arena_alloc_raw(memory, LARGE_PIECE_BYTES), 'x', LARGE_PIECE_BYTES);
         LIST_PUSH(memory, &response->body, (Bytes){piece, LARGE_PIECE_BYTES});
@@ -54,9 +57,14 @@ static void stop_at_once(void *server)
 static HttpServer *start_server(void)
 {
     HttpServer *server = NULL;
-    assert_ok(http_server_bind(arena, "127.0.0.1:0", &server));
-    assert_ok(
-        http_server_start(arena, server, &(HttpOptions){.body_limit_bytes = 9, .handler = handle}));
+    assert_ok(http_server_bind(arena, "127.0.0.1:0", NULL, &server));
+    HttpOptions options = {.connection_limit = 8,
+                           .body_limit_bytes = 9,
+                           .body_memory_bytes = KIB,
+                           .idle_timeout_ms = PATIENCE_MS,
+                           .client_timeout_ms = PATIENCE_MS,
+                           .handler = handle};
+    assert_ok(http_server_start(arena, server, &options));
     arena_defer(arena, stop_at_once, server);
     return server;
 }
@@ -92,6 +100,7 @@ static const struct {
     {"GET /a%2Fb/%00/c+d?x=%26&y=+?", "", "<GET|/a%2Fb/%00/c+d|x=%26&y=+?|>"},
     {"GET /%zz?", "", "<GET|/%zz||>"},
     {"GET http://test:1/a?b", "", "<GET|/a|b|>"},
+    {"GET /peer", "ignored", "\n127.0.0.1<GET|/peer||>"},
     {"POST /", "123456789", "<POST|/||123456789>"},
     {"POST /", "1234567890", "<POST|/||>"},
 };
