@@ -1,0 +1,162 @@
+"""A catalog with some of everything, and recordings of it as past releases stored it.
+
+Before a release, record it with that release's program, and commit the new file:
+
+    PYTHONPATH=tests FRESHBERG_BINARY=build/freshberg python -m harness.releases
+"""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from harness.clients import namespace_path, table_path
+from harness.openapi import PROJECT
+from harness.postgres import Postgres
+from harness.processes import isolate_environment, wait_until
+from harness.rows import ARROW_SCHEMA, ago, rows
+from harness.server import Server
+from harness.views import RawView
+
+RECORDINGS = PROJECT / "tests/api/releases"
+MIGRATIONS = sorted(PROJECT.glob("migrations/*.sql"))
+ORDERS = table_path("sales", "orders")
+_AGES = {"evaluated-at", "age-ms", "lag-ms"}
+_WAREHOUSE_MARK = "/recorded-warehouse"
+
+
+def wait_until_settled(server: Server) -> None:
+    """Until every change has been judged, and every head's manifests read."""
+    busy = (
+        "SELECT FROM freshberg.changed_tables UNION ALL SELECT FROM freshberg.surveys"
+        " WHERE due_at_ms IS NOT NULL AND failures = 0"
+    )
+    wait_until(lambda: not server.sql(busy), "the background jobs")
+
+
+def _freeze_clock(connection: psycopg.Connection, now_ms: int) -> None:
+    connection.execute(
+        "CREATE OR REPLACE FUNCTION freshberg.now_ms() RETURNS bigint LANGUAGE sql VOLATILE"
+        f" AS 'SELECT {now_ms}::bigint'".encode()
+    )
+
+
+def fill(server: Server) -> int:
+    """Then it stops the catalog's clock, so that the answers stay the same. Gives that time."""
+    rest, catalog = server.rest, server.catalog()
+    catalog.create_namespace("sales", {"freshness.owner": "checkout"})
+    catalog.create_namespace(("sales", "日本 'eu'"))
+    policy = {"scope": ["sales"], "settings": {"stale-after": "1h"}}
+    rest.put("/v1/freshness/policies/hourly", policy)
+    tables = {
+        "orders": {"freshness.event-time-column": "ts"},
+        "totals": {"freshness.upstreams": "sales.orders"},
+        "retired": {},
+    }
+    for name, properties in tables.items():
+        table = catalog.create_table(("sales", name), ARROW_SCHEMA, properties=properties)
+        table.append(rows(ago(minutes=5)))
+    catalog.load_table("sales.orders").append(rows(ago(minutes=1)))
+    rest.post(f"{table_path('sales', 'totals')}/freshness/heartbeat", {"writer": "nightly"})
+    catalog.purge_table("sales.retired")
+    RawView.create(rest, "sales", "recent", properties={"freshness.upstreams": "sales.orders"})
+    hook = {"name": "on-call", "url": "http://127.0.0.1:9/unused", "namespace": "elsewhere"}
+    rest.post("/v1/freshness/webhooks", hook)
+    wait_until_settled(server)
+    now_ms: int = server.sql("SELECT freshberg.now_ms()")[0][0]
+    with server.connect() as connection:
+        _freeze_clock(connection, now_ms)
+    return now_ms
+
+
+def _without_ages(answer: Any) -> Any:
+    """They count the time that the request took, too."""
+    if isinstance(answer, dict):
+        return {key: _without_ages(value) for key, value in answer.items() if key not in _AGES}
+    return list(map(_without_ages, answer)) if isinstance(answer, list) else answer
+
+
+def read_answers(server: Server) -> dict[str, Any]:
+    """All that the filled catalog tells, by path."""
+    sales = namespace_path("sales")
+    paths = [sales, "/v1/namespaces?parent=sales", f"{sales}/tables", f"{sales}/views/recent"]
+    paths += [f"{sales}/views/recent/freshness", "/v1/dropped"]
+    paths += [f"/v1/freshness{part}" for part in ["", "/events", "/policies", "/webhooks"]]
+    for table in [ORDERS, table_path("sales", "totals")]:
+        paths += [table, f"{table}/freshness/history", f"{table}/freshness/policy"]
+    return {path: _without_ages(server.rest.get(path)) for path in paths}
+
+
+class Recording:
+    """A release's database, metadata files and answers, moved to another warehouse."""
+
+    def __init__(self, file: Path, warehouse: Path) -> None:
+        self._parts = json.loads(file.read_text().replace(_WAREHOUSE_MARK, str(warehouse)))
+        self.answers: dict[str, Any] = self._parts["answers"]
+        self.version = len(self._parts["rows"]["migrations"])
+
+    def replay(self, database: str) -> None:
+        """Without the program, so that only that release's migrations are applied."""
+        for name, text in self._parts["files"].items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text)
+        with psycopg.connect(database) as connection, connection.cursor() as cursor:
+            cursor.execute(
+                "CREATE SCHEMA freshberg; SET search_path = freshberg;"
+                "CREATE TABLE migrations (version integer PRIMARY KEY, name text NOT NULL,"
+                " release text NOT NULL, applied_at timestamptz NOT NULL DEFAULT now());"
+                # Foreign keys would demand the tables in a certain order.
+                "SET session_replication_role = replica"
+            )
+            for migration in MIGRATIONS[: self.version]:
+                cursor.execute(migration.read_bytes())
+            for table, lines in self._parts["rows"].items():
+                cursor.execute(f"DELETE FROM {table}".encode())
+                with cursor.copy(f"COPY {table} FROM STDIN".encode()) as copy:
+                    copy.write("".join(f"{line}\n" for line in lines))
+            for sequence, value in self._parts["sequences"].items():
+                cursor.execute("SELECT setval(%s, %s)", [sequence, value])
+            _freeze_clock(connection, self._parts["now-ms"])
+
+
+def _read_rows(server: Server) -> dict[str, list[str]]:
+    found = {}
+    tables = server.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'freshberg' ORDER BY 1")
+    with server.connect() as connection, connection.cursor() as cursor:
+        for (table,) in tables:
+            with cursor.copy(f"COPY freshberg.{table} TO STDOUT".encode()) as copy:
+                found[table] = b"".join(copy).decode().splitlines()
+    return found
+
+
+def _record(server: Server) -> Path:
+    now_ms = fill(server)
+    sequences = "SELECT sequencename, last_value FROM pg_sequences WHERE last_value IS NOT NULL"
+    pointers = server.sql("SELECT metadata_location FROM freshberg.relations ORDER BY id")
+    files = [Path(pointer.removeprefix("file://")) for (pointer,) in pointers]
+    tables = _read_rows(server)
+    parts = {
+        "now-ms": now_ms,
+        "rows": tables,
+        "sequences": dict(server.sql(sequences)),
+        "files": {str(file): file.read_text() for file in files},
+        "answers": read_answers(server),
+    }
+    lines = [f"{json.dumps(name)}: {json.dumps(part)}" for name, part in parts.items()]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    recording = RECORDINGS / f"schema-{len(tables['migrations'])}.json"
+    with recording.open("x") as file:
+        file.write(text.replace(server.warehouse, _WAREHOUSE_MARK))
+    return recording
+
+
+if __name__ == "__main__":
+    isolate_environment()
+    with (
+        Postgres() as postgres,
+        tempfile.TemporaryDirectory() as folder,
+        Server(Path(folder), database=postgres.new_database()) as running,
+    ):
+        print(_record(running))
