@@ -24,7 +24,8 @@ static Error *identify(Arena *arena, Call *call, const Access **out)
 {
     const char *token = guard_credentials(arena, call->request, "Bearer");
     Error *error =
-        token ? authenticator_identify(arena, call->api->authenticator, token, out)
+        token ? authenticator_identify(arena, call->api->authenticator, call->catalog->store, token,
+                                       out)
               : error_new(arena, ERROR_UNAUTHORIZED,
                           "this catalog needs a bearer token; give the client a \"credential\" "
                           "of ID:SECRET, or get a token from POST /v1/oauth/tokens");

@@ -28,6 +28,7 @@ typedef struct {
 struct Authenticator {
     Store *store;
     AuthOptions options;
+    Oidc *oidc;
     Cache *accesses;
     Cache *last_accesses;
     Throttle *logins;
@@ -46,7 +47,12 @@ Error *authenticator_new(Arena *arena, Store *store, const AuthOptions *options,
     authenticator->logins = throttle_new(arena, LOGIN_BURST, LOGIN_INTERVAL_MS);
     pthread_mutex_init(&authenticator->admin_logins, NULL);
     *out = authenticator;
-    return NULL;
+    return options->oidc ? oidc_new(arena, options->oidc, &authenticator->oidc) : NULL;
+}
+
+static bool is_outside_token(const Authenticator *authenticator, const char *token)
+{
+    return authenticator->oidc && !text_after(token, TOKEN_PREFIX) && strchr(token, '.');
 }
 
 /* Keyed by the token, which is not stored, so the seal gives no way to guess at the secret. */
@@ -60,8 +66,8 @@ static const char *seal_of(Arena *arena, const Authenticator *authenticator, con
     return text_hex(arena, digest_hmac_sha256(arena, bytes_of(token), secret));
 }
 
-static Error *find_bearer(Arena *arena, const Authenticator *authenticator, const char *token,
-                          Client *out)
+static Error *find_bearer(Arena *arena, const Authenticator *authenticator, Store *store,
+                          const char *token, Client *out)
 {
     if (!text_after(token, TOKEN_PREFIX)) {
         return error_new(arena, ERROR_UNAUTHORIZED,
@@ -69,8 +75,7 @@ static Error *find_bearer(Arena *arena, const Authenticator *authenticator, cons
                          "goes in the \"credential\" setting, or to POST /v1/oauth/tokens");
     }
     StoredToken stored;
-    Error *error =
-        store_read_token(arena, authenticator->store, secret_hash(arena, token), &stored);
+    Error *error = store_read_token(arena, store, secret_hash(arena, token), &stored);
     if (error_is(error, ERROR_NO_SUCH_OBJECT) ||
         (!error &&
          !text_equal(stored.seal, seal_of(arena, authenticator, &stored.client, token)))) {
@@ -82,11 +87,25 @@ static Error *find_bearer(Arena *arena, const Authenticator *authenticator, cons
     return NULL;
 }
 
-static Error *read_access(Arena *arena, const Authenticator *authenticator, const char *token,
-                          Access *out)
+/* Every principal here has a prefix with a colon, so none can be taken for a client. */
+static Error *read_outsider(Arena *arena, const Authenticator *authenticator, Store *store,
+                            const char *token, Access *out)
 {
+    SCRATCH_ARENA(scratch);
+    TextList principals;
+    TRY(error_copy(arena, oidc_identify(scratch, authenticator->oidc, token, &principals)));
+    out->principal = arena_strdup(arena, principals.items[0]);
+    return store_read_grants(arena, store, &principals, &out->grants);
+}
+
+static Error *read_access(Arena *arena, const Authenticator *authenticator, Store *store,
+                          const char *token, Access *out)
+{
+    if (is_outside_token(authenticator, token)) {
+        return read_outsider(arena, authenticator, store, token, out);
+    }
     Client client;
-    TRY(find_bearer(arena, authenticator, token, &client));
+    TRY(find_bearer(arena, authenticator, store, token, &client));
     out->principal = client.name;
     if (text_equal(client.name, ADMIN_CLIENT)) {
         LIST_PUSH(arena, &out->grants, (Grant){0, ADMIN_CLIENT, PRIVILEGE_ADMIN, WHOLE_CATALOG});
@@ -94,11 +113,11 @@ static Error *read_access(Arena *arena, const Authenticator *authenticator, cons
     }
     TextList principals = {0};
     LIST_PUSH(arena, &principals, client.name);
-    return store_read_grants(arena, authenticator->store, &principals, &out->grants);
+    return store_read_grants(arena, store, &principals, &out->grants);
 }
 
-Error *authenticator_identify(Arena *arena, Authenticator *authenticator, const char *token,
-                              const Access **out)
+Error *authenticator_identify(Arena *arena, Authenticator *authenticator, Store *store,
+                              const char *token, const Access **out)
 {
     /* Taken before the database is asked, so an entry is never younger than its stamp says. */
     int64_t moment[] = {authenticator->generation, clock_monotonic_ms() / SECOND_MS};
@@ -110,7 +129,7 @@ Error *authenticator_identify(Arena *arena, Authenticator *authenticator, const 
     Arena *memory = arena_new_child(arena);
     Reading *reading = ARENA_NEW(memory, Reading);
     reading->read_at_ms = clock_monotonic_ms();
-    Error *error = read_access(memory, authenticator, token, &reading->access);
+    Error *error = read_access(memory, authenticator, store, token, &reading->access);
     if (error_is(error, ERROR_UNAUTHORIZED)) {
         cache_remove(authenticator->last_accesses, token);
     }
@@ -191,12 +210,22 @@ Error *authenticator_log_in(Arena *arena, Authenticator *authenticator, const Lo
 Error *authenticator_exchange(Arena *arena, Authenticator *authenticator, const char *token,
                               Issued *out)
 {
+    /* Ours could be exchanged for ever, long after the provider had disowned its user. */
+    if (is_outside_token(authenticator, token)) {
+        return error_new(arena, ERROR_UNAUTHORIZED,
+                         "an identity provider's token is not exchanged: use it as it is until it "
+                         "expires, and point \"oauth2-server-uri\" at the provider for new ones");
+    }
     Client client;
-    TRY(find_bearer(arena, authenticator, token, &client));
+    TRY(find_bearer(arena, authenticator, authenticator->store, token, &client));
     return issue(arena, authenticator, &client, out);
 }
 
 Error *authenticator_revoke(Arena *arena, Authenticator *authenticator, const char *token)
 {
+    if (is_outside_token(authenticator, token)) {
+        return BAD_REQUEST(arena, "cannot revoke an identity provider's token: it stays good here "
+                                  "until it expires, so take away its grants if need be");
+    }
     return store_delete_token(arena, authenticator->store, secret_hash(arena, token));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "auth/access.h"
+#include "auth/oidc.h"
 
 #define ADMIN_CLIENT "admin"
 
@@ -10,14 +11,16 @@ typedef struct Authenticator Authenticator;
 typedef struct {
     const char *admin_secret;
     int64_t token_lifetime_ms;
+    const OidcOptions *oidc; /* NULL if no outside tokens are accepted. */
 } AuthOptions;
 
 /* Ends with `arena`. */
 FALLIBLE Error *authenticator_new(Arena *arena, Store *store, const AuthOptions *options,
                                   Authenticator **out);
 
-/* ERROR_UNAUTHORIZED for a token that is not, or no longer, good. */
-FALLIBLE Error *authenticator_identify(Arena *arena, Authenticator *authenticator,
+/* ERROR_UNAUTHORIZED for a token that is not, or no longer, good. ERROR_UNAVAILABLE if the database
+ * or the issuer would have to say, and cannot. It reads through `store`, the request's own. */
+FALLIBLE Error *authenticator_identify(Arena *arena, Authenticator *authenticator, Store *store,
                                        const char *token, const Access **out);
 
 /* What the token last stood for, if that was in the last 15 minutes, or NULL. Only for showing the
@@ -45,8 +48,9 @@ typedef struct {
 FALLIBLE Error *authenticator_log_in(Arena *arena, Authenticator *authenticator, const Login *login,
                                      Issued *out);
 
-/* Gives a new token for a good one, which stays good until it expires. */
+/* Gives a new token for a good one of ours, which stays good until it expires. */
 FALLIBLE Error *authenticator_exchange(Arena *arena, Authenticator *authenticator,
                                        const char *token, Issued *out);
 
+/* ERROR_BAD_REQUEST for an outside token. */
 FALLIBLE Error *authenticator_revoke(Arena *arena, Authenticator *authenticator, const char *token);

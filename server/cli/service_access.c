@@ -1,11 +1,67 @@
 #include "cli/service_access.h"
 
+#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 
 enum {
     STRONG_SECRET_BYTES = 16
 };
+
+static Error *read_key_source(Arena *arena, const ServeOptions *options, KeySource *out)
+{
+    /* People often have the address of the discovery document at hand, and not the issuer's. */
+    const char *issuer = text_trim(arena, options->oidc_issuer);
+    const char *document = strstr(issuer, "/.well-known/openid-configuration");
+    *out = (KeySource){
+        .issuer =
+            document ? arena_text(arena, (Bytes){issuer, (size_t)(document - issuer)}) : issuer,
+        .refresh_ms = options->oidc_key_refresh_ms};
+    TRY_IN(arena, keyring_check_url(arena, out->issuer, true), "--oidc-issuer");
+    if (options->oidc_jwks_url) {
+        out->keys_url = text_trim(arena, options->oidc_jwks_url);
+        TRY_IN(arena, keyring_check_url(arena, out->keys_url, true), "--oidc-jwks-url");
+    }
+    if (options->oidc_ca_file) {
+        const char *content;
+        TRY(files_absolute_path(arena, options->oidc_ca_file, &out->ca_file));
+        TRY_IN(arena, files_read_text(arena, out->ca_file, &content), "--oidc-ca-file");
+    }
+    return NULL;
+}
+
+/* Gives NULL if there is no issuer. */
+static Error *read_oidc(Arena *arena, const ServeOptions *options, const OidcOptions **out)
+{
+    *out = NULL;
+    if (!options->oidc_issuer) {
+        return options->oidc_audiences.count > 0 || options->oidc_jwks_url || options->oidc_ca_file
+                   ? BAD_REQUEST(arena, "the other --oidc flags need --oidc-issuer")
+                   : NULL;
+    }
+    if (!options->admin_secret) {
+        return BAD_REQUEST(arena, "--oidc-issuer needs --admin-secret, which turns authentication "
+                                  "on and lets someone give the first grants");
+    }
+    OidcOptions *oidc = ARENA_NEW(arena, OidcOptions);
+    TRY(read_key_source(arena, options, &oidc->source));
+    LIST_EACH (typed, &options->oidc_audiences) {
+        const char *audience = text_trim(arena, *typed);
+        if (*audience) {
+            LIST_PUSH(arena, &oidc->audiences, audience);
+        }
+    }
+    if (oidc->audiences.count == 0) {
+        return BAD_REQUEST(arena, "--oidc-issuer needs --oidc-audience, or a token meant for any "
+                                  "of the issuer's other services would be good here");
+    }
+    TRY_IN(arena, jwt_algorithms_parse(arena, options->oidc_algorithms, &oidc->algorithms),
+           "--oidc-algorithms");
+    oidc->user_claim = text_trim(arena, options->oidc_user_claim);
+    oidc->groups_claim = text_trim(arena, options->oidc_groups_claim);
+    *out = oidc;
+    return *oidc->user_claim ? NULL : BAD_REQUEST(arena, "--oidc-user-claim is blank");
+}
 
 Error *service_check_exposure(Arena *arena, const Service *service)
 {
@@ -17,6 +73,8 @@ Error *service_check_exposure(Arena *arena, const Service *service)
         return BAD_REQUEST(arena, "--admin-secret turns authentication on and --allow-anonymous "
                                   "does without it; give only one of them");
     }
+    const OidcOptions *oidc;
+    TRY(read_oidc(arena, options, &oidc));
     if (options->admin_secret || options->allows_anonymous ||
         http_server_is_loopback(service->http)) {
         return NULL;
@@ -37,6 +95,7 @@ Error *service_open_access(Arena *arena, Service *service)
     }
     AuthOptions auth = {.admin_secret = text_trim(arena, options->admin_secret),
                         .token_lifetime_ms = options->token_lifetime_ms};
+    TRY(read_oidc(arena, options, &auth.oidc));
     if (strlen(auth.admin_secret) < STRONG_SECRET_BYTES) {
         LOG(LOG_WARN, "the admin secret is short enough to be guessed",
             LOG_INT("advised_length", STRONG_SECRET_BYTES));

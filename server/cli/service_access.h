@@ -3,7 +3,8 @@
 
 #include "cli/service.h"
 
-/* Refuses to serve other machines with no authentication, unless that was asked for. */
+/* Checks the flags, and refuses to serve other machines with no authentication unless that was
+ * asked for. */
 FALLIBLE Error *service_check_exposure(Arena *arena, const Service *service);
 
 /* The database must be open. */

@@ -1,0 +1,180 @@
+#include "auth/oidc.h"
+
+#include "auth/grants.h"
+#include "auth/secret.h"
+#include "base/cache.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+
+#define CACHE_BYTES (4 * MIB)
+#define REFUSAL(arena, ...) error_new(arena, ERROR_UNAUTHORIZED, __VA_ARGS__)
+
+enum {
+    CLOCK_SKEW_SECONDS = 30,
+    USER_MAX_BYTES = 255,
+    SHOWN_MAX_BYTES = 200,
+};
+
+struct Oidc {
+    OidcOptions options;
+    Keyring *keyring;
+    Cache *signed_tokens; /* By hash, stamped with the key set that vouched for them. */
+};
+
+Error *oidc_new(Arena *arena, const OidcOptions *options, Oidc **out)
+{
+    Oidc *oidc = ARENA_NEW(arena, Oidc);
+    oidc->options = *options;
+    oidc->signed_tokens = cache_new(arena, CACHE_BYTES);
+    *out = oidc;
+    return keyring_start(arena, &options->source, &oidc->keyring);
+}
+
+/* A claim that is one string, or a list of them. Anything else in it is passed over. */
+static TextList strings_of(Arena *arena, const json_t *claim)
+{
+    TextList strings = {0};
+    size_t count = json_is_array(claim) ? json_array_size(claim) : 1;
+    for (size_t i = 0; i < count; i++) {
+        const char *text =
+            json_string_value(json_is_array(claim) ? json_array_get(claim, i) : claim);
+        if (text) {
+            LIST_PUSH(arena, &strings, text);
+        }
+    }
+    return strings;
+}
+
+/* A claim's own name may hold dots, as a URL does. Failing that, they lead into objects. */
+static const json_t *find_claim(Arena *arena, const json_t *claims, const char *name)
+{
+    const json_t *claim = field_get(claims, name);
+    if (claim) {
+        return claim;
+    }
+    TextList steps = text_split(arena, name, '.');
+    LIST_EACH (step, &steps) {
+        claims = field_get(claims, *step);
+    }
+    return claims;
+}
+
+static Error *check_addressing(Arena *arena, const OidcOptions *options, const json_t *claims)
+{
+    const char *issuer = field_string_or(claims, "iss", "");
+    if (!issuer_equal(arena, issuer, options->source.issuer)) {
+        return REFUSAL(arena, "the token's issuer, \"%s\", is not the catalog's --oidc-issuer",
+                       text_shorten(arena, issuer, SHOWN_MAX_BYTES));
+    }
+    TextList audiences = strings_of(arena, field_get(claims, "aud"));
+    LIST_EACH (audience, &audiences) {
+        if (text_list_contains(&options->audiences, *audience)) {
+            return NULL;
+        }
+    }
+    return REFUSAL(arena, "the token's audience, \"%s\", is not the catalog's --oidc-audience",
+                   text_shorten(arena, text_join(arena, &audiences, ", "), SHOWN_MAX_BYTES));
+}
+
+static Error *check_times(Arena *arena, const json_t *claims, int64_t now_ms)
+{
+    const json_t *expiry = field_get(claims, "exp");
+    const json_t *start = field_get(claims, "nbf");
+    if (!json_is_number(expiry) || (start && !json_is_number(start))) {
+        return REFUSAL(arena, "the token needs an \"exp\" claim; it and \"nbf\" must be numbers");
+    }
+    double now_seconds = (double)now_ms / SECOND_MS;
+    if (json_number_value(expiry) + CLOCK_SKEW_SECONDS <= now_seconds) {
+        return REFUSAL(arena, "the token has expired; get a new one from the identity provider");
+    }
+    return start && json_number_value(start) - CLOCK_SKEW_SECONDS > now_seconds
+               ? REFUSAL(arena, "the token is not valid yet; compare the issuer's clock with "
+                                "the catalog's")
+               : NULL;
+}
+
+static bool is_signed_by_any(Arena *arena, const Jwt *jwt, const KeySet *set)
+{
+    LIST_EACH (key, &set->keys) {
+        if (jwt_is_signed_by(arena, jwt, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Error *explain_failure(Arena *arena, const Jwt *jwt, const KeySet *set)
+{
+    LIST_EACH (key, &set->keys) {
+        if (jwt_fits_key(jwt, key)) {
+            return REFUSAL(arena, "the token's signature is wrong, or its RSA key has fewer than "
+                                  "2,048 bits");
+        }
+    }
+    return REFUSAL(arena, "the issuer has no %s key with the token's id, \"%s\"", jwt->algorithm,
+                   text_shorten(arena, jwt->key_id ? jwt->key_id : "", SHOWN_MAX_BYTES));
+}
+
+static Bytes stamp_of(const KeySet *set)
+{
+    return (Bytes){(const char *)&set->serial, sizeof set->serial};
+}
+
+static Error *check_signature(Arena *arena, Oidc *oidc, const char *token, const Jwt *jwt)
+{
+    const KeySet *set;
+    TRY(keyring_get(arena, oidc->keyring, &set));
+    const char *hash = secret_hash(arena, token);
+    if (cache_get(arena, oidc->signed_tokens, hash, stamp_of(set))) {
+        return NULL;
+    }
+    if (!is_signed_by_any(arena, jwt, set)) {
+        const KeySet *tried = set;
+        TRY(keyring_refresh(arena, oidc->keyring, &set));
+        if (set == tried || !is_signed_by_any(arena, jwt, set)) {
+            return explain_failure(arena, jwt, set);
+        }
+    }
+    cache_put(oidc->signed_tokens, hash, stamp_of(set), "signed", arena_new_child(arena));
+    return NULL;
+}
+
+static Error *read_principals(Arena *arena, const OidcOptions *options, const json_t *claims,
+                              TextList *out)
+{
+    const char *user = json_string_value(find_claim(arena, claims, options->user_claim));
+    if (!user || !*user || strlen(user) > USER_MAX_BYTES) {
+        return REFUSAL(arena, "the token needs a \"%s\" claim, of at most %d bytes of text",
+                       options->user_claim, USER_MAX_BYTES);
+    }
+    /* Many providers let their users type in any address. Some write this claim as text. */
+    const json_t *is_verified = field_get(claims, "email_verified");
+    if (text_equal(options->user_claim, "email") && is_verified && !json_is_true(is_verified) &&
+        !text_equal(json_string_value(is_verified), "true")) {
+        return REFUSAL(arena, "the issuer has not verified the token's e-mail address");
+    }
+    *out = (TextList){0};
+    LIST_PUSH(arena, out, arena_printf(arena, USER_PREFIX "%s", user));
+    TextList groups = strings_of(arena, find_claim(arena, claims, options->groups_claim));
+    LIST_EACH (group, &groups) {
+        LIST_PUSH(arena, out, arena_printf(arena, GROUP_PREFIX "%s", *group));
+    }
+    return NULL;
+}
+
+/* The signature comes last, so that tokens meant for others cause no call to the issuer. */
+Error *oidc_identify(Arena *arena, Oidc *oidc, const char *token, TextList *out)
+{
+    const OidcOptions *options = &oidc->options;
+    Jwt jwt;
+    TRY(jwt_parse(arena, token, &jwt));
+    if (!text_list_contains(&options->algorithms, jwt.algorithm)) {
+        return REFUSAL(arena, "the token's algorithm, \"%s\", is not among --oidc-algorithms",
+                       text_shorten(arena, jwt.algorithm, 40));
+    }
+    TRY(check_addressing(arena, options, jwt.claims));
+    TRY(check_times(arena, jwt.claims, clock_wall_ms()));
+    TRY(check_signature(arena, oidc, token, &jwt));
+    return read_principals(arena, options, jwt.claims, out);
+}
