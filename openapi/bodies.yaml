@@ -125,6 +125,7 @@ Loaded:
     metadata-location: {type: string, description: Absent for a staged create.}
     metadata: {type: object}
     config: {$ref: "#/Strings"}
+    storage-credentials: {$ref: "#/StorageCredentials"}
     labels:
       type: object
       required: [object-labels]
@@ -370,11 +371,17 @@ Credentials:
   type: object
   required: [storage-credentials]
   properties:
-    storage-credentials:
-      type: array
-      items:
-        type: object
-        required: [prefix, config]
-        properties:
-          prefix: {type: string}
-          config: {type: object, additionalProperties: {type: string}}
+    storage-credentials: {$ref: "#/StorageCredentials"}
+
+StorageCredentials:
+  description: Short-lived keys for the table's locations, from a server that vends them.
+  type: array
+  items:
+    type: object
+    required: [prefix, config]
+    properties:
+      prefix: {type: string}
+      config:
+        $ref: "#/Strings"
+        required: [s3.access-key-id, s3.secret-access-key, s3.session-token,
+                   s3.session-token-expires-at-ms, client.region]

@@ -1,5 +1,6 @@
 #include "api/loaded.h"
 
+#include "api/credentials.h"
 #include "api/errors.h"
 #include "api/query.h"
 #include "base/digest.h"
@@ -11,15 +12,21 @@ typedef struct {
     const Contract *contract; /* NULL for a view with no upstreams. */
     bool has_only_ref_snapshots;
     bool wants_config;
+    Delegation delegation;
 } Answer;
 
-void reply_contract_headers(Arena *arena, Call *call, const Contract *contract)
+static void reply_verdict(Arena *arena, Call *call, const Contract *contract)
 {
     reply_header(arena, call, "Freshberg-Status", status_name(contract->status));
     reply_header(arena, call, "Freshberg-As-Of", timestamp_format(arena, contract->as_of.at_ms));
     reply_header(arena, call, "Freshberg-Watermark",
                  timestamp_format(arena, contract->watermark.time_ms));
     reply_header(arena, call, "Freshberg-Health", health_name(contract->health.status));
+}
+
+void reply_contract_headers(Arena *arena, Call *call, const Contract *contract)
+{
+    reply_verdict(arena, call, contract);
     /* A verdict ages, so no proxy may repeat one without asking. */
     reply_header(arena, call, "Cache-Control", "no-cache");
 }
@@ -61,8 +68,12 @@ static bool wants_config(Arena *arena, const Call *call)
     return call_is_from_pyiceberg(call);
 }
 
+/* NULL for a staged create. Also for an answer with keys: on 304 Java goes on with the old ones. */
 static const char *entity_tag(Arena *arena, const Answer *answer)
 {
+    if (!answer->loaded->relation.metadata_location || delegation_is_present(&answer->delegation)) {
+        return NULL;
+    }
     JsonWriter covered = json_writer(arena);
     buffer_reserve(&covered.buffer, KIB);
     write_string(&covered, NULL, answer->loaded->relation.metadata_location);
@@ -77,15 +88,18 @@ static const char *entity_tag(Arena *arena, const Answer *answer)
 
 static void write_config(JsonWriter *writer, const Call *call, const Answer *answer)
 {
+    bool has_labels = answer->contract && answer->wants_config;
     write_object_start(writer, "config");
-    if (answer->contract && answer->wants_config) {
+    if (has_labels) {
         contract_write_labels(writer, answer->contract);
+    }
+    if (delegation_is_present(&answer->delegation)) {
+        delegation_write_config(writer, call, &answer->delegation);
+    } else if (has_labels && http_header(call->request, "Freshberg-Config")) {
         /* DuckDB refuses a `config` that has keys but no region. PyIceberg would prefer this one
          * to its user's. */
-        if (http_header(call->request, "Freshberg-Config")) {
-            write_string(writer, "client.region",
-                         field_string_or(call->api->client_defaults, "client.region", "us-east-1"));
-        }
+        write_string(writer, "client.region",
+                     field_string_or(call->api->client_defaults, "client.region", "us-east-1"));
     }
     write_object_end(writer);
 }
@@ -109,6 +123,7 @@ static void reply_body(Arena *arena, Call *call, const Answer *answer)
     buffer_reserve(&tail.buffer, 2 * KIB);
     tail.needs_comma = true;
     write_config(&tail, call, answer);
+    delegation_write_credentials(&tail, call, &answer->delegation);
     if (answer->contract) {
         write_object_start(&tail, "labels");
         write_object_start(&tail, "object-labels");
@@ -121,26 +136,28 @@ static void reply_body(Arena *arena, Call *call, const Answer *answer)
     reply_written(arena, call, &tail);
 }
 
-static Answer begin_answer(Arena *arena, Call *call, const Loaded *loaded,
-                           const Judgement *judgement)
+static Error *begin_answer(Arena *arena, Call *call, const Loaded *loaded,
+                           const Judgement *judgement, Answer *out)
 {
-    Answer answer = {.loaded = loaded, .wants_config = wants_config(arena, call)};
-    if (judgement_has_contract(judgement)) {
-        answer.contract = &judgement->contract;
-        reply_contract_headers(arena, call, answer.contract);
+    *out = (Answer){.loaded = loaded, .wants_config = wants_config(arena, call)};
+    out->contract = judgement_has_contract(judgement) ? &judgement->contract : NULL;
+    TRY(delegation_prepare(arena, call, &loaded->relation, &out->delegation));
+    if (out->contract && delegation_is_present(&out->delegation)) {
+        reply_verdict(arena, call, out->contract);
+    } else if (out->contract) {
+        reply_contract_headers(arena, call, out->contract);
     }
     call->answered_relation_id = loaded->relation.id;
-    return answer;
+    return NULL;
 }
 
 Error *reply_loaded(Arena *arena, Call *call, const Loaded *loaded)
 {
     Judgement judgement;
     TRY(judge(arena, call->catalog, &loaded->relation, &judgement));
-    Answer answer = begin_answer(arena, call, loaded, &judgement);
-    if (loaded->relation.metadata_location) {
-        reply_header(arena, call, "ETag", entity_tag(arena, &answer));
-    }
+    Answer answer;
+    TRY(begin_answer(arena, call, loaded, &judgement, &answer));
+    reply_header(arena, call, "ETag", entity_tag(arena, &answer));
     reply_body(arena, call, &answer);
     return NULL;
 }
@@ -159,11 +176,12 @@ Error *reply_load(Arena *arena, Call *call, const Loaded *loaded, const Judgemen
     if (mode && *mode && !is_refs && !text_equal_ignoring_case(mode, "all")) {
         return BAD_REQUEST(arena, "parameter \"snapshots\" must be \"all\" or \"refs\"");
     }
-    Answer answer = begin_answer(arena, call, loaded, judgement);
+    Answer answer;
+    TRY(begin_answer(arena, call, loaded, judgement, &answer));
     answer.has_only_ref_snapshots = is_refs;
     const char *tag = entity_tag(arena, &answer);
     reply_header(arena, call, "ETag", tag);
-    if (is_known_to_client(call->request, tag)) {
+    if (tag && is_known_to_client(call->request, tag)) {
         call->response->status = 304;
     } else {
         reply_body(arena, call, &answer);

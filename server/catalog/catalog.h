@@ -7,10 +7,13 @@
 #include "storage/storage.h"
 #include "store/receipts.h"
 
+typedef struct Vendor Vendor;
+
 /* Thread-safe. A copy whose store is a transaction does its reading in that transaction. */
 typedef struct {
     Store *store;
     const Storage *storage;
+    const Vendor *vendor; /* NULL unless clients are given storage keys. */
     const char *warehouse;
     int64_t purge_after_ms;
     int64_t history_retention_ms;

@@ -133,8 +133,8 @@ static Error *attempt(Arena *arena, const S3Client *client, const S3Request *req
                       Reaction *out_reaction)
 {
     *out_reaction = TRY_AGAIN;
-    const IssuedKeys *keys;
-    TRY(s3_credentials_get(arena, client->credentials, &keys));
+    const IssuedKeys *keys = request->keys;
+    TRY(keys ? NULL : s3_credentials_get(arena, client->credentials, &keys));
     AwsRequest addressed = address(arena, client, request);
     HttpCall call = {.method = request->method,
                      .url = arena_printf(arena, "%s://%s%s%s%s", client->endpoint.scheme,

@@ -19,6 +19,7 @@ typedef struct {
     NameValues query;
     Bytes body;
     size_t limit_bytes;
+    const IssuedKeys *keys; /* NULL for the client's own. */
 } S3Request;
 
 /* Gives the body of a 2xx reply. ERROR_NO_SUCH_OBJECT only if the store says NoSuchKey;

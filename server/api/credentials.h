@@ -1,0 +1,27 @@
+/* Vended storage keys, in the answers that carry a table. */
+#pragma once
+
+#include "api/call.h"
+#include "catalog/vending.h"
+
+typedef struct {
+    Vended vended;
+    const char *refresh_path;
+    const char *failure; /* Why a create or a register, which stands, comes with no keys. */
+} Delegation;
+
+static inline bool delegation_is_present(const Delegation *delegation)
+{
+    return delegation->vended.issued || delegation->failure;
+}
+
+/* Gets keys if the route gives any and the client asked for them, and forbids caching then. */
+FALLIBLE Error *delegation_prepare(Arena *arena, Call *call, const Relation *relation,
+                                   Delegation *out);
+
+/* Members of `config`, where older clients look for keys. */
+void delegation_write_config(JsonWriter *writer, const Call *call, const Delegation *delegation);
+
+/* The member `storage-credentials`, if there are keys. */
+void delegation_write_credentials(JsonWriter *writer, const Call *call,
+                                  const Delegation *delegation);

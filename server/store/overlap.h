@@ -1,0 +1,11 @@
+/* For the store's own files: SQL that compares the prefixes of two rows, `own` and `other`.
+ * OVERLAPS_OWN needs `own` to have the column that ANCESTRY makes from a prefix's `parts`. */
+#pragma once
+
+/* "0" follows "/", so the range holds what lies under the prefix. */
+#define IS_BELOW_OWN(path) "(" path " > own.prefix || '/' AND " path " < own.prefix || '0')"
+#define IS_WITHIN_OWN(path) "(" path " = own.prefix OR " IS_BELOW_OWN(path) ")"
+#define OVERLAPS_OWN "(other.prefix = ANY(own.ancestry) OR " IS_BELOW_OWN("other.prefix") ")"
+#define ANCESTRY                                                                            \
+    "ARRAY(SELECT array_to_string(parts[:n], '/') FROM generate_subscripts(parts, 1) AS n)" \
+    " AS ancestry"
