@@ -32,6 +32,13 @@ static const char *decode_base64(Arena *arena, const char *text)
                                                                               : (const char *)plain;
 }
 
+/* `curl -d` sends a plus sign as it is, and a form reads that as a space. */
+static const char *with_plus_signs(Arena *arena, const char *secret)
+{
+    TextList words = text_split(arena, secret, ' ');
+    return text_join(arena, &words, "+");
+}
+
 /* The form wins, because Java sends a user's credentials there, under its catalog's header. */
 static Login read_login(Arena *arena, const TokenRequest *request)
 {
@@ -40,6 +47,9 @@ static Login read_login(Arena *arena, const TokenRequest *request)
                    .secret = form_text(arena, request, "client_secret"),
                    .address = http->peer_address};
     const char *basic = guard_credentials(arena, http, "Basic");
+    if (login.secret) {
+        login.other_spelling = with_plus_signs(arena, fields_find(&request->form, "client_secret"));
+    }
     if (login.secret || !basic) {
         return login;
     }
@@ -123,6 +133,10 @@ Error *post_token(Arena *arena, Call *call)
     Issued issued = {0};
     Error *error = grant_token(arena, &request, &issued);
     reply_header(arena, call, "Cache-Control", "no-store");
+    /* Without it Java gives up its refresh within seconds, and for good. */
+    if (error_is(error, ERROR_UNAVAILABLE)) {
+        reply_header(arena, call, "Retry-After", "5");
+    }
     if (error && error->kind != ERROR_BAD_REQUEST && error->kind != ERROR_UNAUTHORIZED) {
         return error;
     }

@@ -14,6 +14,8 @@
 
 #define CACHE_BYTES (8 * MIB)
 #define RECALL_MS (15 * MINUTE_MS)
+/* For a request that was sent just in time: Java does not resend one that gets 401. */
+#define EXPIRY_GRACE_MS (2 * SECOND_MS)
 #define LOGIN_INTERVAL_MS (6 * SECOND_MS)
 
 enum {
@@ -154,15 +156,28 @@ void authenticator_forget(Authenticator *authenticator)
 static Error *issue(Arena *arena, const Authenticator *authenticator, const Client *client,
                     Issued *out)
 {
+    int64_t lifetime_ms = authenticator->options.token_lifetime_ms;
     *out = (Issued){.token = secret_new(arena, TOKEN_PREFIX),
                     .principal = client->name,
-                    .lifetime_ms = authenticator->options.token_lifetime_ms};
+                    .lifetime_ms = lifetime_ms};
     StoredToken stored = {secret_hash(arena, out->token), *client,
                           seal_of(arena, authenticator, client, out->token)};
-    Error *error = store_add_token(arena, authenticator->store, &stored, out->lifetime_ms);
+    Error *error =
+        store_add_token(arena, authenticator->store, &stored, lifetime_ms + EXPIRY_GRACE_MS);
     return error_is(error, ERROR_NO_SUCH_OBJECT)
                ? error_new(arena, ERROR_UNAUTHORIZED, "the client has been deleted")
                : error;
+}
+
+/* A job that keeps trying an old secret of ours, with no id, must not lock out the administrator.
+ */
+static bool is_admin_login(const Authenticator *authenticator, const Login *login)
+{
+    if (login->client_id) {
+        return text_equal(login->client_id, ADMIN_CLIENT);
+    }
+    return !text_after(login->secret, SECRET_PREFIX) ||
+           text_after(authenticator->options.admin_secret, SECRET_PREFIX);
 }
 
 /* The secrets that we make cannot be guessed, so only the administrator's, which a person chose,
@@ -170,7 +185,7 @@ static Error *issue(Arena *arena, const Authenticator *authenticator, const Clie
 static Error *check_admin_secret(Arena *arena, Authenticator *authenticator, const Login *login,
                                  int64_t *out_wait_ms)
 {
-    bool is_for_admin = !login->client_id || text_equal(login->client_id, ADMIN_CLIENT);
+    bool is_for_admin = is_admin_login(authenticator, login);
     const char *key = arena_printf(arena, "%d%s", is_for_admin, login->address);
     /* Or many right logins at once would use up the allowance before any was refunded. */
     LOCK(&authenticator->admin_logins);
