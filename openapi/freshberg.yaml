@@ -658,6 +658,16 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Probe"}
         default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Read the state of the server and of its tables, for Prometheus
+      responses:
+        "200":
+          description: The tables that the caller may see; with `monitor` on the catalog, all else too
+          content:
+            text/plain: {schema: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
 
 components:
   securitySchemes:

@@ -162,3 +162,24 @@ find_minio() {
         say "No MinIO: the S3 tests will be skipped. FRESHBERG_TEST_MINIO can name its binary."
     fi
 }
+
+# Debian's promtool comes with a server that would start if it were installed, so it is unpacked.
+unpack_promtool() (
+    [[ ! -x $1/usr/bin/promtool ]] || return 0
+    has_program apt-get && mkdir -p "$1" && cd "$1" || return
+    say "Unpacking Debian's prometheus package in $1"
+    quietly apt-get download prometheus && dpkg-deb --extract prometheus_*.deb . && rm ./*.deb
+)
+
+# Exports FRESHBERG_TEST_PROMTOOL if there is a promtool to be had.
+find_promtool() {
+    if [[ -n ${FRESHBERG_TEST_PROMTOOL:-} ]]; then
+        return
+    elif has_program promtool; then
+        export FRESHBERG_TEST_PROMTOOL=promtool
+    elif with_cache_lock unpack_promtool "$cache_dir/prometheus"; then
+        export FRESHBERG_TEST_PROMTOOL=$cache_dir/prometheus/usr/bin/promtool
+    else
+        say "No promtool: its checks will be skipped. FRESHBERG_TEST_PROMTOOL can name it."
+    fi
+}

@@ -6,6 +6,7 @@
 
 /* Long enough to ride out a burst, which not every client would retry. */
 #define PATIENCE_MS (2 * SECOND_MS)
+#define MOST_SCRAPES 4
 #define LARGE_TREE_BYTES (16 * MIB)
 
 static const struct {
@@ -17,13 +18,15 @@ static const struct {
     [LANE_READ] = {"read", "reads under way", "--max-requests", PATIENCE_MS},
     [LANE_CHANGE] = {"change", "changes under way", "--max-requests", PATIENCE_MS},
     [LANE_WAIT] = {"wait", "requests waiting at gates", "half of --max-connections", 0},
+    [LANE_SCRAPE] = {"scrape", "scrapes under way", "fixed", PATIENCE_MS},
 };
 
 Admission admission_new(Arena *arena, AdmissionLimits limits)
 {
     return (Admission){.lanes = {[LANE_READ] = quota_new(arena, limits.working_requests),
                                  [LANE_CHANGE] = quota_new(arena, limits.working_requests),
-                                 [LANE_WAIT] = quota_new(arena, limits.waiting_requests)},
+                                 [LANE_WAIT] = quota_new(arena, limits.waiting_requests),
+                                 [LANE_SCRAPE] = quota_new(arena, MOST_SCRAPES)},
                        .trees = budget_new(arena, limits.tree_memory_bytes)};
 }
 

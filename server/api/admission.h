@@ -8,7 +8,8 @@
 typedef enum {
     LANE_READ,
     LANE_CHANGE,
-    LANE_WAIT, /* Gates that may be held for minutes, and cost nothing meanwhile. */
+    LANE_WAIT,   /* Gates that may be held for minutes, and cost nothing meanwhile. */
+    LANE_SCRAPE, /* The part of `/metrics` that reads every table. */
     LANE_COUNT,
 } Lane;
 

@@ -81,6 +81,31 @@ static void log_call(Arena *arena, const Call *call, const Error *error)
         LOG_TEXT("error", error ? text_shorten(arena, error->message, 1000) : NULL));
 }
 
+/* A request that was refused unread still counts under the route that it was meant for. */
+static const Route *intended_route(Arena *arena, const Call *call)
+{
+    if (!call->request->refusal) {
+        return call->route;
+    }
+    HttpResponse unsent = {0};
+    Call search = {.request = call->request, .response = &unsent};
+    (void)!route_find(arena, &search);
+    return search.route;
+}
+
+static void count_call(Arena *arena, const Call *call, const Error *error)
+{
+    Answered answered = {
+        .route = intended_route(arena, call),
+        .is_head = text_equal(call->request->method, "HEAD"),
+        .status = call->response->status,
+        .is_conflict = error_is(error, ERROR_COMMIT_CONFLICT) || error_is(error, ERROR_LOST_SWAP),
+        .is_timed = !call->route || lane_of(call) != LANE_WAIT,
+        .duration_us = clock_monotonic_us() - call->caller.started_us,
+    };
+    traffic_count(call->api->traffic, &answered);
+}
+
 void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpResponse *response)
 {
     Call call = {.api = api, .request = request, .response = response};
@@ -91,6 +116,7 @@ void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpRespons
         reply_error(arena, &call, error);
     }
     guard_record(arena, &call);
+    count_call(arena, &call, error);
     log_call(arena, &call, error);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/admission.h"
+#include "api/traffic.h"
 #include "auth/authenticator.h"
 #include "catalog/watch.h"
 #include "catalog/webhooks.h"
@@ -14,6 +15,9 @@ typedef struct {
     TextList allowed_hosts;
     Watch *watch;
     Admission admission;
+    Traffic *traffic;
+    const HttpServer *http;
+    size_t metrics_table_limit;
     HttpClient *webhook_client;
     json_t *client_defaults;  /* Settings that `/v1/config` offers to clients. */
     double request_price_usd; /* Of 1,000 writes to the object store. */

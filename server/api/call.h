@@ -4,8 +4,6 @@
 #include "api/api.h"
 #include "base/json_writer.h"
 
-typedef struct Route Route;
-
 typedef struct {
     const Api *api;
     const Catalog *catalog;

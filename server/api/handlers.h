@@ -36,6 +36,9 @@ Handler get_contract, post_heartbeat, retire_writer;
 /* overview.c */
 Handler list_contracts;
 
+/* metrics.c */
+Handler get_metrics;
+
 /* history.c */
 Handler list_history, list_events;
 

@@ -107,5 +107,6 @@ const Route routes[] = {
     {"GET", "/v1/config", get_config, SIGNED_IN, 0, NULL},
     {"GET", "/healthz", get_liveness, OPEN, ROUTE_PROBE, NULL},
     {"GET", "/readyz", get_readiness, OPEN, ROUTE_PROBE, NULL},
+    {"GET", "/metrics", get_metrics, SIGNED_IN, ROUTE_PROBE, NULL},
     {0},
 };

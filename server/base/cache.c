@@ -25,6 +25,9 @@ struct Cache {
     Entry *by_use; /* Least recently used first. */
     size_t size_bytes;
     size_t limit_bytes;
+    uint64_t hits;
+    uint64_t fills;
+    uint64_t evictions;
 };
 
 static Entry *find(Cache *cache, const char *key)
@@ -82,6 +85,7 @@ const void *cache_get(Arena *arena, Cache *cache, const char *key, Bytes stamp)
     }
     DL_DELETE(cache->by_use, entry);
     DL_APPEND(cache->by_use, entry);
+    cache->hits++;
     arena_keep(arena, entry->memory);
     return entry->value;
 }
@@ -109,11 +113,14 @@ static void insert(Cache *cache, Entry *entry, Entry **evicted)
 {
     LOCK(&cache->mutex);
     evict(cache, find(cache, entry->key), evicted);
+    cache->fills++;
     if (entry->size_bytes > cache->limit_bytes) {
+        cache->evictions++;
         LL_PREPEND(*evicted, entry);
         return;
     }
     while (cache->size_bytes + entry->size_bytes > cache->limit_bytes) {
+        cache->evictions++;
         evict(cache, cache->by_use, evicted);
     }
     HASH_ADD_STR(cache->by_key, key, entry);
@@ -138,8 +145,14 @@ void cache_remove(Cache *cache, const char *key)
     free_entries(&evicted);
 }
 
-size_t cache_size(Cache *cache)
+CacheStatistics cache_statistics(Cache *cache)
 {
     LOCK(&cache->mutex);
-    return cache->size_bytes;
+    return (CacheStatistics){cache->size_bytes, cache->limit_bytes, cache->hits, cache->fills,
+                             cache->evictions};
+}
+
+size_t cache_size(Cache *cache)
+{
+    return cache_statistics(cache).size_bytes;
 }

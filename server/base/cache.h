@@ -5,6 +5,8 @@
  * value gives way as soon as its successor arrives. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/arena.h"
 
 typedef struct Cache Cache;
@@ -20,4 +22,15 @@ const void *cache_get(Arena *arena, Cache *cache, const char *key, Bytes stamp);
 void cache_put(Cache *cache, const char *key, Bytes stamp, const void *value, Arena *memory);
 
 void cache_remove(Cache *cache, const char *key);
+
+/* Misses are not counted, since a caller may look in several places for one value. */
+typedef struct {
+    size_t size_bytes;
+    size_t limit_bytes;
+    uint64_t hits;
+    uint64_t fills;
+    uint64_t evictions; /* For lack of room: giving way to a successor is none. */
+} CacheStatistics;
+
+CacheStatistics cache_statistics(Cache *cache);
 size_t cache_size(Cache *cache);

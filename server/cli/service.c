@@ -189,6 +189,9 @@ static Error *take_requests(Arena *arena, Service *service)
                               .waiting_requests = http.connection_limit / 2,
                               .tree_memory_bytes = memory_bytes - http.body_memory_bytes};
     service->api.admission = admission_new(arena, limits);
+    service->api.traffic = traffic_new(arena);
+    service->api.http = service->http;
+    service->api.metrics_table_limit = (size_t)options->metrics_table_limit;
     return http_server_start(arena, service->http, &http);
 }
 

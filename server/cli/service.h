@@ -40,6 +40,7 @@ typedef struct {
     int64_t request_limit;
     int64_t client_timeout_ms;
     int64_t idle_timeout_ms;
+    int64_t metrics_table_limit;
     int64_t cache_size_bytes;
     int64_t database_connections;
 } ServeOptions;

@@ -12,6 +12,8 @@ struct Pool {
     size_t taken;
     Connection **idle; /* A stack, so that the busiest stay warm. */
     size_t idle_count;
+    size_t waiters;
+    uint64_t timeouts;
 };
 
 static void close_pool(void *resource)
@@ -42,11 +44,14 @@ static bool take_place(Pool *pool, int64_t patience_ms, Connection **out)
 {
     int64_t deadline_ms = clock_monotonic_ms() + patience_ms;
     LOCK(&pool->mutex);
-    while (pool->taken == pool->limit) {
-        if (!condition_wait_until(&pool->has_room, &pool->mutex, deadline_ms) &&
-            pool->taken == pool->limit) {
-            return false;
-        }
+    pool->waiters++;
+    while (pool->taken == pool->limit &&
+           condition_wait_until(&pool->has_room, &pool->mutex, deadline_ms)) {
+    }
+    pool->waiters--;
+    if (pool->taken == pool->limit) {
+        pool->timeouts++;
+        return false;
     }
     pool->taken++;
     *out = pool->idle_count > 0 ? pool->idle[--pool->idle_count] : NULL;
@@ -81,4 +86,11 @@ Error *pool_take(Arena *arena, Pool *pool, int64_t patience_ms, Connection **out
         pool_give_back(pool, NULL);
     }
     return error;
+}
+
+PoolStatistics pool_statistics(Pool *pool)
+{
+    LOCK(&pool->mutex);
+    return (PoolStatistics){pool->taken, pool->idle_count, pool->limit, pool->waiters,
+                            pool->timeouts};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/connection.h"
+#include "store/store.h"
 
 typedef struct Pool Pool;
 
@@ -10,3 +11,4 @@ Pool *pool_new(Arena *arena, const char *connection_string, size_t limit);
 /* ERROR_UNAVAILABLE if the database cannot be reached, or no connection comes free in time. */
 FALLIBLE Error *pool_take(Arena *arena, Pool *pool, int64_t patience_ms, Connection **out);
 void pool_give_back(Pool *pool, Connection *connection);
+PoolStatistics pool_statistics(Pool *pool);

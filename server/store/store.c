@@ -8,6 +8,7 @@
 #include "store/sql.h"
 
 #define POOL_PATIENCE_MS (5 * SECOND_MS)
+#define TIME_PER_MIB_MS (2 * SECOND_MS)
 #define HURRIED_PATIENCE_MS (2 * SECOND_MS)
 
 struct Store {
@@ -40,6 +41,11 @@ const char *store_server_id(const Store *store)
     return store->server_id;
 }
 
+PoolStatistics store_pool_statistics(Store *store)
+{
+    return pool_statistics(store->pool);
+}
+
 static Error *known_to_have_failed(Error *error)
 {
     if (error_is(error, ERROR_OUTCOME_UNKNOWN)) {
@@ -48,13 +54,23 @@ static Error *known_to_have_failed(Error *error)
     return error;
 }
 
+/* A commit may carry 100,000 rows of history, and must not be taken for a frozen database. */
+static int64_t timeout_of(const Store *store, const Statement *statement)
+{
+    size_t size_bytes = 0;
+    for (int i = 0; i < statement->parameter_count; i++) {
+        size_bytes += statement->parameters[i] ? strlen(statement->parameters[i]) : 0;
+    }
+    return store->is_hurried
+               ? HURRIED_PATIENCE_MS
+               : statement->timeout_ms + (int64_t)(size_bytes / MIB) * TIME_PER_MIB_MS;
+}
+
 static Error *run_alone(Arena *arena, Store *store, const Statement *statement, PGresult **out)
 {
-    Statement timed = *statement;
-    timed.timeout_ms = store->is_hurried ? HURRIED_PATIENCE_MS : statement->timeout_ms;
     Connection *connection;
-    TRY(pool_take(arena, store->pool, MIN(timed.timeout_ms, POOL_PATIENCE_MS), &connection));
-    Error *error = connection_run(arena, connection, &timed, out);
+    TRY(pool_take(arena, store->pool, MIN(statement->timeout_ms, POOL_PATIENCE_MS), &connection));
+    Error *error = connection_run(arena, connection, statement, out);
     pool_give_back(store->pool, connection);
     return error;
 }
@@ -83,7 +99,9 @@ static Error *run(Arena *arena, Store *store, const Statement *statement, bool c
 Error *sql_run(Arena *arena, Store *store, const Statement *statement, bool changes, Rows *out)
 {
     PGresult *result = NULL;
-    TRY(run(arena, store, statement, changes, &result));
+    Statement timed = *statement;
+    timed.timeout_ms = timeout_of(store, statement);
+    TRY(run(arena, store, &timed, changes, &result));
     if (out) {
         *out = (Rows){result, PQntuples(result)};
     }

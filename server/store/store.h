@@ -19,6 +19,16 @@ const char *store_server_id(const Store *store);
 /* The database's time. */
 FALLIBLE Error *store_now(Arena *arena, Store *store, int64_t *out_ms);
 
+typedef struct {
+    size_t busy;
+    size_t idle;
+    size_t limit;
+    size_t waiters;
+    uint64_t timeouts;
+} PoolStatistics;
+
+PoolStatistics store_pool_statistics(Store *store);
+
 /* Declares a transaction that is rolled back when the scope ends, unless it was committed. While
  * it is open, use no other handle: the pool may have no second connection. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared. */

@@ -257,6 +257,7 @@ def test_two_thousand_clients_of_a_frozen_database_get_clear_errors(
         with ThreadPoolExecutor() as pool:
             readiness = pool.submit(server.client().error, "GET", "/readyz", 503)
             server.client().get("/healthz")
+            assert "\nfreshberg_database_up 0\n" in server.rest.send("GET", "/metrics").text
             assert "database" in readiness.result()["message"]
         assert "database" in refusal(commit, 503)
         # Two may be waiting for a statement of their own, which has longer.

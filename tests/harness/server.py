@@ -102,6 +102,10 @@ class Server:
     def port(self) -> int:
         return int(self.url.rpartition(":")[2])
 
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def memory_bytes(self, measure: str = "VmRSS") -> int:
         """Resident now, or with `VmHWM` at its peak."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
