@@ -62,6 +62,7 @@ Evidence evidence_in_past(Arena *arena, const Evidence *now, const TableState *h
     PolicyLayers layers = policy_layers_of_settings(arena, head->properties, settings);
     Evidence past = {.identifier = now->identifier,
                      .name = now->name,
+                     .is_concealed = now->is_concealed,
                      .state = *head,
                      .policy = policy_resolve(arena, &layers),
                      .survey = {.column = now->survey.column ? now->survey.column : "unknown",

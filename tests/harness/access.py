@@ -1,9 +1,12 @@
 """Principals of a server that has authentication on."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from harness.clients import RestClient, unique_name
+from harness.clients import RestClient, open_catalog, unique_name
+
+if TYPE_CHECKING:
+    from pyiceberg.catalog import Catalog
 
 ADMIN_SECRET = "an admin secret+with:odd%20characters"
 
@@ -25,6 +28,15 @@ class SignedIn(RestClient):
     @property
     def credential(self) -> str:
         return f"{self.name}:{self.secret}"
+
+    def catalog(self) -> "Catalog":
+        return open_catalog(self.url, {"token": self.token})
+
+    def new_namespace(self, *levels: str, **properties: str) -> str:
+        """The last level, which without `levels` is a new name."""
+        levels = levels or (unique_name("ns"),)
+        self.post("/v1/namespaces", {"namespace": levels, "properties": properties})
+        return levels[-1]
 
     def grant(
         self,
