@@ -21,6 +21,19 @@ static Error *folder_of_namespace(Arena *arena, const Catalog *catalog, const ch
     return NULL;
 }
 
+static Error *read_home(Arena *arena, const Catalog *catalog, Store *store, const char *name,
+                        const char **out)
+{
+    json_t *properties;
+    TRY(store_read_namespace(arena, store, name, &properties));
+    return folder_of_namespace(arena, catalog, name, properties, out);
+}
+
+static bool lies_under(const char *folder, const char *place)
+{
+    return location_contains(folder, place) && !text_equal(folder, place);
+}
+
 /* A free location is not enough: another namespace's tables may come to lie inside it. */
 static Error *check_confined(Arena *arena, const Catalog *catalog, const Relation *relation,
                              const TextList *places)
@@ -31,15 +44,12 @@ static Error *check_confined(Arena *arena, const Catalog *catalog, const Relatio
     const char *name = relation->identifier.namespace_name;
     const char *home = NULL;
     if (access_allows(catalog->access, PRIVILEGE_WRITE, target_namespace(name))) {
-        json_t *properties;
-        TRY(store_read_namespace(arena, catalog->store, name, &properties));
-        TRY(folder_of_namespace(arena, catalog, name, properties, &home));
+        TRY(read_home(arena, catalog, catalog->store, name, &home));
     }
     TextList own;
     TRY(store_read_prefixes(arena, catalog->store, relation->id, &own));
     LIST_EACH (place, places) {
-        bool is_at_home = home && location_contains(home, *place) && !text_equal(home, *place);
-        if (!is_at_home && !territory_covers(&own, *place)) {
+        if (!(home && lies_under(home, *place)) && !territory_covers(&own, *place)) {
             return error_new(arena, ERROR_FORBIDDEN,
                              "cannot use location \"%s\": principal \"%s\" may only choose one "
                              "under %s",
@@ -123,7 +133,9 @@ Error *rights_check_draft(Arena *arena, const Catalog *catalog, const Draft *dra
 
 bool rights_guard_overlap(const Catalog *catalog, const Draft *draft)
 {
-    return draft->prefixes.count > 0 && !draft->is_undrop && !is_administrator(catalog);
+    bool is_creation = draft->row == ROW_IS_NEW && !draft->adopted_file;
+    return catalog->access && draft->prefixes.count > 0 &&
+           (is_creation || !is_administrator(catalog));
 }
 
 /* The files of a dropped table go with the namespace that it was dropped from. */
@@ -134,12 +146,10 @@ static bool yields(const Access *access, const Neighbour *neighbour)
                : text_equal(neighbour->reserved_by, access->principal);
 }
 
-static Error *check_neighbours(Arena *arena, const Catalog *catalog, Store *store, int64_t own_id,
-                               const char *uuid, const TextList *places)
+static Error *check_neighbours(Arena *arena, const Catalog *catalog, const Neighbours *neighbours,
+                               const char *uuid)
 {
-    Neighbours neighbours;
-    TRY(store_read_neighbours(arena, store, own_id, uuid, places, &neighbours));
-    LIST_EACH (neighbour, &neighbours) {
+    LIST_EACH (neighbour, neighbours) {
         if (yields(catalog->access, neighbour)) {
             continue;
         }
@@ -155,14 +165,62 @@ static Error *check_neighbours(Arena *arena, const Catalog *catalog, Store *stor
     return NULL;
 }
 
+/* An administrator may share a location on purpose. But a table that holds a namespace's whole
+ * folder would get each table that is created there, and nobody would have chosen that. */
+static Error *check_home_is_free(Arena *arena, const Catalog *catalog, Store *store,
+                                 const Draft *draft)
+{
+    const Relation *relation = &draft->relation;
+    Neighbours neighbours;
+    TRY(store_read_neighbours(arena, store, relation->id, NULL, &draft->prefixes, &neighbours));
+    const char *home = NULL;
+    LIST_EACH (neighbour, &neighbours) {
+        if (neighbour->dropped_from || !lies_under(neighbour->prefix, neighbour->place)) {
+            continue;
+        }
+        TRY(home ? NULL
+                 : read_home(arena, catalog, store, relation->identifier.namespace_name, &home));
+        if (location_contains(neighbour->prefix, home) && lies_under(home, neighbour->place)) {
+            return error_new(arena, ERROR_FORBIDDEN,
+                             "cannot use location \"%s\": the namespace's folder lies within "
+                             "\"%s\", which another table owns; give the namespace another "
+                             "\"location\"",
+                             neighbour->place, neighbour->prefix);
+        }
+    }
+    return NULL;
+}
+
+/* A dropped table gains all its former prefixes back, and others may have moved in since. */
+static Error *read_gained_prefixes(Arena *arena, Store *store, const Draft *draft, TextList *out)
+{
+    TextList own = {0};
+    TRY(draft->row == ROW_IS_NEW ? NULL
+                                 : store_read_prefixes(arena, store, draft->relation.id, &own));
+    *out = draft->row == ROW_IS_DROPPED ? own : (TextList){0};
+    LIST_EACH (prefix, &draft->prefixes) {
+        if (!text_list_contains(&own, *prefix)) {
+            LIST_PUSH(arena, out, *prefix);
+        }
+    }
+    return NULL;
+}
+
 Error *rights_check_overlap(Arena *arena, const Catalog *catalog, Store *store, const Draft *draft)
 {
     if (!rights_guard_overlap(catalog, draft)) {
         return NULL;
     }
+    if (is_administrator(catalog)) {
+        return check_home_is_free(arena, catalog, store, draft);
+    }
+    TextList gained;
+    TRY(read_gained_prefixes(arena, store, draft, &gained));
     const Relation *relation = &draft->relation;
-    return check_neighbours(arena, catalog, store, relation->id,
-                            draft->row == ROW_EXISTS ? NULL : relation->uuid, &draft->prefixes);
+    const char *uuid = draft->row == ROW_EXISTS ? NULL : relation->uuid;
+    Neighbours neighbours;
+    TRY(store_read_neighbours(arena, store, relation->id, uuid, &gained, &neighbours));
+    return check_neighbours(arena, catalog, &neighbours, uuid);
 }
 
 Error *rights_check_file(Arena *arena, const Catalog *catalog, const Draft *draft,
@@ -175,8 +233,17 @@ Error *rights_check_file(Arena *arena, const Catalog *catalog, const Draft *draf
     TRY(location_parse(arena, file, &place));
     TextList places = {.items = &place.canonical, .count = 1};
     const Relation *relation = holder ? holder : &draft->relation;
-    TRY(check_confined(arena, catalog, relation, &places));
-    return check_neighbours(arena, catalog, catalog->store, relation->id, NULL, &places);
+    Neighbours neighbours;
+    TRY(store_read_neighbours(arena, catalog->store, relation->id, NULL, &places, &neighbours));
+    /* A table that was moved, or placed by an administrator, lies outside its namespace's folder.
+     */
+    bool is_of_own_dropped_table = false;
+    LIST_EACH (neighbour, &neighbours) {
+        is_of_own_dropped_table |= neighbour->dropped_from && yields(catalog->access, neighbour) &&
+                                   location_contains(neighbour->prefix, place.canonical);
+    }
+    TRY(is_of_own_dropped_table ? NULL : check_confined(arena, catalog, relation, &places));
+    return check_neighbours(arena, catalog, &neighbours, NULL);
 }
 
 Error *rights_check_move(Arena *arena, const Catalog *catalog, const Relation *relation,
@@ -185,6 +252,9 @@ Error *rights_check_move(Arena *arena, const Catalog *catalog, const Relation *r
     const Access *access = catalog->access;
     Target destination = target_namespace(namespace_name);
     TRY(access_require(arena, access, PRIVILEGE_WRITE, destination));
+    /* Or a grant on one table could be turned into ownership that no revocation ends. */
+    TRY(access_require(arena, access, PRIVILEGE_WRITE,
+                       target_namespace(relation->identifier.namespace_name)));
     return access_require(arena, access, access_privilege(access, destination),
                           target_relation(relation));
 }
@@ -207,11 +277,13 @@ Error *rights_check_namespace(Arena *arena, const Catalog *catalog, const char *
         return NULL;
     }
     const char *home;
+    const char *usual;
     const char *wanted;
     TRY(folder_of_namespace(arena, catalog, name, before, &home));
+    TRY(folder_of_namespace(arena, catalog, name, NULL, &usual));
     TRY(folder_of_namespace(arena, catalog, name, after, &wanted));
     TRY_IN(arena,
-           location_contains(home, wanted)
+           location_contains(home, wanted) || location_contains(usual, wanted)
                ? NULL
                : access_require(arena, catalog->access, PRIVILEGE_WRITE, WHOLE_CATALOG),
            "cannot set a location outside %s", home);

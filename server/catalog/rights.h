@@ -11,8 +11,9 @@ FALLIBLE Error *rights_check_draft(Arena *arena, const Catalog *catalog, const D
 /* Whether `rights_check_overlap` has anything to do. */
 bool rights_guard_overlap(const Catalog *catalog, const Draft *draft);
 
-/* Nobody else has the draft's new prefixes or its UUID. The answer holds only in a transaction
- * that has called `store_lock_locations`. */
+/* Nobody else has the prefixes that the draft gains, or its UUID. An administrator is stopped only
+ * from sharing unawares. The answer holds only in a transaction that has called
+ * `store_lock_locations`. */
 FALLIBLE Error *rights_check_overlap(Arena *arena, const Catalog *catalog, Store *store,
                                      const Draft *draft);
 
@@ -21,7 +22,8 @@ FALLIBLE Error *rights_check_overlap(Arena *arena, const Catalog *catalog, Store
 FALLIBLE Error *rights_check_file(Arena *arena, const Catalog *catalog, const Draft *draft,
                                   const Relation *holder, const char *file);
 
-/* A move to another namespace, which must not raise the caller's own privilege on the relation. */
+/* A new name needs `write` on both namespaces, and must not raise the caller's own privilege on the
+ * relation. */
 FALLIBLE Error *rights_check_move(Arena *arena, const Catalog *catalog, const Relation *relation,
                                   const char *namespace_name);
 

@@ -1,5 +1,6 @@
 #include "store/locations.h"
 
+#include "store/overlap.h"
 #include "store/sql.h"
 
 Error *store_read_prefixes(Arena *arena, Store *store, int64_t id, TextList *out)
@@ -11,13 +12,6 @@ Error *store_read_prefixes(Arena *arena, Store *store, int64_t id, TextList *out
     return NULL;
 }
 
-/* "0" follows "/", so the range holds what lies under the prefix. */
-#define IS_BELOW_OWN(path) "(" path " > own.prefix || '/' AND " path " < own.prefix || '0')"
-#define IS_WITHIN_OWN(path) "(" path " = own.prefix OR " IS_BELOW_OWN(path) ")"
-#define OVERLAPS_OWN "(other.prefix = ANY(own.ancestry) OR " IS_BELOW_OWN("other.prefix") ")"
-#define ANCESTRY                                                                            \
-    "ARRAY(SELECT array_to_string(parts[:n], '/') FROM generate_subscripts(parts, 1) AS n)" \
-    " AS ancestry"
 #define PREFIX_IS_WITHIN_OWN IS_WITHIN_OWN("other.prefix")
 #define FOLDER_IS_WITHIN_OWN IS_WITHIN_OWN("other.folder")
 
@@ -75,27 +69,32 @@ Error *store_reserve_prefixes(Arena *arena, Store *store, const Relation *staged
                       staged->identifier.name);
 }
 
+/* The table that is being inserted has a row already, but no file. */
+#define IS_STILL_STAGED                                                                  \
+    "other.expires_at_ms > now_ms() AND NOT EXISTS (SELECT FROM relations WHERE uuid = " \
+    "other.uuid AND (id <> $1 OR metadata_location IS NOT NULL))"
+
 Error *store_read_neighbours(Arena *arena, Store *store, int64_t own_id, const char *uuid,
                              const TextList *places, Neighbours *out)
 {
     static const char sql[] =
         "WITH own AS (SELECT place COLLATE \"C\" AS prefix, " ANCESTRY
-        "  FROM unnest($3::text[]) AS place, string_to_array(place, '/') AS parts"
-        "  WHERE NOT EXISTS (SELECT FROM locations WHERE relation_id = $1 AND prefix = place))"
-        "SELECT own.prefix, r.dropped_from, NULL AS principal FROM own"
+        "  FROM unnest($3::text[]) AS place, string_to_array(place, '/') AS parts)"
+        "SELECT own.prefix AS place, other.prefix, r.dropped_from, NULL AS principal FROM own"
         "  JOIN locations other ON " OVERLAPS_OWN
         "  JOIN relations r ON r.id = other.relation_id WHERE r.id <> $1"
-        " UNION SELECT own.prefix, NULL, principal FROM own"
-        "  JOIN reservations other ON " OVERLAPS_OWN " WHERE other.expires_at_ms > now_ms()"
-        "  AND NOT EXISTS (SELECT FROM relations WHERE uuid = other.uuid"
-        "   AND (id <> $1 OR metadata_location IS NOT NULL))"
-        " UNION SELECT NULL, dropped_from, NULL FROM relations WHERE uuid = $2 AND id <> $1";
+        " UNION SELECT own.prefix, other.prefix, NULL, principal FROM own"
+        "  JOIN reservations other ON " OVERLAPS_OWN " WHERE " IS_STILL_STAGED
+        " UNION SELECT NULL, NULL, dropped_from, NULL FROM relations WHERE uuid = $2 AND id <> $1"
+        " UNION SELECT NULL, NULL, NULL, principal FROM reservations other"
+        "  WHERE other.uuid = $2 AND " IS_STILL_STAGED;
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, own_id), uuid, sql_texts(arena, places)));
     *out = (Neighbours){0};
     for (int row = 0; row < rows.count; row++) {
         LIST_PUSH(arena, out,
-                  (Neighbour){row_text(rows, row, "prefix"), row_text(rows, row, "dropped_from"),
+                  (Neighbour){row_text(rows, row, "place"), row_text(rows, row, "prefix"),
+                              row_text(rows, row, "dropped_from"),
                               row_text(rows, row, "principal")});
     }
     return NULL;

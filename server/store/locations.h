@@ -26,6 +26,7 @@ FALLIBLE Error *store_reserve_prefixes(Arena *arena, Store *store, const Relatio
 /* Another relation, or a staged create, that is in the way. */
 typedef struct {
     const char *place;        /* The one that it overlaps, or NULL if it has the UUID. */
+    const char *prefix;       /* Its own, which overlaps that place. */
     const char *dropped_from; /* NULL unless it is a dropped relation. */
     const char *reserved_by;  /* NULL unless it is a principal's staged create. */
 } Neighbour;
@@ -33,7 +34,7 @@ typedef struct {
 typedef LIST_OF(Neighbour) Neighbours;
 
 /* Those that have the UUID, which may be NULL, or a prefix above, at or under one of the places.
- * Places that relation `own_id` has already are not looked at. */
+ * Relation `own_id` is left out. */
 FALLIBLE Error *store_read_neighbours(Arena *arena, Store *store, int64_t own_id, const char *uuid,
                                       const TextList *places, Neighbours *out);
 
