@@ -51,6 +51,10 @@ Grant:
     privilege: {enum: [monitor, read, write, admin]}
     namespace: {type: [array, "null"], items: {type: string}, description: "Null for the catalog."}
     table: {type: [string, "null"], description: "A table or a view in the namespace."}
+    dropped:
+      type: boolean
+      readOnly: true
+      description: Its table is dropped, and it comes into force again if that is restored.
 
 Grants:
   type: object

@@ -95,7 +95,7 @@ Error *delete_client(Arena *arena, Call *call)
     return client_delete(arena, call->catalog->store, call->item);
 }
 
-static void write_grant(JsonWriter *writer, const Grant *grant)
+static void write_grant(JsonWriter *writer, const Grant *grant, bool is_dormant)
 {
     Identifier identifier = grant->target.identifier;
     write_object_start(writer, NULL);
@@ -108,6 +108,7 @@ static void write_grant(JsonWriter *writer, const Grant *grant)
         write_null(writer, "namespace");
     }
     write_string(writer, "table", identifier.name);
+    write_bool(writer, "dropped", is_dormant);
     write_object_end(writer);
 }
 
@@ -119,7 +120,7 @@ Error *get_caller(Arena *arena, Call *call)
     write_string(&writer, "principal", call->caller.principal);
     write_array_start(&writer, "grants");
     for (size_t i = 0; access && i < access->grants.count; i++) {
-        write_grant(&writer, &access->grants.items[i]);
+        write_grant(&writer, &access->grants.items[i], false);
     }
     write_array_end(&writer);
     write_object_end(&writer);
@@ -133,7 +134,7 @@ Error *list_grants(Arena *arena, Call *call)
     TRY(query_page(arena, call, &page));
     int64_t after_id = 0;
     TRY(page_numbers(arena, &page, &after_id, 1));
-    Grants grants;
+    ListedGrants grants;
     TRY(grant_list(arena, call->catalog->store, call->catalog->access,
                    query_text(call, "principal"), &grants));
     JsonWriter writer = json_writer(arena);
@@ -141,15 +142,16 @@ Error *list_grants(Arena *arena, Call *call)
     write_array_start(&writer, "grants");
     size_t index = 0;
     for (int64_t written = 0; index < grants.count && written < page.size; index++) {
-        if (grants.items[index].id > after_id) {
-            write_grant(&writer, &grants.items[index]);
+        const ListedGrant *listed = &grants.items[index];
+        if (listed->grant.id > after_id) {
+            write_grant(&writer, &listed->grant, listed->is_dormant);
+            after_id = listed->grant.id;
             written++;
         }
     }
     write_array_end(&writer);
-    write_page_token(&writer, index < grants.count
-                                  ? arena_printf(arena, "%" PRId64, grants.items[index - 1].id)
-                                  : NULL);
+    write_page_token(&writer,
+                     index < grants.count ? arena_printf(arena, "%" PRId64, after_id) : NULL);
     write_object_end(&writer);
     reply_written(arena, call, &writer);
     return NULL;
@@ -168,6 +170,9 @@ static Error *read_grant(Arena *arena, json_t *body, Grant *out)
     Identifier *identifier = &out->target.identifier;
     TRY(OPTIONAL(field_namespace, arena, body, "namespace", &identifier->namespace_name));
     TRY(OPTIONAL(field_string, arena, body, "table", &identifier->name));
+    if (text_equal(identifier->namespace_name, "")) {
+        return BAD_REQUEST(arena, "field \"namespace\" is empty; for the catalog, leave it out");
+    }
     return identifier->name && !identifier->namespace_name
                ? BAD_REQUEST(arena, "field \"table\" needs field \"namespace\" beside it")
                : NULL;
@@ -181,7 +186,7 @@ Error *create_grant(Arena *arena, Call *call)
     call->subject = grant_display(arena, &grant);
     TRY(grant_give(arena, call->catalog->store, call->catalog->access, &grant));
     JsonWriter writer = json_writer(arena);
-    write_grant(&writer, &grant);
+    write_grant(&writer, &grant, false);
     reply_written(arena, call, &writer);
     return NULL;
 }

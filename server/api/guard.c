@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "api/origin.h"
+#include "api/query.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "store/audit.h"
@@ -106,6 +107,18 @@ static const char *audited_text(Arena *arena, const char *text)
                                          : "(not UTF-8)";
 }
 
+/* Where unknown parameters are let through, a client may have put its secret in one by mistake. */
+static const char *audited_path(Arena *arena, const Call *call)
+{
+    const HttpRequest *request = call->request;
+    if (call->route->parameters && *request->query) {
+        return arena_printf(arena, "%s?%s", request->path, request->query);
+    }
+    const char *purges = query_text(call, "purgeRequested");
+    return purges ? arena_printf(arena, "%s?purgeRequested=%s", request->path, purges)
+                  : request->path;
+}
+
 void guard_record(Arena *arena, const Call *call)
 {
     Authenticator *authenticator = call->api->authenticator;
@@ -121,15 +134,11 @@ void guard_record(Arena *arena, const Call *call)
         return;
     }
     const HttpRequest *request = call->request;
-    const char *path = *request->query ? arena_printf(arena, "%s?%s", request->path, request->query)
-                                       : request->path;
-    /* A client may put its secret in the token route's query by mistake. */
-    path = call->route->need.scope == SCOPE_OPEN ? request->path : path;
     AuditEntry entry = {.principal = call->caller.principal,
                         .address = request->peer_address,
                         .request_id = request->id,
                         .method = call->route->method,
-                        .path = audited_text(arena, path),
+                        .path = audited_text(arena, audited_path(arena, call)),
                         .subject = audited_text(arena, call->subject),
                         .status = status};
     Error *error = store_add_audit_entry(arena, call->api->catalog->store, &entry);

@@ -85,6 +85,7 @@ Error *create_webhook(Arena *arena, Call *call)
 {
     const char *name;
     TRY(field_string(arena, call->body, "name", &name));
+    call->subject = name;
     return save_webhook(arena, call, name, false);
 }
 

@@ -19,6 +19,9 @@ static Error *check_principal(Arena *arena, Store *store, const char *principal,
     const char *outsider = text_after(principal, USER_PREFIX);
     outsider = outsider ? outsider : text_after(principal, GROUP_PREFIX);
     *out_is_client = !outsider;
+    if (outsider && *outsider == ' ') {
+        return BAD_REQUEST(arena, "a principal has no space after the colon");
+    }
     if (outsider) {
         return *outsider && strlen(principal) <= PRINCIPAL_MAX_BYTES
                    ? NULL
@@ -54,12 +57,6 @@ static Error *find_target(Arena *arena, Store *store, Target *target)
                : NULL;
 }
 
-static Error *read_grants(Arena *arena, Store *store, const char *principal, Grants *out)
-{
-    TextList principals = {.items = &principal, .count = 1};
-    return store_read_grants(arena, store, principal ? &principals : NULL, out);
-}
-
 Error *grant_give(Arena *arena, Store *store, const Access *access, Grant *grant)
 {
     TRY(access_require(arena, access, PRIVILEGE_ADMIN, grant->target));
@@ -67,8 +64,8 @@ Error *grant_give(Arena *arena, Store *store, const Access *access, Grant *grant
     TRY(access_require(arena, access, PRIVILEGE_ADMIN, grant->target));
     bool is_client;
     TRY(check_principal(arena, store, grant->principal, &is_client));
-    Grants held;
-    TRY(read_grants(arena, store, grant->principal, &held));
+    ListedGrants held;
+    TRY(store_list_grants(arena, store, grant->principal, &held));
     if (held.count >= MAX_GRANTS_OF_PRINCIPAL) {
         return BAD_REQUEST(arena, "a principal may hold at most %d grants; grant on a namespace",
                            MAX_GRANTS_OF_PRINCIPAL);
@@ -89,14 +86,14 @@ Error *grant_revoke(Arena *arena, Store *store, const Access *access, int64_t id
 }
 
 Error *grant_list(Arena *arena, Store *store, const Access *access, const char *principal,
-                  Grants *out)
+                  ListedGrants *out)
 {
-    Grants all;
-    TRY(read_grants(arena, store, principal, &all));
-    *out = (Grants){0};
-    LIST_EACH (grant, &all) {
-        if (access_allows(access, PRIVILEGE_ADMIN, grant->target)) {
-            LIST_PUSH(arena, out, *grant);
+    ListedGrants all;
+    TRY(store_list_grants(arena, store, principal, &all));
+    *out = (ListedGrants){0};
+    LIST_EACH (listed, &all) {
+        if (access_allows(access, PRIVILEGE_ADMIN, listed->grant.target)) {
+            LIST_PUSH(arena, out, *listed);
         }
     }
     return NULL;

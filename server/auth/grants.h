@@ -16,7 +16,7 @@ FALLIBLE Error *grant_revoke(Arena *arena, Store *store, const Access *access, i
 
 /* Those that the caller could revoke, in order of id. `principal` may be NULL. */
 FALLIBLE Error *grant_list(Arena *arena, Store *store, const Access *access, const char *principal,
-                           Grants *out);
+                           ListedGrants *out);
 
 /* `read on table sales.orders to analyst`. */
 const char *grant_display(Arena *arena, const Grant *grant);

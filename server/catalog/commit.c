@@ -129,6 +129,8 @@ Error *catalog_commit(Arena *arena, const Catalog *catalog, Caller *caller,
     Identifier *tables = ARENA_ARRAY(arena, Identifier, count);
     for (size_t i = 0; i < count; i++) {
         tables[i] = commits[i].identifier;
+        /* Ahead of the queue, in which a stranger would hold up the table's writers. */
+        TRY(access_require(arena, catalog->access, PRIVILEGE_WRITE, target_named(tables[i])));
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (identifier_equal(tables[earlier], tables[i])) {
                 return BAD_REQUEST(arena, "the transaction names table %s twice; merge its changes",

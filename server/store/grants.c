@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "store/sql.h"
 
-#define SELECT_GRANTS                                                                     \
-    "SELECT g.id, principal, privilege, coalesce(g.namespace, r.namespace) AS namespace," \
-    " r.name, relation_id FROM grants g LEFT JOIN relations r ON r.id = relation_id"      \
-    " WHERE (relation_id IS NULL OR r.namespace IS NOT NULL)"
+#define SELECT_GRANTS                                                                        \
+    "SELECT g.id, principal, privilege, r.name, relation_id, r.dropped_at_ms IS NOT NULL AS" \
+    " is_dormant, coalesce(g.namespace, r.namespace, r.dropped_from) AS namespace"           \
+    " FROM grants g LEFT JOIN relations r ON r.id = relation_id WHERE r.buried_at_ms IS NULL"
 
 const char *privilege_name(Privilege privilege)
 {
@@ -30,14 +30,28 @@ static Grant grant_from_row(Rows rows, int row)
 
 Error *store_read_grants(Arena *arena, Store *store, const TextList *principals, Grants *out)
 {
-    static const char all_sql[] = SELECT_GRANTS " ORDER BY g.id";
-    static const char some_sql[] = SELECT_GRANTS " AND principal = ANY($1) ORDER BY g.id";
+    static const char sql[] =
+        SELECT_GRANTS " AND r.dropped_at_ms IS NULL AND principal = ANY($1) ORDER BY g.id";
     Rows rows;
-    TRY(principals ? SQL_READ(arena, store, &rows, some_sql, sql_texts(arena, principals))
-                   : SQL_READ(arena, store, &rows, all_sql));
+    TRY(SQL_READ(arena, store, &rows, sql, sql_texts(arena, principals)));
     *out = (Grants){0};
     for (int row = 0; row < rows.count; row++) {
         LIST_PUSH(arena, out, grant_from_row(rows, row));
+    }
+    return NULL;
+}
+
+Error *store_list_grants(Arena *arena, Store *store, const char *principal, ListedGrants *out)
+{
+    static const char all_sql[] = SELECT_GRANTS " ORDER BY g.id";
+    static const char one_sql[] = SELECT_GRANTS " AND principal = $1 ORDER BY g.id";
+    Rows rows;
+    TRY(principal ? SQL_READ(arena, store, &rows, one_sql, principal)
+                  : SQL_READ(arena, store, &rows, all_sql));
+    *out = (ListedGrants){0};
+    for (int row = 0; row < rows.count; row++) {
+        LIST_PUSH(arena, out,
+                  (ListedGrant){grant_from_row(rows, row), row_bool(rows, row, "is_dormant")});
     }
     return NULL;
 }

@@ -30,12 +30,23 @@ typedef struct {
 
 typedef LIST_OF(Grant) Grants;
 
-/* Those of any of the principals, or with NULL of all, in order of id. Grants on a dropped table
- * are left out until it is restored. */
+/* Those in force for any of the principals, in order of id. */
 FALLIBLE Error *store_read_grants(Arena *arena, Store *store, const TextList *principals,
                                   Grants *out);
 
-/* ERROR_NO_SUCH_OBJECT if there is none. */
+/* A grant on a dropped table lies dormant while the table can be restored, and then lapses. */
+typedef struct {
+    Grant grant;
+    bool is_dormant;
+} ListedGrant;
+
+typedef LIST_OF(ListedGrant) ListedGrants;
+
+/* The principal's, or with NULL everyone's, in order of id. */
+FALLIBLE Error *store_list_grants(Arena *arena, Store *store, const char *principal,
+                                  ListedGrants *out);
+
+/* It may be dormant. ERROR_NO_SUCH_OBJECT if there is none. */
 FALLIBLE Error *store_read_grant(Arena *arena, Store *store, int64_t id, Grant *out);
 
 /* Replaces the principal's grant on the same target, and sets the id. ERROR_NO_SUCH_OBJECT if the

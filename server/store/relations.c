@@ -190,6 +190,8 @@ Error *store_revive_relation(Arena *arena, Store *transaction, const Relation *r
         "SELECT purge_lease_ms IS NOT NULL AND buried_at_ms IS NULL AS is_purging"
         " FROM relations WHERE id = $1 AND revision = $2 FOR UPDATE";
     static const char revive_sql[] =
+        "WITH lapsed AS (DELETE FROM grants WHERE relation_id = $1"
+        "  AND (SELECT buried_at_ms FROM relations WHERE id = $1) IS NOT NULL)"
         "UPDATE relations SET namespace = $2, name = $3, is_registered = $4, dropped_from = NULL,"
         " dropped_at_ms = NULL, purge_requested = false, purge_lease_ms = NULL, buried_at_ms = NULL"
         " WHERE id = $1";
