@@ -1,7 +1,6 @@
 """The description of the API. RestClient compares every response with it besides."""
 
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,7 @@ from referencing.jsonschema import DRAFT202012
 
 from harness import RawTable, namespace_path
 from harness.openapi import PROJECT, SPECIFICATION, check_schema, component, document
+from harness.routes import routes_in_source
 from harness.tables import SCHEMA
 
 OPERATIONS = {
@@ -20,21 +20,6 @@ OPERATIONS = {
     for method, operation in item.items()
     if method != "parameters"
 }
-
-
-def routes_in_source():
-    source = (PROJECT / "server/api/routes.c").read_text()
-    macros = dict(re.findall(r"^#define (\w+) (.*\".*)$", source, re.MULTILINE))
-
-    def text(expression):
-        pieces = re.findall(r'"([^"]*)"|(\w+)', expression)
-        return "".join(text(macros[name]) if name else literal for literal, name in pieces)
-
-    rows = re.findall(r'\{"([A-Z]+)", (.*?), \w+,\s.*?,\s+([^,]*)\},\n', source, re.DOTALL)
-    return {
-        (method, text(path)): None if names == "NULL" else set(text(names).split())
-        for method, path, names in rows
-    }
 
 
 def test_the_files_are_valid():

@@ -1,0 +1,377 @@
+"""Every route, called by every role. A new route needs a row in ROWS, and nothing else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pytest
+
+from harness import RawTable, Receiver, Server, namespace_path, unique_name, wait_until
+from harness.access import ADMIN_SECRET, SignedIn, request_token
+from harness.openapi import check_response
+from harness.routes import routes_in_source
+from harness.tables import SCHEMA
+from harness.views import view_request
+
+# The routes act on table `orders` and view `totals` in namespace `company.sales`. `sibling` is
+# another table there, and `neighbour` another namespace in `company`.
+SALES = ["company", "sales"]
+PLACES = {
+    "catalog": [(None, None)],
+    "parent": [(["company"], None)],
+    "namespace": [(SALES, None)],
+    "table": [(SALES, "orders"), (SALES, "totals")],
+    "sibling": [(SALES, "orders2")],
+    "neighbour": [(["company", "sales2"], None)],
+}
+PRIVILEGES = ["monitor", "read", "write", "admin"]
+
+
+def holders(least, *places):
+    return {f"{one} on {at}" for one in PRIVILEGES[PRIVILEGES.index(least) :] for at in places}
+
+
+def on_catalog(least):
+    return holders(least, "catalog")
+
+
+def on_namespace(least):
+    return holders(least, "catalog", "parent", "namespace")
+
+
+def on_table(least):
+    return holders(least, "catalog", "parent", "namespace", "table")
+
+
+INSIDERS = on_table("monitor") | holders("monitor", "sibling")
+SIGNED_IN = holders("monitor", *PLACES) | {"no grant"}
+ANYONE = SIGNED_IN | {"no token", "bad token"}
+
+
+@dataclass
+class Row:
+    """The functions take the Scene. The others are tried first, and must change nothing."""
+
+    allowed: set[str]
+    # Makes what the call needs, and gives its `json` or `data`, and what the path's placeholders
+    # are to be instead of the usual ones. It runs again after each success.
+    prepare: Callable[[Any], dict[str, Any]] = lambda scene: {}
+    # After each success: fails unless the call had its effect, and puts the scene back.
+    undo: Callable[[Any], object] = lambda scene: None
+    # Texts that are in the answer for just these roles.
+    shows: dict[str, set[str]] = field(default_factory=dict)
+    refusal: int = 403
+
+
+class Scene:
+    def __init__(self, server, receiver):
+        self.admin = admin = SignedIn(server.url)
+        self.hook_url = receiver.url
+        admin.new_namespace(*SALES, motto="sell more")
+        admin.new_namespace("company", "sales2")
+        self.table = RawTable.create(admin, SALES, name="orders")
+        self.table.add_snapshot()
+        RawTable.create(admin, SALES, name="orders2")
+        upstreams = {"freshness.upstreams": "company.sales.orders"}
+        admin.post(f"{HERE}/views", view_request("totals", properties=upstreams))
+        wait_until(lambda: "orders" in event_tables(admin), "the table's first event")
+        self.roles = {"no token": server.client(), "bad token": server.client()}
+        self.roles["bad token"].session.headers["Authorization"] = f"Bearer {admin.token}x"
+        self.roles["no grant"] = admin.new_client()
+        for place, targets in PLACES.items():
+            for privilege in PRIVILEGES:
+                client = self.roles[f"{privilege} on {place}"] = admin.new_client()
+                for target in targets:
+                    admin.grant(client.name, privilege, *target)
+        self.caller = None
+        self.name = self.answer = None
+
+    def new_name(self):
+        self.name = unique_name("new")
+        return self.name
+
+    def made(self, collection, **fields):
+        """Has the administrator add one, whose name goes in the path."""
+        self.admin.post(collection, {"name": self.new_name(), **fields})
+        return {"name": self.name}
+
+    def dropped(self, kind="tables"):
+        """Makes a table or a view, drops it, and gives its entry among the dropped."""
+        self.admin.post(f"{HERE}/{kind}", new_relation(self, kind))
+        self.admin.delete(f"{HERE}/{kind}/{self.name}")
+        return self.last_dropped()
+
+    def last_dropped(self):
+        return self.admin.get("/v1/dropped", params={"pageToken": "", "pageSize": 1})["dropped"][0]
+
+    def undrop(self):
+        self.admin.post(f"/v1/dropped/{self.last_dropped()['id']}/undrop")
+
+    def sign_in_again(self):
+        self.caller.error("GET", "/v1/config", 401)
+        token = request_token(self.admin, self.caller.name, self.caller.secret)
+        self.caller.session.headers["Authorization"] = f"Bearer {token}"
+
+
+def event_tables(rest):
+    return {event["identifier"]["name"] for event in rest.get("/v1/freshness/events")["events"]}
+
+
+def new_relation(scene, kind):
+    name = scene.new_name()
+    return view_request(name) if kind == "views" else {"name": name, "schema": SCHEMA}
+
+
+def body(**fields):
+    return lambda scene: {"json": fields}
+
+
+def named_body(**fields):
+    return lambda scene: {"json": {"name": scene.new_name(), **fields}}
+
+
+def delete_new(collection):
+    return lambda scene: scene.admin.delete(f"{collection}/{scene.name}")
+
+
+def is_gone(collection):
+    return lambda scene: scene.admin.error("DELETE", f"{collection}/{scene.name}", 404)
+
+
+def mark(scene):
+    return {"updates": [{"action": "set-properties", "updates": {"mark": scene.new_name()}}]}
+
+
+def is_marked(path):
+    def check(scene):
+        assert scene.name in scene.admin.send("GET", path).text
+
+    return check
+
+
+def creating(kind):
+    def prepare(scene):
+        return {"json": new_relation(scene, kind)}
+
+    return Row(on_namespace("write"), prepare, delete_new(f"{HERE}/{kind}"))
+
+
+def registering(kind):
+    def prepare(scene):
+        file = scene.dropped(kind)["metadata-location"]
+        return {"json": {"name": scene.name, "metadata-location": file}}
+
+    return Row(on_namespace("write"), prepare, delete_new(f"{HERE}/{kind}"))
+
+
+def renaming(kind, name):
+    old, new = ({"namespace": SALES, "name": one} for one in (name, "renamed"))
+    return Row(
+        on_namespace("write"),
+        body(source=old, destination=new),
+        lambda scene: scene.admin.post(f"/v1/{kind}/rename", {"source": new, "destination": old}),
+    )
+
+
+def prepare_unregister(scene):
+    """Grants do not outlast it, so this table is granted anew each time."""
+    scene.made(f"{HERE}/tables", schema=SCHEMA)
+    for privilege in PRIVILEGES:
+        scene.admin.grant(scene.roles[f"{privilege} on table"].name, privilege, SALES, scene.name)
+    return {"table": scene.name}
+
+
+def prepare_retirement(scene):
+    beat = {"writer": scene.new_name(), "watermark": "2020-01-01T00:00:00Z"}
+    scene.admin.post(f"{scene.table.path}/freshness/heartbeat", beat)
+    return {"name": scene.name}
+
+
+def new_policy(scene):
+    return scene.made(POLICIES, **POLICY)
+
+
+def new_hook(scene):
+    return scene.made(WEBHOOKS, url=scene.hook_url)
+
+
+def new_client(scene):
+    return scene.made(CLIENTS)
+
+
+def new_grant(scene):
+    return {"id": scene.admin.grant("user:guest", "read", SALES, "orders")["id"]}
+
+
+N = "/v1/namespaces/{namespace}"
+T = N + "/tables/{table}"
+V = N + "/views/{view}"
+HERE = namespace_path(SALES)
+ORDERS = f"{HERE}/tables/orders"
+USUAL = {"namespace": HERE.rpartition("/")[2], "table": "orders", "view": "totals"}
+POLICIES = "/v1/freshness/policies"
+POLICY = {"scope": "elsewhere", "settings": {"owner": "ops"}}
+WEBHOOKS = "/v1/freshness/webhooks"
+CLIENTS = "/v1/access/clients"
+GRANTS = "/v1/access/grants"
+LOGIN = {"grant_type": "client_credentials", "client_id": "admin", "client_secret": ADMIN_SECRET}
+LISTED = {'"orders"': on_table("monitor")}
+
+ROWS = {
+    f"GET {T}": Row(on_table("read")),
+    f"HEAD {T}": Row(on_table("monitor")),
+    f"POST {T}": Row(on_table("write"), lambda s: {"json": mark(s)}, is_marked(ORDERS)),
+    f"DELETE {T}": Row(on_table("write"), undo=Scene.undrop),
+    f"POST {T}/metrics": Row(on_table("read"), body(**{"report-type": "scan-report"})),
+    f"GET {T}/credentials": Row(on_table("read")),
+    f"POST {T}/unregister": Row(on_table("write"), prepare_unregister, is_gone(f"{HERE}/tables")),
+    f"GET {N}/tables": Row(INSIDERS, shows=LISTED),
+    f"POST {N}/tables": creating("tables"),
+    f"POST {N}/register": registering("tables"),
+    "POST /v1/tables/rename": renaming("tables", "orders"),
+    "POST /v1/transactions/commit": Row(
+        on_table("write"),
+        lambda s: {"json": {"table-changes": [{"identifier": s.table.identifier, **mark(s)}]}},
+        is_marked(ORDERS),
+    ),
+    #
+    "GET /v1/namespaces": Row(SIGNED_IN, shows={'"company"': SIGNED_IN - {"no grant"}}),
+    "POST /v1/namespaces": Row(
+        on_namespace("write"),
+        body(namespace=[*SALES, "eu"]),
+        lambda s: s.admin.delete(namespace_path([*SALES, "eu"])),
+    ),
+    f"GET {N}": Row(INSIDERS, shows={"sell more": on_namespace("read")}),
+    f"HEAD {N}": Row(INSIDERS),
+    f"DELETE {N}": Row(
+        on_namespace("write"),
+        lambda s: {"namespace": f"{USUAL['namespace']}%1F{s.admin.new_namespace(*SALES, 'old')}"},
+        lambda s: s.admin.error("GET", namespace_path([*SALES, "old"]), 404),
+    ),
+    f"POST {N}/properties": Row(
+        on_namespace("write"),
+        lambda s: {"json": {"updates": {"mark": s.new_name()}}},
+        is_marked(HERE),
+    ),
+    #
+    f"GET {V}": Row(on_table("read")),
+    f"HEAD {V}": Row(on_table("monitor")),
+    f"POST {V}": Row(
+        on_table("write"), lambda s: {"json": mark(s)}, is_marked(f"{HERE}/views/totals")
+    ),
+    f"DELETE {V}": Row(on_table("write"), undo=Scene.undrop),
+    f"GET {N}/views": Row(INSIDERS, shows={'"totals"': on_table("monitor")}),
+    f"POST {N}/views": creating("views"),
+    f"POST {N}/register-view": registering("views"),
+    "POST /v1/views/rename": renaming("views", "totals"),
+    #
+    f"GET {T}/freshness": Row(on_table("monitor")),
+    f"GET {V}/freshness": Row(on_table("monitor")),
+    f"POST {T}/freshness/heartbeat": Row(
+        on_table("write"),
+        lambda s: {"json": {"writer": s.new_name()}},
+        is_marked(f"{ORDERS}/freshness/history"),
+    ),
+    f"DELETE {T}/freshness/writers/{{name}}": Row(on_table("write"), prepare_retirement),
+    f"GET {T}/freshness/policy": Row(on_table("monitor")),
+    f"PUT {T}/freshness/policy": Row(
+        on_table("write"), lambda s: {"json": {"owner": s.new_name()}}, is_marked(ORDERS)
+    ),
+    f"GET {T}/freshness/history": Row(on_table("monitor")),
+    f"GET {T}/freshness/report": Row(on_table("monitor")),
+    "GET /v1/freshness": Row(SIGNED_IN, shows=LISTED),
+    "GET /v1/freshness/events": Row(SIGNED_IN, shows=LISTED),
+    #
+    f"GET {POLICIES}": Row(on_catalog("admin")),
+    f"POST {POLICIES}": Row(on_catalog("admin"), named_body(**POLICY), delete_new(POLICIES)),
+    f"GET {POLICIES}/{{name}}": Row(on_catalog("admin"), new_policy),
+    f"PUT {POLICIES}/{{name}}": Row(
+        on_catalog("admin"), lambda s: {"name": s.new_name(), "json": POLICY}, delete_new(POLICIES)
+    ),
+    f"DELETE {POLICIES}/{{name}}": Row(on_catalog("admin"), new_policy, is_gone(POLICIES)),
+    #
+    f"GET {WEBHOOKS}": Row(on_catalog("admin")),
+    f"POST {WEBHOOKS}": Row(
+        on_catalog("admin"), lambda s: named_body(url=s.hook_url)(s), delete_new(WEBHOOKS)
+    ),
+    f"GET {WEBHOOKS}/{{name}}": Row(on_catalog("admin"), new_hook),
+    f"PUT {WEBHOOKS}/{{name}}": Row(
+        on_catalog("admin"),
+        lambda s: {"name": s.new_name(), "json": {"url": s.hook_url}},
+        delete_new(WEBHOOKS),
+    ),
+    f"DELETE {WEBHOOKS}/{{name}}": Row(on_catalog("admin"), new_hook, is_gone(WEBHOOKS)),
+    f"POST {WEBHOOKS}/{{name}}/test": Row(on_catalog("admin"), new_hook),
+    f"GET {WEBHOOKS}/{{name}}/deliveries": Row(on_catalog("admin"), new_hook),
+    #
+    "GET /v1/dropped": Row(
+        SIGNED_IN, lambda s: {"id": s.dropped()["id"]}, shows={'"sales"': on_namespace("write")}
+    ),
+    "POST /v1/dropped/{id}/undrop": Row(
+        on_namespace("write"),
+        lambda s: {"id": s.dropped()["id"]},
+        delete_new(f"{HERE}/tables"),
+        refusal=404,
+    ),
+    #
+    "POST /v1/oauth/tokens": Row(ANYONE, lambda s: {"data": LOGIN}),
+    "GET /v1/access/me": Row(SIGNED_IN),
+    "DELETE /v1/access/me/token": Row(SIGNED_IN, undo=Scene.sign_in_again),
+    f"GET {CLIENTS}": Row(on_catalog("admin")),
+    f"POST {CLIENTS}": Row(on_catalog("admin"), named_body(), delete_new(CLIENTS)),
+    f"DELETE {CLIENTS}/{{name}}": Row(on_catalog("admin"), new_client, is_gone(CLIENTS)),
+    f"POST {CLIENTS}/{{name}}/secret": Row(on_catalog("admin"), new_client),
+    f"DELETE {CLIENTS}/{{name}}/tokens": Row(on_catalog("admin"), new_client),
+    f"GET {GRANTS}": Row(SIGNED_IN, shows={'"orders"': on_table("admin")}),
+    f"POST {GRANTS}": Row(
+        on_table("admin"),
+        body(principal="user:guest", privilege="admin", namespace=SALES, table="orders"),
+        lambda s: s.admin.delete(f"{GRANTS}/{s.answer.json()['id']}"),
+    ),
+    f"DELETE {GRANTS}/{{id}}": Row(on_table("admin"), new_grant, refusal=404),
+    "GET /v1/access/audit": Row(on_catalog("admin")),
+    #
+    "GET /v1/config": Row(SIGNED_IN),
+    "GET /healthz": Row(ANYONE),
+    "GET /readyz": Row(ANYONE),
+}
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory, postgres):
+    folder, database = tmp_path_factory.mktemp("routes"), postgres.new_database()
+    with (
+        Receiver() as receiver,
+        Server(folder, "--admin-secret", ADMIN_SECRET, database=database) as server,
+    ):
+        yield Scene(server, receiver)
+
+
+def send(client, route, prepared):
+    method, path = route.split()
+    options = {key: prepared[key] for key in ("json", "data") if key in prepared}
+    return client.send(method, path.format_map(USUAL | prepared), **options)
+
+
+def test_the_rows_are_those_of_the_route_table():
+    assert set(ROWS) == {f"{method} {path}" for method, path in routes_in_source()}
+
+
+@pytest.mark.parametrize("route", ROWS)
+def test_a_route_serves_its_roles_and_no_other(scene, route):
+    row = ROWS[route]
+    assert set(scene.roles) == ANYONE
+    prepared = row.prepare(scene)
+    refused = {role: send(scene.roles[role], route, prepared) for role in ANYONE - row.allowed}
+    assert {role: answer.status_code for role, answer in refused.items()} == {
+        role: row.refusal if role in SIGNED_IN else 401 for role in refused
+    }
+    for turn, role in enumerate(sorted(row.allowed)):
+        prepared = row.prepare(scene) if turn else prepared
+        scene.caller = scene.roles[role]
+        scene.answer = answer = send(scene.caller, route, prepared)
+        assert answer.status_code in (200, 204), f"{role}: {answer.text}"
+        for text, viewers in row.shows.items():
+            assert (text in answer.text) == (role in viewers), f"{role}: {answer.text}"
+        row.undo(scene)
+    check_response(scene.answer)
