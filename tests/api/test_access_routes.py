@@ -334,6 +334,7 @@ ROWS = {
     "GET /v1/config": Row(SIGNED_IN),
     "GET /healthz": Row(ANYONE),
     "GET /readyz": Row(ANYONE),
+    "GET /metrics": Row(SIGNED_IN, shows={'"company.sales.orders"': on_table("monitor")}),
 }
 
 
