@@ -58,11 +58,24 @@ Error *delegation_prepare(Arena *arena, Call *call, const Relation *relation, De
     return NULL;
 }
 
-/* The endpoint is left to `/v1/config`: here it would override the client's own. */
+static void write_default(JsonWriter *writer, const Call *call, const char *key)
+{
+    const char *value = field_string_or(call->api->client_defaults, key, NULL);
+    if (value) {
+        write_string(writer, key, value);
+    }
+}
+
 static void write_keys(JsonWriter *writer, const Call *call, const IssuedKeys *issued)
 {
-    write_string(writer, "client.region",
-                 field_string_or(call->api->client_defaults, "client.region", NULL));
+    write_default(writer, call, "client.region");
+    /* These would override a client's own, so others have them from `/v1/config`. DuckDB ignores
+     * that, and would take the keys to Amazon. */
+    const char *agent = http_header(call->request, "User-Agent");
+    if (agent && text_after(agent, "duckdb")) {
+        write_default(writer, call, "s3.endpoint");
+        write_default(writer, call, "s3.path-style-access");
+    }
     if (issued) {
         write_string(writer, "s3.access-key-id", issued->keys.access_key_id);
         write_string(writer, "s3.secret-access-key", issued->keys.secret_access_key);

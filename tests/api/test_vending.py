@@ -148,6 +148,13 @@ def test_keys_come_in_both_places_and_are_never_cached(rest, namespace, home):
     assert 45 * 60 < int(config["s3.session-token-expires-at-ms"]) / 1000 - time.time() <= 3600
 
 
+def test_duckdb_alone_is_told_the_endpoint_with_its_keys(rest, namespace, minio):
+    answer = create(rest, namespace, "t", ASK | {"User-Agent": "duckdb/v1.5.5"})
+    address = {"s3.endpoint": minio.endpoint, "s3.path-style-access": "true"}
+    for config in [answer["config"], answer["storage-credentials"][0]["config"]]:
+        assert config.items() > address.items()
+
+
 @pytest.mark.parametrize(
     ("header", "is_vended"),
     [
