@@ -154,6 +154,9 @@ paths:
     get:
       operationId: loadCredentials
       summary: New storage keys for the table, if the server vends any
+      parameters:
+        - {name: staged, in: query, schema: {type: string},
+           description: "The UUID of the caller's own staged create."}
       responses:
         "200": {$ref: "#/components/responses/Credentials"}
         default: {$ref: "#/components/responses/Error"}

@@ -1,5 +1,6 @@
 #include "api/handlers.h"
 #include "api/loaded.h"
+#include "base/text.h"
 #include "catalog/commit.h"
 
 static Error *read_commit(Arena *arena, const json_t *request, TableCommit *out)
@@ -30,12 +31,15 @@ Error *commit_transaction(Arena *arena, Call *call)
                            TRANSACTION_MAX_TABLES, count);
     }
     TableCommit *commits = ARENA_ARRAY(arena, TableCommit, count);
+    TextList names = {0};
     for (size_t i = 0; i < count; i++) {
         const json_t *change = json_array_get(changes, i);
         TRY_IN(arena, field_identifier(arena, change, "identifier", &commits[i].identifier),
                "table-changes[%zu]", i);
         TRY_IN(arena, read_commit(arena, change, &commits[i]), "table-changes[%zu]", i);
+        LIST_PUSH(arena, &names, identifier_display(arena, commits[i].identifier));
     }
+    call->subject = text_join(arena, &names, ", ");
     return catalog_commit(arena, call->catalog, &call->caller, commits, count,
                           ARENA_ARRAY(arena, Loaded, count));
 }

@@ -139,6 +139,8 @@ static Error *run_revoke(Arena *arena, const void *given)
     RestClient *client;
     RestReply held;
     TRY(fetch_grants(arena, options, &client, &held));
+    /* A dropped table and a live one may share the name. */
+    json_t *revoked = NULL;
     size_t index;
     json_t *grant;
     json_array_foreach (held.body, index, grant) {
@@ -149,8 +151,11 @@ static Error *run_revoke(Arena *arena, const void *given)
             const char *id = url_encode(arena, field_string_or(grant, "id", ""), "");
             TRY(rest_send(arena, client, "DELETE", arena_printf(arena, GRANTS "/%s", id), NULL,
                           &(RestReply){0}));
-            return print_change(arena, options, "Revoked", "from", grant);
+            revoked = grant;
         }
+    }
+    if (revoked) {
+        return print_change(arena, options, "Revoked", "from", revoked);
     }
     return error_new(arena, ERROR_NO_SUCH_OBJECT,
                      "%s has no grant on %s itself that you could revoke; see \"freshberg grants "
@@ -175,7 +180,9 @@ static Error *run_list(Arena *arena, const void *given)
         Target target;
         TRY(target_of_grant(arena, grant, &target));
         TERMINAL_ROW(arena, &rows, field_string_or(grant, "principal", NULL),
-                     field_string_or(grant, "privilege", NULL), target_display(arena, target));
+                     field_string_or(grant, "privilege", NULL),
+                     arena_printf(arena, "%s%s", target_display(arena, target),
+                                  json_is_true(field_get(grant, "dropped")) ? " (dropped)" : ""));
     }
     terminal_print_rows(arena, &rows);
     return NULL;

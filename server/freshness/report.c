@@ -69,7 +69,13 @@ Timeline report_timeline(Arena *arena, const Events *changes, int64_t from_ms, i
             timeline.status_ms[status] +=
                 text_equal(name, status_name((Status)status)) ? MAX(duration_ms, 0) : 0;
         }
-        if (text_equal(name, status_name(STATUS_STALE))) {
+        if (!text_equal(name, status_name(STATUS_STALE))) {
+            continue;
+        }
+        /* An undrop or a restore announces the status anew, which is no second breach. */
+        if (i > 0 && text_equal(name, field_string_or(change[-1].details, "to", NULL))) {
+            timeline.breaches.items[timeline.breaches.count - 1].end_ms = end_ms;
+        } else {
             LIST_PUSH(arena, &timeline.breaches,
                       (Breach){change->at_ms, end_ms, field_get(change->details, "reasons")});
         }

@@ -115,3 +115,20 @@ def test_absurd_counts_do_not_overflow(rest, namespace):
 def test_a_bad_window_is_refused(rest, namespace, query, cause):
     table = RawTable.create(rest, namespace)
     assert cause in rest.error("GET", f"{table.path}/freshness/report?{query}", 400)["message"]
+
+
+def test_a_table_that_is_stale_before_and_after_an_undrop_has_one_breach(rest, namespace):
+    table = RawTable.create(rest, namespace, {"freshness.stale-after": "1ms"})
+
+    def stale_events():
+        found = rest.get("/v1/freshness/events", params={"namespace": namespace, "type": "status"})
+        return sum(event["to"] == "stale" for event in found["events"])
+
+    wait_until(lambda: stale_events() == 1, "the breach")
+    uuid = table.load()["metadata"]["table-uuid"]
+    rest.delete(table.path)
+    witness = RawTable.create(rest, namespace, {"freshness.stale-after": "1ms"})
+    wait_until(lambda: stale_events() == 2, f"the evaluator to reach {witness.name}")
+    rest.post(f"/v1/dropped/{uuid}/undrop")
+    wait_until(lambda: stale_events() == 3, "the restored table's status")
+    assert len(report(table)["breaches"]) == 1
