@@ -1,5 +1,6 @@
 """A local Spark session, set up as the manual says."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -20,10 +21,13 @@ SMALL_SESSION = {
 }
 
 
-def start_spark(lake: Lake, folder: Path) -> AbstractContextManager[Driver]:
+def start_spark(
+    lake: Lake, folder: Path, more_settings: Mapping[str, str] | None = None
+) -> AbstractContextManager[Driver]:
     settings = manual.properties(
         lake.set_up("Spark", "properties") + lake.set_up(manual.GATED, "properties")
     )
+    settings.update(more_settings or {})
     jars = (INSTALLED / "spark" / "classpath").read_text()
     for package in settings.pop("spark.jars.packages").split(","):
         _, artifact, version = package.split(":")
