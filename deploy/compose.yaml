@@ -1,25 +1,31 @@
-# Freshberg with PostgreSQL and an S3 store, for one machine: the keys here are public and the
-# catalog has no authentication, so every port is published on 127.0.0.1 only.
+# Freshberg with PostgreSQL and an S3 store. The default secrets are public, so ports are published
+# on 127.0.0.1, and another BIND_ADDRESS is refused until you set your own: see docs/deploy.md.
 name: freshberg
+
+x-admin-secret: &admin-secret ${ADMIN_SECRET:-freshberg-admin-secret}
+x-s3-secret: &s3-secret ${S3_SECRET:-freshberg-secret}
+x-s3-image: &s3-image chrislusf/seaweedfs:4.44
 
 x-s3-keys: &s3-keys
   AWS_ACCESS_KEY_ID: freshberg
-  AWS_SECRET_ACCESS_KEY: freshberg-secret
+  AWS_SECRET_ACCESS_KEY: *s3-secret
 
 services:
-  freshberg:
+  freshberg: &freshberg
     build:
       context: ..
       dockerfile: deploy/Dockerfile
     environment:
       <<: *s3-keys
+      FRESHBERG_ADMIN_SECRET: *admin-secret
+      FRESHBERG_VEND_CREDENTIALS: "true"
       FRESHBERG_DATABASE: postgresql://freshberg:freshberg@postgres:5432/freshberg
       FRESHBERG_WAREHOUSE: s3://warehouse
       FRESHBERG_S3_REGION: us-east-1
       FRESHBERG_S3_ENDPOINT: http://s3:8333
-      FRESHBERG_S3_PUBLIC_ENDPOINT: http://localhost:${S3_PORT:-8333}
+      FRESHBERG_S3_PUBLIC_ENDPOINT: http://${PUBLIC_HOST:-localhost}:${S3_PORT:-8333}
     ports:
-      - 127.0.0.1:${CATALOG_PORT:-8181}:8181
+      - ${BIND_ADDRESS:-127.0.0.1}:${CATALOG_PORT:-8181}:8181
     depends_on:
       postgres:
         condition: service_healthy
@@ -27,6 +33,32 @@ services:
         condition: service_completed_successfully
     cap_drop: [ALL]
     restart: unless-stopped
+
+  replica:
+    <<: *freshberg
+    profiles: [replica]
+    ports:
+      - ${BIND_ADDRESS:-127.0.0.1}:${REPLICA_PORT:-8182}:8181
+
+  preflight:
+    image: *s3-image
+    environment:
+      BIND_ADDRESS: ${BIND_ADDRESS:-127.0.0.1}
+      ADMIN_SECRET: *admin-secret
+      S3_SECRET: *s3-secret
+    entrypoint:
+      - sh
+      - -c
+      - |
+        check() {
+          if [ "$${#2}" -lt 16 ]; then
+            echo "$$1 needs at least 16 characters" >&2 && exit 1
+          elif [ "$$2" = "$$3" ] && [ "$$BIND_ADDRESS" != 127.0.0.1 ]; then
+            echo "the default $$1 is public; set your own to publish on $$BIND_ADDRESS" >&2 && exit 1
+          fi
+        }
+        check ADMIN_SECRET "$$ADMIN_SECRET" freshberg-admin-secret
+        check S3_SECRET "$$S3_SECRET" freshberg-secret
 
   postgres:
     image: postgres:17
@@ -44,7 +76,8 @@ services:
     restart: unless-stopped
 
   s3:
-    image: chrislusf/seaweedfs:4.18
+    # Version 4.18 and older let vended keys copy other tables' files.
+    image: *s3-image
     command:
       - server
       - -dir=/data
@@ -59,9 +92,16 @@ services:
       - -s3.ip.bind=0.0.0.0
       - -s3.port=8333
       - -s3.port.iceberg=0
-    environment: *s3-keys
+      - -s3.port.lance=0
+    environment:
+      <<: *s3-keys
+      # It signs the session tokens of vended keys.
+      WEED_JWT_FILER_SIGNING_KEY: *s3-secret
     ports:
-      - 127.0.0.1:${S3_PORT:-8333}:8333
+      - ${BIND_ADDRESS:-127.0.0.1}:${S3_PORT:-8333}:8333
+    depends_on:
+      preflight:
+        condition: service_completed_successfully
     volumes:
       - s3:/data
     healthcheck:
@@ -71,7 +111,7 @@ services:
     restart: unless-stopped
 
   bucket:
-    image: chrislusf/seaweedfs:4.18
+    image: *s3-image
     environment: *s3-keys
     entrypoint:
       - sh
@@ -91,7 +131,9 @@ services:
     # The image brings its own health check.
     image: trinodb/trino:476
     profiles: [trino]
-    environment: *s3-keys
+    environment:
+      ADMIN_SECRET: *admin-secret
+    # Trino asks for no password and acts as the catalog's administrator, so it stays on loopback.
     ports:
       - 127.0.0.1:${TRINO_PORT:-8080}:8080
     volumes:

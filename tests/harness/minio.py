@@ -19,11 +19,11 @@ class Minio:
     secret_key = "freshberg-test-secret"
     region = "us-east-1"
 
-    def __init__(self, binary: str, folder: Path) -> None:
+    def __init__(self, binary: str, folder: Path, port: int | None = None) -> None:
         self._binary = binary
         self._folder = folder
         self._process: subprocess.Popen[bytes] | None = None
-        self._address = f"127.0.0.1:{free_port()}"
+        self._address = f"127.0.0.1:{port or free_port()}"
         self.endpoint = f"http://{self._address}"
 
     def __enter__(self) -> Self:
