@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "store/audit.h"
+#include "store/namespaces.h"
 
 enum {
     AUDITED_TEXT_MAX_BYTES = 2000
@@ -56,10 +57,13 @@ static bool is_part_of_own_table(Arena *arena, const Call *call, const Access *a
 static Error *authorize(Arena *arena, const Call *call, const Access *access)
 {
     Need need = call->route->need;
-    if (need.scope == SCOPE_EACH ||
-        (need.scope == SCOPE_WAY &&
-         access_leads_through(access, call->identifier.namespace_name))) {
+    if (need.scope == SCOPE_EACH) {
         return NULL;
+    }
+    /* Before each query Flink asks whether `default` exists, and a 403 would stop it. */
+    if (need.scope == SCOPE_WAY) {
+        const char *name = call->identifier.namespace_name;
+        return access_leads_through(access, name) ? NULL : no_such_namespace(arena, name);
     }
     Target target = need.scope == SCOPE_CATALOG ? WHOLE_CATALOG : target_named(call->identifier);
     Error *error = access_require(arena, access, need.privilege, target);

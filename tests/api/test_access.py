@@ -193,7 +193,7 @@ def test_the_audit_log_names_a_new_webhook_and_holds_no_secret(server, rest):
         hook = Hook(rest, url=f"{receiver.url}/secret-path", secret="signing-secret")
         assert rest.get(AUDIT)["entries"][0]["subject"] == hook.created["name"]
         rest.delete(hook.path)
-    client.error("GET", f"/v1/namespaces/sales?access_token={client.token}", 403)
+    client.error("GET", f"/v1/namespaces/a/tables/b?access_token={client.token}", 403)
     record = f"{server.sql('SELECT * FROM freshberg.audit')}{server.log}"
     secrets = [ADMIN_SECRET, rest.token, client.secret, client.token, "signing-secret"]
     assert not [secret for secret in [*secrets, "secret-path"] if secret in record]

@@ -156,7 +156,7 @@ def test_a_refusal_reads_the_same_whether_or_not_its_target_exists(rest, namespa
     before = answers()
     RawTable.create(rest, rest.new_namespace(other), name="t")
     assert answers() == before
-    assert sorted(status for status, _ in before) == [403] * (len(requests) - 3) + [404] * 3
+    assert sorted(status for status, _ in before) == [403] * (len(requests) - 5) + [404] * 5
 
 
 def stale_source(rest, hidden):

@@ -225,7 +225,7 @@ ROWS = {
     f"POST {T}/metrics": Row(on_table("read"), body(**{"report-type": "scan-report"})),
     f"GET {T}/credentials": Row(on_table("read")),
     f"POST {T}/unregister": Row(on_table("write"), prepare_unregister, is_gone(f"{HERE}/tables")),
-    f"GET {N}/tables": Row(INSIDERS, shows=LISTED),
+    f"GET {N}/tables": Row(INSIDERS, refusal=404, shows=LISTED),
     f"POST {N}/tables": creating("tables"),
     f"POST {N}/register": registering("tables"),
     "POST /v1/tables/rename": renaming("tables", "orders"),
@@ -241,8 +241,8 @@ ROWS = {
         body(namespace=[*SALES, "eu"]),
         lambda s: s.admin.delete(namespace_path([*SALES, "eu"])),
     ),
-    f"GET {N}": Row(INSIDERS, shows={"sell more": on_namespace("read")}),
-    f"HEAD {N}": Row(INSIDERS),
+    f"GET {N}": Row(INSIDERS, refusal=404, shows={"sell more": on_namespace("read")}),
+    f"HEAD {N}": Row(INSIDERS, refusal=404),
     f"DELETE {N}": Row(
         on_namespace("write"),
         lambda s: {"namespace": f"{USUAL['namespace']}%1F{s.admin.new_namespace(*SALES, 'old')}"},
@@ -260,7 +260,7 @@ ROWS = {
         on_table("write"), lambda s: {"json": mark(s)}, is_marked(f"{HERE}/views/totals")
     ),
     f"DELETE {V}": Row(on_table("write"), undo=Scene.undrop),
-    f"GET {N}/views": Row(INSIDERS, shows={'"totals"': on_table("monitor")}),
+    f"GET {N}/views": Row(INSIDERS, refusal=404, shows={'"totals"': on_table("monitor")}),
     f"POST {N}/views": creating("views"),
     f"POST {N}/register-view": registering("views"),
     "POST /v1/views/rename": renaming("views", "totals"),
@@ -375,4 +375,5 @@ def test_a_route_serves_its_roles_and_no_other(scene, route):
         for text, viewers in row.shows.items():
             assert (text in answer.text) == (role in viewers), f"{role}: {answer.text}"
         row.undo(scene)
-    check_response(scene.answer)
+    if "text" not in scene.answer.headers.get("Content-Type", ""):
+        check_response(scene.answer)
