@@ -117,7 +117,6 @@ def test_a_bad_window_is_refused(rest, namespace, query, cause):
     assert cause in rest.error("GET", f"{table.path}/freshness/report?{query}", 400)["message"]
 
 
-<<<<<<< HEAD
 def test_a_table_that_is_stale_before_and_after_an_undrop_has_one_breach(rest, namespace):
     table = RawTable.create(rest, namespace, {"freshness.stale-after": "1ms"})
 
@@ -133,20 +132,3 @@ def test_a_table_that_is_stale_before_and_after_an_undrop_has_one_breach(rest, n
     rest.post(f"/v1/dropped/{uuid}/undrop")
     wait_until(lambda: stale_events() == 3, "the restored table's status")
     assert len(report(table)["breaches"]) == 1
-=======
-def test_a_breach_goes_on_through_a_drop_and_a_restore(server, rest, namespace):
-    table = RawTable.create(rest, namespace, {"freshness.stale-after": "1ms"})
-    table_uuid = table.load()["metadata"]["table-uuid"]
-
-    def stale_events():
-        events = rest.get("/v1/freshness/events", params={"namespace": namespace})["events"]
-        return sum(event["to"] == "stale" for event in events)
-
-    wait_until(lambda: stale_events() == 1, "the breach")
-    rest.delete(table.path)
-    backlog = "SELECT FROM freshberg.changed_tables"
-    wait_until(lambda: not server.sql(backlog), "the drop to be noted")
-    rest.post(f"/v1/dropped/{table_uuid}/undrop")
-    wait_until(lambda: stale_events() == 2, "the restored table's status")
-    assert [breach["ended-at"] for breach in report(table)["breaches"]] == [None]
->>>>>>> 0866840 (Count one breach across a restore)
