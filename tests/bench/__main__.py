@@ -1,0 +1,102 @@
+"""Measures Freshberg beside other catalogs, and prints Markdown. scripts/bench runs this."""
+
+import argparse
+import os
+import platform
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from bench import compare, servers, sizes, strains
+from bench.catalog import Catalog
+from bench.rounds import Bench
+from harness import Postgres, run_freshberg
+from harness.processes import isolate_environment
+
+COMPARISONS = [case.key for case in compare.CASES]
+SCENARIOS = {
+    "slow-storage": strains.slow_storage,
+    "fleet": strains.fleet,
+    "overview": sizes.overview,
+    "tenfold": sizes.tenfold,
+    "small-cache": strains.small_cache,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("scripts/bench", description="Benchmarks Freshberg.")
+    parts = [*COMPARISONS, *SCENARIOS]
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; default: all"
+    )
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=3, help="of each round")
+    parser.add_argument(
+        "--warm-up", type=float, default=15, help="seconds, for the reference server"
+    )
+    parser.add_argument(
+        "--no-peers", action="store_true", help="leave out the reference and SeaweedFS"
+    )
+    parser.add_argument(
+        "--url", help="another catalog to compare; it is left with bench_* namespaces"
+    )
+    parser.add_argument("--warehouse", help="to ask that catalog for")
+    parser.epilog = "BENCH_CREDENTIAL holds ID:SECRET for that catalog, if it needs one."
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}; choose from {', '.join(parts)}")
+    if options.rounds < 1 or options.seconds <= 0 or options.warm_up <= 0:
+        parser.error("--rounds, --seconds and --warm-up must be above 0")
+    if options.url and not options.url.startswith("http://"):
+        parser.error("--url must start with http://, since the load generator has no TLS")
+    options.parts = options.parts or parts
+    return options
+
+
+def describe_machine(postgres: Postgres) -> None:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.partition(": ")[2] for line in lines if "model name" in line), "unknown")
+    version = run_freshberg("--version").stdout.strip()
+    print(f"{version}, PostgreSQL {postgres.setting('server_version')}, Linux {platform.release()}")
+    print(f"{os.cpu_count()} cores of {model}, at load {os.getloadavg()[0]:.1f}")
+
+
+def run_comparisons(bench: Bench, options: argparse.Namespace, keys: Sequence[str]) -> None:
+    with ExitStack() as running:
+        catalogs = [running.enter_context(servers.freshberg(bench.folder, bench.postgres))[0]]
+        if not options.no_peers:
+            class_path, weed = os.environ["BENCH_REFERENCE_CLASS_PATH"], os.environ["BENCH_WEED"]
+            print(subprocess.check_output(["java", "--version"], text=True).splitlines()[0])
+            print(
+                "SeaweedFS", subprocess.check_output([weed, "version"], text=True).splitlines()[0]
+            )
+            catalogs.append(
+                running.enter_context(servers.reference(bench.folder, bench.postgres, class_path))
+            )
+            catalogs.append(running.enter_context(servers.seaweedfs(bench.folder, weed)))
+        if options.url:
+            other = Catalog(
+                "Other", options.url, os.environ.get("BENCH_CREDENTIAL"), options.warehouse
+            )
+            catalogs.append(servers.Running(other.name, other.url, client=other))
+        floor = running.enter_context(servers.floor(bench.folder, bench.postgres))
+        compare.compare(bench, catalogs, floor, keys)
+
+
+def main() -> None:
+    options = parse_arguments()
+    isolate_environment()
+    with Postgres(is_durable=True) as postgres:
+        describe_machine(postgres)
+        keys = [key for key in COMPARISONS if key in options.parts]
+        runs = [scenario for name, scenario in SCENARIOS.items() if name in options.parts]
+        if keys:
+            runs.insert(0, lambda bench: run_comparisons(bench, options, keys))
+        for run in runs:
+            with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+                run(Bench(Path(folder), postgres, options.rounds, options.seconds, options.warm_up))
+
+
+main()

@@ -1,0 +1,151 @@
+"""The servers that are compared, all on loopback and on one disk."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+import requests
+
+from bench.catalog import Catalog
+from bench.drive import CONNECTIONS, bench_program
+from harness import Postgres, Server, free_port, unique_name, wait_until
+from harness.access import ADMIN_SECRET, SignedIn
+
+WEED_PORTS = [
+    *(
+        f"-{part}.port{kind}"
+        for part in ["master", "volume", "filer", "s3"]
+        for kind in ["", ".grpc"]
+    ),
+    "-s3.port.iceberg",
+]
+
+
+@dataclass
+class Running:
+    """`pid` is None for a server that someone else started."""
+
+    name: str
+    url: str
+    pid: int | None = None
+    client: Catalog | None = None
+
+    @property
+    def catalog(self) -> Catalog:
+        assert self.client, f"{self.name} is no catalog"
+        return self.client
+
+
+def cpu_seconds(pid: int | None) -> float:
+    """Of the process and its children."""
+    if pid is None:
+        return 0
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    total = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            total += cpu_seconds(int(child))
+    return total
+
+
+def resident_mb(pid: int | None, field: str = "VmRSS") -> float:
+    """`VmHWM` is the peak."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def postgres_pid(postgres: Postgres) -> int:
+    return int((postgres.folder / "data" / "postmaster.pid").read_text().split()[0])
+
+
+@contextmanager
+def _process(command: Sequence[str | Path], folder: Path, url: str) -> Iterator[int]:
+    def answers() -> bool:
+        assert process.poll() is None, (folder / "log").read_text()[-3000:]
+        with suppress(requests.ConnectionError), requests.Session() as session:
+            session.trust_env = False
+            return session.get(url, timeout=60).ok
+        return False
+
+    folder.mkdir(exist_ok=True)
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith("AWS_A")
+    }
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=environment) as process,
+    ):
+        try:
+            wait_until(answers, str(command[0]), timeout=180)
+            yield process.pid
+        finally:
+            process.kill()
+
+
+@contextmanager
+def freshberg(
+    folder: Path, postgres: Postgres, *flags: str, env: Mapping[str, str] | None = None
+) -> Iterator[tuple[Running, Server]]:
+    """With authentication and request logging on. Its caller is a client with a grant."""
+    flags = ("--admin-secret", ADMIN_SECRET, "--token-lifetime", "1d", *flags)
+    home = folder / unique_name("freshberg")
+    with Server(home, *flags, database=postgres.new_database(), env=env) as server:
+        credential = SignedIn(server.url).new_client("write").credential
+        catalog = Catalog("Freshberg", server.url, credential)
+        yield Running(catalog.name, server.url, server.process.pid, catalog), server
+
+
+@contextmanager
+def reference(folder: Path, postgres: Postgres, class_path: str) -> Iterator[Running]:
+    port = free_port()
+    database = postgres.new_database().rpartition("/")[2]
+    jdbc = f"jdbc:postgresql://127.0.0.1:{postgres.port}/{database}?user=freshberg"
+    home, url = folder / "reference", f"http://127.0.0.1:{port}"
+    command = ["java", "-cp", class_path, "Reference", str(port), jdbc, f"{home}/warehouse"]
+    with _process(command, home, f"{url}/v1/config") as pid:
+        yield Running("Reference", url, pid, Catalog("Reference", url))
+
+
+@contextmanager
+def seaweedfs(folder: Path, weed: str) -> Iterator[Running]:
+    ports = {flag: free_port() for flag in WEED_PORTS}
+    command = [weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
+    command += ["-master.telemetry=false", "-volume.max=100", "-master.volumeSizeLimitMB=1024"]
+    command += [f"{flag}={port}" for flag, port in ports.items()]
+    command += [f"-{part}.localSocket={part}.socket" for part in ["filer", "s3"]]
+    url = f"http://127.0.0.1:{ports['-s3.port.iceberg']}"
+    try:
+        with _process(command, folder / "seaweedfs", f"{url}/v1/config") as pid:
+            shell = [
+                weed,
+                "shell",
+                f"-master=127.0.0.1:{ports['-master.port']}.{ports['-master.port.grpc']}",
+            ]
+            creation = "s3tables.bucket -create -name warehouse -account 000000000000\n"
+            subprocess.run(
+                shell, input=creation, text=True, check=True, timeout=120, capture_output=True
+            )
+            yield Running("SeaweedFS", url, pid, Catalog("SeaweedFS", url))
+    finally:
+        for port in ports.values():
+            for socket in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                socket.unlink()
+
+
+@contextmanager
+def floor(folder: Path, postgres: Postgres) -> Iterator[Running]:
+    port, database, home = free_port(), postgres.new_database(), folder / "floor"
+    with psycopg.connect(database, autocommit=True) as connection:
+        connection.execute("CREATE TABLE pointers (id int PRIMARY KEY, location text)")
+        connection.execute("INSERT INTO pointers SELECT generate_series(0, 999), repeat('x', 150)")
+    for row in range(CONNECTIONS):
+        (home / str(row)).mkdir(parents=True)
+    url = f"http://127.0.0.1:{port}"
+    with _process(
+        [bench_program("bench_floor"), str(port), database, home], home, f"{url}/0/0"
+    ) as pid:
+        yield Running("Floor", url, pid)

@@ -1,0 +1,191 @@
+"""Tables that a Flink job would have written."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from bench import manifests
+from bench.catalog import Catalog
+from bench.drive import CONNECTIONS, Lane, Outcome, Step
+
+COLUMNS = {
+    "order_id": "long",
+    "event_ts": "timestamptz",
+    "customer_id": "long",
+    "country": "string",
+    "channel": "string",
+    "currency": "string",
+    "amount": "decimal(12, 2)",
+    "discount": "decimal(12, 2)",
+    "item_count": "int",
+    "status": "string",
+    "is_gift": "boolean",
+    "updated_at": "timestamptz",
+}
+SCHEMA = {
+    "type": "struct",
+    "fields": [
+        {"id": number, "name": name, "type": kind, "required": False}
+        for number, (name, kind) in enumerate(COLUMNS.items(), 1)
+    ],
+}
+BY_DAY = {
+    "spec-id": 0,
+    "fields": [{"source-id": 2, "field-id": 1000, "name": "event_day", "transform": "day"}],
+}
+# Old enough that no event of a run lies in the future.
+FIRST_EVENT_US = (int(time.time()) - 400 * 86_400) * 1_000_000
+
+
+def snapshot_id(number: int) -> int:
+    """Spread over 63 bits, as random ones are."""
+    return number * 0x9E3779B97F4A7C15 % (1 << 62) + (1 << 62)
+
+
+def create_namespace(catalog: Catalog, name: str) -> None:
+    catalog.call("POST", "/namespaces", {"namespace": [name], "properties": {}})
+
+
+def creation(name: str, stale_after: str = "1h") -> dict[str, Any]:
+    properties = {"format-version": "2", "freshness.stale-after": stale_after}
+    return {"name": name, "schema": SCHEMA, "partition-spec": BY_DAY, "properties": properties}
+
+
+class Stream:
+    """A table whose snapshots are numbered from 1. Each commit past `kept` expires the oldest."""
+
+    def __init__(self, catalog: Catalog, namespace: str, name: str, kept: int) -> None:
+        self.catalog = catalog
+        self.path = f"/namespaces/{namespace}/tables/{name}"
+        self.kept = kept
+        self.head = 0
+        metadata = catalog.call("POST", f"/namespaces/{namespace}/tables", creation(name))[
+            "metadata"
+        ]
+        self.location: str = metadata["location"]
+        self.is_local = manifests.local_path(self.location).is_dir()
+        self._uuid = metadata["table-uuid"]
+        self._manifests: list[bytes] = []
+        self._manifest_list = ""
+        self._name_manifest_list()
+
+    def add_manifests(
+        self, count: int, files_each: int, newest_us: int, spread_us: int = 0
+    ) -> None:
+        """Later snapshots list these, after those that were added before."""
+        self._name_manifest_list()
+        if self.is_local:
+            for age in range(count):
+                newest = newest_us - age * spread_us
+                self._manifests.append(
+                    manifests.write_manifest(self.location, files_each, newest, 1)
+                )
+            manifests.local_path(self._manifest_list).write_bytes(self.manifest_list())
+
+    def manifest_list(self) -> bytes:
+        return manifests.manifest_list(self._manifests)
+
+    def fill(self) -> None:
+        """Adds the first `kept` snapshots, a hundred at a time."""
+        while self.head < self.kept:
+            numbers = range(self.head + 1, min(self.head + 100, self.kept) + 1)
+            self.catalog.call("POST", self.path, self._commit(numbers))
+            self.head = numbers[-1]
+
+    def load(self, suffix: str = "") -> Step:
+        return Step(self.catalog.request("GET", self.path + suffix), b"%d" % snapshot_id(self.head))
+
+    def commit(self, number: int, due_seconds: float = 0) -> Step:
+        request = self.catalog.request("POST", self.path, self._commit([number]))
+        return Step(request, b"%d" % snapshot_id(number), due_seconds)
+
+    def verify(self) -> None:
+        """Parses a whole answer, where the load generator only looks for the head's id."""
+        metadata = self.catalog.call("GET", self.path)["metadata"]
+        wanted = {snapshot_id(n) for n in range(max(self.head - self.kept, 0) + 1, self.head + 1)}
+        assert {snapshot["snapshot-id"] for snapshot in metadata["snapshots"]} == wanted, self.path
+        assert metadata["current-snapshot-id"] == snapshot_id(self.head), self.path
+
+    def remove_old_metadata(self) -> None:
+        """A round of commits can write gigabytes."""
+        if self.is_local:
+            folder = manifests.local_path(self.location) / "metadata"
+            files = sorted(folder.glob("*.metadata.json"), key=lambda file: file.name)
+            for file in files[:-2]:
+                file.unlink()
+
+    def _name_manifest_list(self) -> None:
+        name = f"snap-{snapshot_id(len(self._manifests))}-1-{uuid.uuid4()}.avro"
+        self._manifest_list = f"{self.location}/metadata/{name}"
+
+    def _commit(self, numbers: Sequence[int]) -> dict[str, Any]:
+        parent = snapshot_id(numbers[0] - 1) if numbers[0] > 1 else None
+        head = {"ref-name": "main", "type": "branch", "snapshot-id": snapshot_id(numbers[-1])}
+        updates: list[Any] = [
+            {"action": "add-snapshot", "snapshot": self._snapshot(n)} for n in numbers
+        ]
+        updates.append({"action": "set-snapshot-ref", **head})
+        expired = [snapshot_id(n - self.kept) for n in numbers if n > self.kept]
+        if expired:
+            updates.append({"action": "remove-snapshots", "snapshot-ids": expired})
+        requirements = [
+            {"type": "assert-table-uuid", "uuid": self._uuid},
+            {"type": "assert-ref-snapshot-id", "ref": "main", "snapshot-id": parent},
+        ]
+        return {"requirements": requirements, "updates": updates}
+
+    def _snapshot(self, number: int) -> dict[str, Any]:
+        summary = {
+            "operation": "append",
+            "flink.operator-id": "90bea66de1c231edf33913ecd54406c1",
+            "flink.job-id": "3e4b1f0c9a7d42c8b5e6f1a2d3c4b5a6",
+            "flink.max-committed-checkpoint-id": number,
+            "added-data-files": 4,
+            "added-records": 4 * manifests.FILE_RECORDS,
+            "added-files-size": 4 * manifests.FILE_BYTES,
+            "changed-partition-count": 1,
+            "total-records": 4 * manifests.FILE_RECORDS * number,
+            "total-files-size": 4 * manifests.FILE_BYTES * number,
+            "total-data-files": 4 * number,
+            "total-delete-files": 0,
+            "total-position-deletes": 0,
+            "total-equality-deletes": 0,
+            "iceberg-version": "Apache Iceberg 1.11.0",
+        }
+        return {
+            "sequence-number": number,
+            "snapshot-id": snapshot_id(number),
+            **({"parent-snapshot-id": snapshot_id(number - 1)} if number > 1 else {}),
+            "timestamp-ms": int(time.time() * 1000),
+            "summary": {key: str(value) for key, value in summary.items()},
+            "manifest-list": self._manifest_list,
+            "schema-id": 0,
+        }
+
+
+def new_streams(
+    catalog: Catalog, kept: int, manifest_count: int = 10, files: int = 4
+) -> list[Stream]:
+    """One table for each connection, in a new namespace."""
+    namespace = f"bench_{uuid.uuid4().hex[:8]}"
+    create_namespace(catalog, namespace)
+    streams = [Stream(catalog, namespace, f"orders_{n}", kept) for n in range(CONNECTIONS)]
+    for stream in streams:
+        stream.add_manifests(manifest_count, files, FIRST_EVENT_US, manifests.DAY_US)
+        stream.fill()
+    return streams
+
+
+def plan_commits(streams: Sequence[Stream], count: int) -> list[Lane]:
+    return [Lane([one.commit(one.head + n + 1) for n in range(count)]) for one in streams]
+
+
+def note_commits(streams: Sequence[Stream], outcome: Outcome) -> None:
+    """The streams are the first lanes."""
+    for answer in outcome.answers:
+        if answer.lane < len(streams):
+            streams[answer.lane].head += 1
+    streams[0].verify()
+    for stream in streams:
+        stream.remove_old_metadata()
