@@ -2,15 +2,9 @@
 
 #include "base/clock.h"
 #include "freshness/cadence.h"
+#include "store/lookups.h"
 #include "store/namespaces.h"
-#include "store/sql.h"
-
-#define RELATION_COLUMNS                                                             \
-    "r.id, r.is_view, r.is_registered, r.namespace IS NULL AS is_dropped,"           \
-    " coalesce(r.namespace, r.dropped_from) AS namespace, r.name, r.uuid,"           \
-    " r.metadata_location, r.revision, r.state, r.conflict_tally, r.conflict_count," \
-    " (SELECT result FROM surveys WHERE table_id = r.id) AS survey,"                 \
-    " (SELECT policy_version FROM settings) AS policy_version, (SELECT now_ms()) AS now_ms"
+#include "store/relation_rows.h"
 
 #define IS_UNDER_FIRST SQL_IN_NAMESPACE("r.namespace", "$1")
 #define IS_IN_SIGHT SQL_IN_SIGHT("r.namespace", "r.id", "$4", "$5")
@@ -27,7 +21,7 @@ Error *no_such_relation(Arena *arena, Identifier identifier, bool is_view)
                      identifier_display(arena, identifier));
 }
 
-static Relation relation_from_row(Rows rows, int row)
+Relation relation_from_row(Rows rows, int row)
 {
     return (Relation){
         .id = row_int(rows, row, "id"),
@@ -60,16 +54,13 @@ static Relations relations_from_rows(Arena *arena, Rows rows)
 Error *store_read_relation(Arena *arena, Store *store, Identifier identifier, bool with_gaps,
                            Relation *out)
 {
-    static const char sql[] = "SELECT " RELATION_COLUMNS ", CASE WHEN $3 THEN r.gaps END AS gaps"
-                              " FROM relations r WHERE r.namespace = $1 AND r.name = $2";
-    Rows rows;
-    TRY(SQL_READ(arena, store, &rows, sql, identifier.namespace_name, identifier.name,
-                 sql_bool(with_gaps)));
-    if (rows.count == 0) {
+    Lookup lookup = {.identifier = identifier, .with_gaps = with_gaps};
+    store_look_up(arena, store, &lookup);
+    TRY(error_copy(arena, lookup.error));
+    if (!lookup.found) {
         return no_such_relation(arena, identifier, false);
     }
-    *out = relation_from_row(rows, 0);
-    out->gaps = row_text(rows, 0, "gaps");
+    *out = *lookup.found;
     return NULL;
 }
 

@@ -39,7 +39,9 @@ const char *sql_texts(Arena *arena, const TextList *texts)
     LIST_EACH (text, texts) {
         buffer_add_text(&array, text == texts->items ? "\"" : ",\"");
         for (const char *character = *text; *character; character++) {
-            buffer_add_text(&array, *character == '"' || *character == '\\' ? "\\" : "");
+            if (*character == '"' || *character == '\\') {
+                buffer_add_char(&array, '\\');
+            }
             buffer_add_char(&array, *character);
         }
         buffer_add_char(&array, '"');
@@ -72,25 +74,41 @@ const char *sql_page_limit(Arena *arena, const Page *page)
     return page->size > 0 ? sql_int(arena, page->size + 1) : NULL;
 }
 
+/* PQfnumber would first look through the name for quotes and capitals. */
+static int column_index(const PGresult *result, const char *column)
+{
+    for (int index = 0, count = PQnfields(result); index < count; index++) {
+        const char *name = PQfname(result, index);
+        if (*name == *column && strcmp(name, column) == 0) {
+            return index;
+        }
+    }
+    return -1;
+}
+
 const char *row_text(Rows rows, int row, const char *column)
 {
-    int index = PQfnumber(rows.result, column);
+    int index = column_index(rows.result, column);
     if (index < 0 || row >= rows.count) {
         BUG("no such column or row");
     }
     return PQgetisnull(rows.result, row, index) ? NULL : PQgetvalue(rows.result, row, index);
 }
 
+static int64_t number_or(const char *text, int64_t fallback)
+{
+    int64_t number;
+    return text && text_to_int64(text, &number) ? number : fallback;
+}
+
 int64_t row_ms(Rows rows, int row, const char *column)
 {
-    const char *text = row_text(rows, row, column);
-    int64_t number;
-    return text && text_to_int64(text, &number) ? number : NO_TIME;
+    return number_or(row_text(rows, row, column), NO_TIME);
 }
 
 int64_t row_int(Rows rows, int row, const char *column)
 {
-    return row_text(rows, row, column) ? row_ms(rows, row, column) : 0;
+    return number_or(row_text(rows, row, column), 0);
 }
 
 bool row_bool(Rows rows, int row, const char *column)

@@ -1,12 +1,16 @@
 #include "store/store.h"
 
+#include "base/batcher.h"
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "store/lookups.h"
 #include "store/migrations.h"
 #include "store/pool.h"
 #include "store/sql.h"
 
+/* Past this, lookups no longer wait for those before them, whose connection may be stuck. */
+#define LOOKUP_PATIENCE_MS 10
 #define POOL_PATIENCE_MS (5 * SECOND_MS)
 #define TIME_PER_MIB_MS (2 * SECOND_MS)
 #define HURRIED_PATIENCE_MS (2 * SECOND_MS)
@@ -17,6 +21,7 @@ struct Store {
     bool is_transaction;
     Connection *connection; /* A transaction's, until it ends. */
     bool is_hurried;
+    Batcher *lookups; /* NULL in a transaction, or in a hurry. */
 };
 
 Error *store_open(Arena *arena, const char *connection_string, size_t connection_limit, Store **out)
@@ -25,6 +30,7 @@ Error *store_open(Arena *arena, const char *connection_string, size_t connection
     *out = ARENA_NEW(arena, Store);
     (*out)->pool = pool_new(arena, connection_string, connection_limit);
     (*out)->server_id = random_uuid(arena);
+    (*out)->lookups = batcher_new(arena, lookups_run, *out, LOOKUP_PATIENCE_MS);
     SCRATCH_ARENA(scratch);
     return error_copy(arena, migrations_apply(scratch, *out));
 }
@@ -108,6 +114,15 @@ Error *sql_run(Arena *arena, Store *store, const Statement *statement, bool chan
     return NULL;
 }
 
+void store_look_up(Arena *arena, Store *store, Lookup *lookup)
+{
+    if (store->lookups) {
+        batcher_run(arena, store->lookups, lookup);
+    } else {
+        lookups_run(arena, store, (void *const[]){lookup}, 1);
+    }
+}
+
 Error *store_now(Arena *arena, Store *store, int64_t *out_ms)
 {
     static const char sql[] = "SELECT now_ms() AS now_ms";
@@ -137,7 +152,7 @@ Error *store_begin(Arena *arena, Store *store, Store **out_transaction)
     Connection *connection;
     TRY(pool_take(arena, store->pool, POOL_PATIENCE_MS, &connection));
     *out_transaction = ARENA_NEW(arena, Store);
-    **out_transaction = (Store){store->pool, store->server_id, true, connection, false};
+    **out_transaction = (Store){store->pool, store->server_id, true, .connection = connection};
     PGresult *result;
     return known_to_have_failed(run_command(arena, connection, "BEGIN", &result));
 }

@@ -1,0 +1,14 @@
+/* For the store's own files: selecting a relation's row, which the statement must call `r`. */
+#pragma once
+
+#include "store/relations.h"
+#include "store/sql.h"
+
+#define RELATION_COLUMNS                                                             \
+    "r.id, r.is_view, r.is_registered, r.namespace IS NULL AS is_dropped,"           \
+    " coalesce(r.namespace, r.dropped_from) AS namespace, r.name, r.uuid,"           \
+    " r.metadata_location, r.revision, r.state, r.conflict_tally, r.conflict_count," \
+    " (SELECT result FROM surveys WHERE table_id = r.id) AS survey,"                 \
+    " (SELECT policy_version FROM settings) AS policy_version, (SELECT now_ms()) AS now_ms"
+
+Relation relation_from_row(Rows rows, int row);
