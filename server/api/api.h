@@ -8,6 +8,12 @@
 #include "catalog/webhooks.h"
 #include "http/server.h"
 
+typedef enum {
+    COMPRESS_REMOTE,
+    COMPRESS_ALWAYS,
+    COMPRESS_NEVER,
+} Compression;
+
 typedef struct {
     const Catalog *catalog;
     Authenticator *authenticator; /* NULL if authentication is off. */
@@ -19,6 +25,7 @@ typedef struct {
     const HttpServer *http;
     size_t metrics_table_limit;
     HttpClient *webhook_client;
+    Compression compression;
     json_t *client_defaults;  /* Settings that `/v1/config` offers to clients. */
     double request_price_usd; /* Of 1,000 writes to the object store. */
 } Api;

@@ -1,5 +1,6 @@
 #include "api/loaded.h"
 
+#include "api/compression.h"
 #include "api/credentials.h"
 #include "api/errors.h"
 #include "api/query.h"
@@ -183,8 +184,11 @@ Error *reply_load(Arena *arena, Call *call, const Loaded *loaded, const Judgemen
     reply_header(arena, call, "ETag", tag);
     if (tag && is_known_to_client(call->request, tag)) {
         call->response->status = 304;
-    } else {
-        reply_body(arena, call, &answer);
+        return NULL;
+    }
+    reply_body(arena, call, &answer);
+    if (!is_refs) {
+        reply_compress(arena, call, loaded);
     }
     return NULL;
 }

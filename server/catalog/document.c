@@ -110,6 +110,28 @@ Error *document_load(Arena *arena, const Catalog *catalog, const Relation *relat
     return error_is(error, ERROR_NO_SUCH_OBJECT) ? missing_file(arena, file) : error;
 }
 
+const GzipPart *document_compressed(Arena *arena, const Catalog *catalog, const Relation *relation,
+                                    const Document *document)
+{
+    const char *key =
+        arena_printf(arena, "%s.gz", cache_key(arena, relation->id, relation->revision));
+    Bytes stamp = bytes_of(relation->metadata_location);
+    const GzipPart *cached = cache_get(arena, catalog->documents, key, stamp);
+    TURN(turn);
+    if (!cached) {
+        (void)!queue_enter(arena, catalog->file_reads, &relation->identifier, 1, &turn);
+        cached = cache_get(arena, catalog->documents, key, stamp);
+    }
+    if (cached) {
+        return cached;
+    }
+    Arena *memory = arena_new_child(arena);
+    GzipPart *part = ARENA_NEW(memory, GzipPart);
+    *part = gzip_part(memory, document->text);
+    cache_put(catalog->documents, key, stamp, part, memory);
+    return part;
+}
+
 Error *document_write(Arena *arena, const Catalog *catalog, const char *file,
                       const Document *document)
 {

@@ -1,6 +1,7 @@
 /* Metadata files, of tables and views alike. */
 #pragma once
 
+#include "base/gzip.h"
 #include "catalog/catalog.h"
 #include "iceberg/metadata.h"
 #include "iceberg/view.h"
@@ -27,6 +28,10 @@ FALLIBLE Error *document_read(Arena *arena, const Catalog *catalog, const char *
  * ERROR_CORRUPT_FILE. */
 FALLIBLE Error *document_load(Arena *arena, const Catalog *catalog, const Relation *relation,
                               Document *out);
+
+/* The text of the row's document, compressed once for all who ask. */
+const GzipPart *document_compressed(Arena *arena, const Catalog *catalog, const Relation *relation,
+                                    const Document *document);
 
 /* Durable on return, and compressed if the name says so. */
 FALLIBLE Error *document_write(Arena *arena, const Catalog *catalog, const char *file,

@@ -36,6 +36,18 @@ static Error *read_addressing(Arena *arena, const char *typed, S3Addressing *out
     return NULL;
 }
 
+static Error *read_compression(Arena *arena, const char *typed, Compression *out)
+{
+    static const char *const names[] = {
+        [COMPRESS_REMOTE] = "remote", [COMPRESS_ALWAYS] = "always", [COMPRESS_NEVER] = "never"};
+    for (*out = 0; *out < COUNT_OF(names); (*out)++) {
+        if (text_equal_ignoring_case(typed, names[*out])) {
+            return NULL;
+        }
+    }
+    return BAD_REQUEST(arena, "--compress: \"%s\" is not remote, always or never", typed);
+}
+
 /* As defaults, so that a client's own settings win. */
 static Error *offer_s3_settings(Arena *arena, Service *service)
 {
@@ -133,6 +145,7 @@ Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
     service->api = (Api){.catalog = &service->catalog, .client_defaults = JSON_OBJECT_IN(arena)};
     service->catalog = (Catalog){.purge_after_ms = options->purge_after_ms,
                                  .history_retention_ms = options->history_retention_ms};
+    TRY(read_compression(arena, options->compression, &service->api.compression));
     TRY(read_price(arena, options->request_price, &service->api.request_price_usd));
     if (!options->database || !options->warehouse) {
         TRY(places_claim_data_folder(arena, options->data_folder, &service->data_folder));

@@ -16,6 +16,7 @@ typedef struct {
     const char *s3_public_endpoint;
     const char *s3_addressing;
     const char *request_price;
+    const char *compression;
     bool vends_credentials;
     int64_t vended_lifetime_ms;
     const char *sts_role_arn;

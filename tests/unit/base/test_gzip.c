@@ -54,9 +54,32 @@ START_TEST(any_cut_and_a_wrong_checksum_are_noticed)
 }
 END_TEST
 
+static const size_t edge_sizes[] = {0, 1, 65535, 65536, 131070, 200000};
+
+START_TEST(a_part_compressed_once_can_be_spliced_between_any_bytes)
+{
+    size_t size = edge_sizes[_i];
+    char *text = arena_alloc_raw(arena, 3 * size);
+    for (size_t i = 0; i < 3 * size; i++) {
+        text[i] = (char)(i * i / 1000);
+    }
+    GzipPart part = gzip_part(arena, (Bytes){text + size, size});
+    Bytes pieces[3];
+    gzip_splice(arena, (Bytes){text, size}, &part, (Bytes){text + 2 * size, size}, pieces);
+    Buffer stream = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        buffer_add(&stream, pieces[i]);
+    }
+    Bytes plain;
+    assert_ok(gzip_decompress(arena, buffer_bytes(&stream), MIB, &plain));
+    ck_assert(bytes_equal(plain, (Bytes){text, 3 * size}));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, content_comes_back_up_to_the_limit, sizes);
+    ADD_ROWS(tests, a_part_compressed_once_can_be_spliced_between_any_bytes, edge_sizes);
     tcase_add_test(tests, members_are_joined_and_other_trailing_bytes_refused);
     tcase_add_test(tests, any_cut_and_a_wrong_checksum_are_noticed);
 }

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "api/call.h"
+#include "catalog/relations.h"
+
+/* Turns the reply into gzip, if the client takes it and it is worth it. The body must be three
+ * pieces, of which the second is the document's text. */
+void reply_compress(Arena *arena, Call *call, const Loaded *loaded);
