@@ -16,16 +16,23 @@ struct Ranking {
     const char *cutoff; /* No rank past this one can be kept. May be NULL. */
 };
 
+static Error *visit_all(Arena *arena, const Catalog *catalog, const Relations *tables,
+                        ContractVisitor *visit, void *context)
+{
+    LIST_EACH (table, tables) {
+        Judgement judgement;
+        TRY(judge(arena, catalog, table, &judgement));
+        visit(arena, context, table->identifier, &judgement.contract);
+    }
+    return NULL;
+}
+
 static Error *scan_batch(Arena *arena, const Catalog *catalog, const char *namespace_name,
                          ContractVisitor *visit, void *context, int64_t *after_id)
 {
     Relations tables;
     TRY(catalog_scan_tables(arena, catalog, namespace_name, *after_id, SCAN_BATCH, &tables));
-    LIST_EACH (table, &tables) {
-        Judgement judgement;
-        TRY(judge(arena, catalog, table, &judgement));
-        visit(arena, context, table->identifier, &judgement.contract);
-    }
+    TRY(visit_all(arena, catalog, &tables, visit, context));
     *after_id = tables.count == SCAN_BATCH ? tables.items[tables.count - 1].id : -1;
     return NULL;
 }
@@ -41,10 +48,37 @@ Error *scan_contracts(Arena *arena, const Catalog *catalog, const char *namespac
     return NULL;
 }
 
+Error *scan_listed_contracts(Arena *arena, const Catalog *catalog, const char *namespace_name,
+                             const IdList *ids, ContractVisitor *visit, void *context)
+{
+    for (size_t at = 0; at < ids->count; at += SCAN_BATCH) {
+        SCRATCH_ARENA(scratch);
+        IdList batch = {.items = ids->items + at, .count = MIN(ids->count - at, SCAN_BATCH)};
+        Relations rows;
+        TRY(error_copy(arena, store_read_relations(scratch, catalog->store, &batch, &rows)));
+        Relations tables = {0};
+        LIST_EACH (row, &rows) {
+            if (!row->is_view && !row->is_dropped &&
+                (!namespace_name ||
+                 namespace_contains(namespace_name, row->identifier.namespace_name)) &&
+                access_allows(catalog->access, PRIVILEGE_MONITOR, target_relation(row))) {
+                LIST_PUSH(scratch, &tables, *row);
+            }
+        }
+        TRY(error_copy(arena, visit_all(scratch, catalog, &tables, visit, context)));
+    }
+    return NULL;
+}
+
+const char *rank_prefix(Arena *arena, Status status, Severity health)
+{
+    return arena_printf(arena, "%d%d", STATUS_STALE - (int)status, SEVERITY_CRITICAL - (int)health);
+}
+
 const char *rank_of(Arena *arena, Identifier table, const Contract *contract)
 {
-    return arena_printf(arena, "%d%d%s", STATUS_STALE - (int)contract->status,
-                        SEVERITY_CRITICAL - (int)contract->health.status,
+    return arena_printf(arena, "%s%s",
+                        rank_prefix(arena, contract->status, contract->health.status),
                         identifier_key(arena, table));
 }
 

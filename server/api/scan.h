@@ -12,7 +12,13 @@ typedef void ContractVisitor(Arena *arena, void *context, Identifier table,
 FALLIBLE Error *scan_contracts(Arena *arena, const Catalog *catalog, const char *namespace_name,
                                ContractVisitor *visit, void *context);
 
-/* Sorts worst first: by status, then health, then name. */
+/* The same, among these relations. */
+FALLIBLE Error *scan_listed_contracts(Arena *arena, const Catalog *catalog,
+                                      const char *namespace_name, const IdList *ids,
+                                      ContractVisitor *visit, void *context);
+
+/* Sorts worst first: by status, then health, then name. The store's `rank` column agrees. */
+const char *rank_prefix(Arena *arena, Status status, Severity health);
 const char *rank_of(Arena *arena, Identifier table, const Contract *contract);
 
 typedef struct {

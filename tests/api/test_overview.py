@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import RawTable, wait_until
+from harness import CatalogClock, RawTable, wait_until
 
 OVERVIEW = "/v1/freshness"
 QUIET = {"freshness.health.unreadable-manifest.critical": "off"}
@@ -70,9 +70,11 @@ def test_pages_hold_every_table_of_a_large_namespace_once(server, rest, namespac
     first = RawTable.create(rest, namespace, name="t")
     # The server reads tables 500 at a time, and copying rows is far quicker than creating them.
     server.sql(
-        "INSERT INTO freshberg.relations (is_view, namespace, name, uuid, is_registered, state)"
+        "WITH copied AS ("
+        " INSERT INTO freshberg.relations (is_view, namespace, name, uuid, is_registered, state)"
         " SELECT false, namespace, md5(copy::text), gen_random_uuid(), false, state"
-        " FROM freshberg.relations, generate_series(1, 1100) AS copy WHERE namespace = %s",
+        " FROM freshberg.relations, generate_series(1, 1100) AS copy WHERE namespace = %s"
+        " RETURNING id) INSERT INTO freshberg.changed_tables (table_id) TABLE copied",
         namespace,
     )
     found, query = [], {"namespace": namespace, "pageSize": 200, "pageToken": ""}
@@ -96,3 +98,40 @@ def test_bad_parameters_are_refused_with_the_cause(rest):
         ("namespace=no.where", 404, "no.where"),
     ]:
         assert cause in rest.error("GET", f"{OVERVIEW}?{query}", status)["message"], query
+
+
+def test_the_list_is_right_while_the_evaluator_is_held_up(start_server):
+    server = start_server()
+    rest, clock = server.rest, CatalogClock(server)
+    rest.post("/v1/namespaces", {"namespace": ["sales"]})
+
+    def create(name, limit, **more):
+        table = RawTable.create(
+            rest, "sales", QUIET | {"freshness.stale-after": limit} | more, name
+        )
+        table.add_snapshot()
+        return table
+
+    tables = {name: create(name, "1d") for name in ["calm", "tightened", "dropped", "renamed"]}
+    tables["aging"] = create("aging", "1h")
+    create("derived", "1d", **{"freshness.upstreams": "sales.tightened"})
+    backlog = "SELECT FROM freshberg.changed_tables UNION ALL SELECT FROM freshberg.surveys"
+    wait_until(lambda: not server.sql(f"{backlog} WHERE due_at_ms <= freshberg.now_ms()"))
+    with server.connect() as holder:
+        holder.execute("SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::bigint)")
+        clock.advance(hours=2)
+        rest.put(f"{tables['tightened'].path}/freshness/policy", {"stale-after": "1m"})
+        rest.delete(tables["dropped"].path)
+        moved = {"namespace": ["sales"], "name": "a_new_name"}
+        rest.post(
+            "/v1/tables/rename", {"source": tables["renamed"].identifier, "destination": moved}
+        )
+        RawTable.create(rest, "sales", name="empty")
+        pages = [rest.get(OVERVIEW, params={"pageSize": 1})]
+        while token := pages[-1]["next-page-token"]:
+            pages.append(rest.get(OVERVIEW, params={"pageSize": 1, "pageToken": token}))
+        listed = [name for page in pages for name in names(page)]
+        assert listed == ["aging", "tightened", "derived", "empty", "a_new_name", "calm"]
+        for page in pages:
+            assert page["counts"] == {"stale": 2, "late": 1, "unknown": 1, "fresh": 2}
+        assert names(rest.get(OVERVIEW, params={"status": "fresh"})) == ["a_new_name", "calm"]
