@@ -169,9 +169,14 @@ Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_mor
 {
     (void)worker;
     const Evaluator *evaluator = context;
-    bool has_work;
-    TRY(store_has_tables_to_review(arena, evaluator->catalog->store, &has_work));
-    if (!has_work) {
+    bool has_reviews;
+    bool has_surveys;
+    TRY(store_look_for_work(arena, evaluator->catalog->store, &has_reviews, &has_surveys));
+    /* One whose rest has ended, or that another server has no thread for. */
+    if (has_surveys) {
+        worker_nudge(evaluator->surveyor);
+    }
+    if (!has_reviews) {
         return NULL;
     }
     TRANSACTION(transaction);

@@ -100,6 +100,14 @@ static Error *record(Arena *arena, Assignment *assignment, Survey *survey, const
     return NULL;
 }
 
+/* Reading some of the commits that it passed over would only make the next gap wider. */
+static bool is_outrun(const Metadata *metadata, const Survey *last)
+{
+    const Snapshot *surveyed = last->basis ? metadata_snapshot(metadata, last->head_id) : NULL;
+    return surveyed && metadata->current_snapshot &&
+           metadata->current_snapshot - surveyed > MAX_CAUGHT_UP_SNAPSHOTS + 1;
+}
+
 static Error *catch_up(Arena *arena, const Assignment *assignment, const Surveyor *surveyor)
 {
     const Metadata *metadata = assignment->table.document.table;
@@ -141,7 +149,8 @@ static Error *survey_table(Arena *arena, Assignment *assignment)
     stamp(arena, evidence, &survey);
     TRY(inherit_newest_event(arena, &surveyor, evidence, &survey));
     TRY(record(arena, assignment, &survey, &keys));
-    bool is_needed = survey.column && survey.unreadable_count == 0;
+    bool is_needed = survey.column && survey.unreadable_count == 0 &&
+                     !is_outrun(table->document.table, &evidence->survey);
     return is_needed ? catch_up(arena, assignment, &surveyor) : NULL;
 }
 

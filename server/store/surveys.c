@@ -45,7 +45,8 @@ Error *store_finish_survey(Arena *arena, Store *store, const SurveyLease *lease,
                            const Survey *result, int64_t retry_after_ms)
 {
     static const char sql[] =
-        "WITH finished AS (UPDATE surveys SET lease_ms = 0, result = coalesce($4, result),"
+        "WITH finished AS (UPDATE surveys SET lease_ms = now_ms() + $6, result = coalesce($4, "
+        "result),"
         "  due_at_ms = now_ms() + CASE WHEN requests = $3 THEN $5::bigint ELSE 0 END,"
         "  failures = CASE WHEN $5 IS NULL THEN 0 ELSE failures + 1 END"
         "  WHERE table_id = $1 AND lease_number = $2 RETURNING table_id)"
@@ -53,7 +54,7 @@ Error *store_finish_survey(Arena *arena, Store *store, const SurveyLease *lease,
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, lease->table_id),
                       sql_int(arena, lease->number), sql_int(arena, lease->requests),
                       result ? record_to_text(arena, survey_fields, result) : NULL,
-                      sql_ms(arena, retry_after_ms));
+                      sql_ms(arena, retry_after_ms), sql_int(arena, result ? SURVEY_REST_MS : 0));
 }
 
 Error *store_read_manifests(Arena *arena, Store *store, int64_t table_id, const IdList *keys,

@@ -17,6 +17,8 @@ typedef struct {
 } SurveyLease;
 
 #define SURVEY_LEASE_MS (10 * SECOND_MS)
+/* Between two surveys of a table, so that one that commits without pause has many read at once. */
+#define SURVEY_REST_MS 100
 
 FALLIBLE Error *store_take_survey(Arena *arena, Store *store, SurveyLease *out);
 

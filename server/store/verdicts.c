@@ -2,13 +2,17 @@
 
 #include "store/sql.h"
 
-Error *store_has_tables_to_review(Arena *arena, Store *store, bool *out)
+Error *store_look_for_work(Arena *arena, Store *store, bool *out_has_reviews, bool *out_has_surveys)
 {
-    static const char sql[] = "SELECT EXISTS (SELECT FROM changed_tables)"
-                              " OR (SELECT min(due_at_ms) FROM verdicts) <= now_ms() AS has_work";
+    static const char sql[] =
+        "SELECT EXISTS (SELECT FROM changed_tables)"
+        " OR (SELECT min(due_at_ms) FROM verdicts) <= now_ms() AS has_reviews,"
+        " EXISTS (SELECT FROM surveys WHERE due_at_ms <= (SELECT now_ms())"
+        "  AND lease_ms <= (SELECT now_ms())) AS has_surveys";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql));
-    *out = row_bool(rows, 0, "has_work");
+    *out_has_reviews = row_bool(rows, 0, "has_reviews");
+    *out_has_surveys = row_bool(rows, 0, "has_surveys");
     return NULL;
 }
 

@@ -5,7 +5,8 @@
 #include "store/store.h"
 
 /* Whether any table has changed or fallen due. It takes no lock. */
-FALLIBLE Error *store_has_tables_to_review(Arena *arena, Store *store, bool *out);
+FALLIBLE Error *store_look_for_work(Arena *arena, Store *store, bool *out_has_reviews,
+                                    bool *out_has_surveys);
 
 /* One server at a time evaluates, until its transaction ends. False if another does, or if
  * inherited policy is being changed; no such change starts meanwhile. */

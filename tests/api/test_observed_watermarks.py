@@ -300,7 +300,11 @@ def test_reading_resumes_after_a_crash(start_server):
     with server.connect() as connection, connection.transaction():
         connection.execute("LOCK TABLE freshberg.manifests")
         table.send_snapshot(request)
-        wait_until(lambda: server.sql("SELECT 1 FROM freshberg.surveys WHERE lease_ms > 0"))
+        wait_until(
+            lambda: server.sql(
+                "SELECT 1 FROM freshberg.surveys WHERE lease_ms > freshberg.now_ms() + 1000"
+            )
+        )
         server.kill()
     server.start()
     assert table.contract()["watermark"]["pending"]
