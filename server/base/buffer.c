@@ -1,18 +1,14 @@
 #include "base/buffer.h"
 
-char *buffer_reserve(Buffer *buffer, size_t extra)
+void buffer_grow(Buffer *buffer, size_t needed)
 {
-    size_t needed = buffer->size + extra + 1;
-    if (!buffer->data || needed > buffer->capacity) {
-        size_t capacity = MAX(needed, MAX(buffer->capacity * 2, 64));
-        char *larger = arena_alloc_raw(buffer->arena, capacity);
-        if (buffer->data) {
-            memcpy(larger, buffer->data, buffer->size);
-        }
-        buffer->data = larger;
-        buffer->capacity = capacity;
+    size_t capacity = MAX(needed, MAX(buffer->capacity * 2, 64));
+    char *larger = arena_alloc_raw(buffer->arena, capacity);
+    if (buffer->data) {
+        memcpy(larger, buffer->data, buffer->size);
     }
-    return buffer->data + buffer->size;
+    buffer->data = larger;
+    buffer->capacity = capacity;
 }
 
 void buffer_add_int(Buffer *buffer, int64_t number)

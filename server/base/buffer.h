@@ -12,9 +12,18 @@ typedef struct {
     size_t capacity;
 } Buffer;
 
+void buffer_grow(Buffer *buffer, size_t needed);
+
 /* Makes room for `extra` more bytes and a NUL, and returns where they go. An outgrown block stays
  * in the arena, so reserve at once when the size is known. */
-NEVER_NULL char *buffer_reserve(Buffer *buffer, size_t extra);
+static inline char *buffer_reserve(Buffer *buffer, size_t extra)
+{
+    size_t needed = buffer->size + extra + 1;
+    if (!buffer->data || needed > buffer->capacity) {
+        buffer_grow(buffer, needed);
+    }
+    return buffer->data + buffer->size;
+}
 
 static inline void buffer_add(Buffer *buffer, Bytes bytes)
 {

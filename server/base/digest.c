@@ -2,11 +2,22 @@
 
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
+#include <pthread.h>
+
+/* Looking the algorithm up takes a lock, and longer than hashing a kilobyte. */
+static const EVP_MD *sha256;
+
+static void fetch_sha256(void)
+{
+    sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+}
 
 Bytes digest_sha256(Arena *arena, Bytes content)
 {
     unsigned char *digest = arena_alloc_raw(arena, SHA256_DIGEST_LENGTH);
-    if (!SHA256((const unsigned char *)content.data, content.size, digest)) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch_sha256);
+    if (!EVP_Digest(content.data, content.size, digest, NULL, sha256, NULL)) {
         BUG("cannot compute SHA-256");
     }
     return (Bytes){(const char *)digest, SHA256_DIGEST_LENGTH};

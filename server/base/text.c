@@ -48,6 +48,9 @@ const char *text_after_space(const char *text)
     static const char *const spaces[] = {
         " ", "\t", "\r", "\n", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff",
     };
+    if (*text > ' ' && (unsigned char)*text < 0x80) {
+        return NULL;
+    }
     for (size_t i = 0; i < COUNT_OF(spaces); i++) {
         const char *rest = text_after(text, spaces[i]);
         if (rest) {
@@ -60,6 +63,7 @@ const char *text_after_space(const char *text)
 const char *text_trim(Arena *arena, const char *text)
 {
     Buffer trimmed = {.arena = arena};
+    buffer_reserve(&trimmed, strlen(text));
     size_t kept = 0;
     while (*text) {
         const char *rest = text_after_space(text);
@@ -297,7 +301,7 @@ size_t utf8_character_size(Bytes bytes)
 bool utf8_is_valid(Bytes bytes)
 {
     while (bytes.size > 0) {
-        size_t size = utf8_character_size(bytes);
+        size_t size = (unsigned char)*bytes.data < 0x80 ? 1 : utf8_character_size(bytes);
         if (size == 0) {
             return false;
         }

@@ -179,6 +179,9 @@ Bytes metadata_text_with_ref_snapshots(Arena *arena, const Metadata *metadata)
 
 json_t *snapshot_read(Arena *arena, const Snapshot *snapshot)
 {
+    if (snapshot->parsed) {
+        return json_own(arena, json_incref(snapshot->parsed));
+    }
     return json_own(arena, json_loadb(snapshot->text.data, snapshot->text.size, 0, NULL));
 }
 

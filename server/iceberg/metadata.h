@@ -16,7 +16,8 @@ typedef struct {
     int64_t sequence_number;
     int64_t timestamp_ms;
     bool has_parent;
-    Bytes text; /* Its JSON object, which lives as long as the metadata. */
+    Bytes text;     /* Its JSON object, which lives as long as the metadata. */
+    json_t *parsed; /* The same, if it is at hand: of one just added, and of the last. Or NULL. */
 } Snapshot;
 
 typedef struct {
@@ -53,7 +54,8 @@ bool metadata_is_unpartitioned(const Metadata *metadata);
 /* The text with only those snapshots that a ref points at, for `snapshots=refs`. */
 Bytes metadata_text_with_ref_snapshots(Arena *arena, const Metadata *metadata);
 
-/* The snapshot as a JSON object. Its `summary`, if it has one, maps strings to strings. */
+/* The snapshot as a JSON object. Its `summary`, if it has one, maps strings to strings. It may be
+ * shared, so never change it. */
 json_t *snapshot_read(Arena *arena, const Snapshot *snapshot);
 
 /* NULL if it has none, or if `snapshot` is NULL. */

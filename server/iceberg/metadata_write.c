@@ -73,6 +73,13 @@ static void write_snapshots(JsonWriter *writer, const SnapshotList *draft, Metad
     for (size_t i = 0; i < list.count; i++) {
         list.items[i] = draft->items[i];
         list.items[i].text = copy_text(writer, NULL, draft->items[i].text);
+        list.items[i].parsed = NULL;
+    }
+    json_t *last = list.count > 0 ? draft->items[list.count - 1].parsed : NULL;
+    if (last) {
+        Arena *memory = writer->buffer.arena;
+        list.items[list.count - 1].parsed = json_own(memory, json_incref(last));
+        arena_charge(memory, json_count_values(last) * JSON_VALUE_WEIGHT_BYTES);
     }
     write_array_end(writer);
     parts->snapshots = list;

@@ -133,6 +133,7 @@ Error *action_add_snapshot(Builder *builder, json_t *update)
     TRY(take_sequence_number(builder, json, &snapshot));
     TRY(take_row_ids(builder, json));
     snapshot.text = json_to_bytes(arena, json);
+    snapshot.parsed = json;
     id_map_put(arena, &builder->snapshot_changes, snapshot.id,
                builder->change.added_snapshots.count);
     LIST_PUSH(arena, &builder->change.added_snapshots, snapshot);

@@ -69,9 +69,8 @@ def run_comparisons(bench: Bench, options: argparse.Namespace, keys: Sequence[st
         if not options.no_peers:
             class_path, weed = os.environ["BENCH_REFERENCE_CLASS_PATH"], os.environ["BENCH_WEED"]
             print(subprocess.check_output(["java", "--version"], text=True).splitlines()[0])
-            print(
-                "SeaweedFS", subprocess.check_output([weed, "version"], text=True).splitlines()[0]
-            )
+            about = subprocess.run([weed, "version"], text=True, capture_output=True, check=True)
+            print("SeaweedFS", about.stdout.splitlines()[0])
             catalogs.append(
                 running.enter_context(servers.reference(bench.folder, bench.postgres, class_path))
             )
