@@ -3,6 +3,7 @@
 #include "api/idempotency.h"
 #include "api/query.h"
 #include "api/router.h"
+#include "auth/secret.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -76,9 +77,11 @@ static void log_call(Arena *arena, const Call *call, const Error *error)
     LOG(level, "request", LOG_TEXT("request", call->request->id),
         LOG_TEXT("principal", call->caller.principal),
         LOG_TEXT("method", text_shorten(arena, call->request->method, 20)),
-        LOG_TEXT("path", text_shorten(arena, call->request->path, 500)), LOG_INT("status", status),
+        LOG_TEXT("path", text_shorten(arena, secret_mask(arena, call->request->path), 500)),
+        LOG_INT("status", status),
         LOG_INT("duration_ms", (clock_monotonic_us() - call->caller.started_us) / 1000),
-        LOG_TEXT("error", error ? text_shorten(arena, error->message, 1000) : NULL));
+        LOG_TEXT("error",
+                 error ? text_shorten(arena, secret_mask(arena, error->message), 1000) : NULL));
 }
 
 /* A request that was refused unread still counts under the route that it was meant for. */

@@ -4,6 +4,7 @@
 
 #include "api/origin.h"
 #include "api/query.h"
+#include "auth/secret.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "store/audit.h"
@@ -107,6 +108,7 @@ static const char *audited_text(Arena *arena, const char *text)
     if (!text) {
         return NULL;
     }
+    text = secret_mask(arena, text);
     return utf8_is_valid(bytes_of(text)) ? text_shorten(arena, text, AUDITED_TEXT_MAX_BYTES)
                                          : "(not UTF-8)";
 }

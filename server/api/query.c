@@ -44,7 +44,13 @@ Error *form_parse(Arena *arena, const char *text, HttpFields *out)
         HttpField field;
         TRY_IN(arena, url_decode(arena, arena_text(arena, (Bytes){*pair, name_size}), &field.name),
                "the name of a parameter");
-        TRY_PARAMETER(arena, field.name, url_decode(arena, value, &field.value));
+        Error *error = url_decode(arena, value, &field.value);
+        bool is_secret =
+            text_ends_with(field.name, "_secret") || text_ends_with(field.name, "_token");
+        TRY_PARAMETER(arena, field.name,
+                      error && is_secret
+                          ? BAD_REQUEST(arena, "its value is not percent-encoded UTF-8")
+                          : error);
         if (**pair) {
             LIST_PUSH(arena, out, field);
         }
