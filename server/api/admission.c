@@ -1,13 +1,10 @@
 #include "api/admission.h"
 
-#include <malloc.h>
-
 #include "base/timestamp.h"
 
 /* Long enough to ride out a burst, which not every client would retry. */
 #define PATIENCE_MS (2 * SECOND_MS)
 #define MOST_SCRAPES 4
-#define LARGE_TREE_BYTES (16 * MIB)
 
 static const struct {
     const char *name;
@@ -47,14 +44,8 @@ static size_t estimate_tree_bytes(Bytes json)
     return size_bytes;
 }
 
-/* The allocator keeps a heap for each few threads, and would leave every one of them as large as
- * the largest tree that it ever held. */
-static void release_tree_room(void *resource)
+static void release_tree_room(void *room)
 {
-    Share *room = resource;
-    if (room->amount >= LARGE_TREE_BYTES) {
-        malloc_trim(0);
-    }
     share_release(room);
 }
 

@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -14,6 +15,7 @@
 #define FIRST_BLOCK_BYTES 960
 #endif
 #define LARGEST_BLOCK_BYTES (32 * KIB)
+#define TRIM_FROM_BYTES (16 * MIB)
 
 typedef struct Block {
     struct Block *next;
@@ -90,6 +92,11 @@ void arena_release(Arena *arena)
         Block *block = arena->blocks;
         arena->blocks = block->next;
         free(block);
+    }
+    /* The allocator keeps a heap for each few threads, and would leave every one of them as large
+     * as the largest request that it ever served. */
+    if (arena->size_bytes >= TRIM_FROM_BYTES) {
+        malloc_trim(0);
     }
     free(arena);
 }

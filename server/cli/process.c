@@ -1,5 +1,6 @@
 #include "cli/process.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -37,6 +38,16 @@ static void raise_open_file_limit(void)
         files.rlim_cur = MIN(files.rlim_max, MOST_OPEN_FILES);
         setrlimit(RLIMIT_NOFILE, &files);
     }
+}
+
+/* Left to itself, the allocator raises both after one large request, and each of its many heaps
+ * then keeps up to 64 MiB that it does not use. */
+static void bound_spare_memory(void)
+{
+    /* NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet. */
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+    /* NOLINTEND(concurrency-mt-unsafe) */
 }
 
 /* Ending at once loses nothing: what was acknowledged is durable, and the embedded database shuts
@@ -79,6 +90,7 @@ static void stop_watching(void *argument)
 Error *process_prepare(Arena *arena, Process **out)
 {
     raise_open_file_limit();
+    bound_spare_memory();
     (void)signal(SIGPIPE, SIG_IGN);
     /* So that a limit on the size of files fails a write, as a full disk does. */
     (void)signal(SIGXFSZ, SIG_IGN);

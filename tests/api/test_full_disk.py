@@ -88,7 +88,7 @@ def test_a_full_embedded_database_keeps_what_it_acknowledged(disk, new_server, t
     assert "No space left on device" in response.json()["error"]["message"]
 
     # With no room for its log, PostgreSQL crashes. That may free a little.
-    with pytest.raises(psycopg.Error, match="PANIC|No space|closed"):
+    with pytest.raises(psycopg.Error, match=r"PANIC|No space|closed"):
         for _ in range(5):
             server.sql("SELECT pg_logical_emit_message(true, 'filler', repeat('x', 16000000))")
     assert server.rest.send("POST", table.path, json=commit).status_code in [200, 500, 503]

@@ -134,7 +134,8 @@ def test_the_worst_tables_get_series_and_all_are_counted(start_server):
     assert scrape.by("table", "table_age_seconds") == {"sales.stale": age, "sales.late": age}
     lag = pytest.approx(3 * 3600, abs=120)
     assert scrape.by("table", "table_watermark_lag_seconds") == {"sales.stale": lag}
-    assert scrape.by("status", "tables_by_status") == dict(fresh=1, unknown=8, late=1, stale=1)
+    counts = {"fresh": 1, "unknown": 8, "late": 1, "stale": 1}
+    assert scrape.by("status", "tables_by_status") == counts
     assert scrape("tables_omitted") == 8
 
 

@@ -1,4 +1,4 @@
-"""Too many clients, slow ones and large ones: each ends in a clear refusal, and the server goes on."""
+"""Too many clients, slow ones and large ones: each gets a clear refusal, and the server goes on."""
 
 import json
 import os

@@ -90,7 +90,7 @@ def handshake(server, version):
 def test_only_tls_1_2_and_later_are_spoken(server):
     assert handshake(server, ssl.TLSVersion.TLSv1_3) == "TLSv1.3"
     assert handshake(server, ssl.TLSVersion.TLSv1_2) == "TLSv1.2"
-    with pytest.raises((ssl.SSLError, ConnectionError), match="EOF|ALERT|reset"):
+    with pytest.raises((ssl.SSLError, ConnectionError), match=r"EOF|ALERT|reset"):
         handshake(server, ssl.TLSVersion.TLSv1_1)
 
 
