@@ -4,6 +4,7 @@ import pytest
 
 from engines import manual
 from engines.flink import start_flink
+from engines.guarded import start_guarded
 from engines.lake import Lake
 from harness import Server
 
@@ -25,6 +26,12 @@ def s3_server(tmp_path_factory, postgres, minio):
 @pytest.fixture(scope="session")
 def lake(s3_server, minio):
     return Lake(s3_server.url, minio.endpoint, minio.access_key, minio.secret_key)
+
+
+@pytest.fixture(scope="session")
+def guarded(tmp_path_factory, postgres, minio):
+    with start_guarded(tmp_path_factory.mktemp("guarded"), postgres, minio) as catalog:
+        yield catalog
 
 
 @pytest.fixture(scope="session")

@@ -97,3 +97,16 @@ def test_a_table_in_a_local_folder(database, lake, tmp_path):
         database.execute("INSERT INTO freshberg.duck_on_disk.orders VALUES (1)")
     assert database.execute("FROM freshberg.duck_on_disk.orders").fetchall() == [(1,)]
     assert list(tmp_path.rglob("*.parquet"))
+
+
+def test_a_credential_outlasts_its_tokens(database, guarded):
+    writer = guarded.new_writer()
+    set_up = writer.set_up("DuckDB with a credential", "sql")
+    database.execute(set_up.replace("AS freshberg", "AS guarded"))
+    table = f"guarded.{writer.namespace}.orders"
+    database.execute(f"CREATE TABLE {table} AS SELECT 1 AS id")
+    writer.outlive_tokens()
+    database.execute(f"INSERT INTO {table} VALUES (2)")
+    assert sorted(database.execute(f"FROM {table}").fetchall()) == [(1,), (2,)]
+    writer.assert_wrote("orders")
+    database.execute("DETACH guarded")

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from engines import manual
 from engines.drivers import EngineError, Inbox
 from engines.lake import PATIENCE_SECONDS
 from engines.spark import start_spark
@@ -299,3 +300,18 @@ def test_the_watermark_recipes(spark, lake, recipe):
         spark.call("append", text=rows, table=name, option=option, value=now)
     watermark = table.contract()["watermark"]
     assert (watermark["kind"], watermark["time"]) == ("declared", now)
+
+
+def test_a_credential_outlasts_its_tokens(spark, guarded):
+    writer = guarded.new_writer()
+    set_up = writer.set_up("Spark", "properties")
+    set_up += writer.set_up("Spark with a credential", "properties")
+    for key, value in manual.properties(set_up).items():
+        if key.startswith("spark.sql.catalog.freshberg"):
+            spark.sql(f"SET `{key.replace('freshberg', 'guarded')}` = `{value}`")
+    table = f"guarded.{writer.namespace}.orders"
+    spark.sql(f"CREATE TABLE {table} AS SELECT 1 AS id")
+    writer.outlive_tokens()
+    spark.sql(f"INSERT INTO {table} VALUES (2)")
+    assert sorted(spark.sql(f"SELECT * FROM {table}")) == [[1], [2]]
+    writer.assert_wrote("orders")

@@ -9,9 +9,17 @@ from harness import instant, wait_until
 
 
 @pytest.fixture(scope="module")
-def trino(lake, tmp_path_factory):
+def writer(guarded):
+    return guarded.new_writer()
+
+
+@pytest.fixture(scope="module")
+def trino(lake, writer, tmp_path_factory):
     catalog = lake.set_up("Trino", "properties")
-    with start_trino(catalog, tmp_path_factory.mktemp("trino"), lake.environment()) as client:
+    signed_in = writer.set_up("Trino", "properties")
+    signed_in += writer.set_up("Trino with a credential", "properties")
+    folder = tmp_path_factory.mktemp("trino")
+    with start_trino(catalog, folder, lake.environment(), guarded=signed_in) as client:
         client.sql("CREATE SCHEMA trino")
         lake.set_namespace_policy("trino")
         yield client
@@ -116,3 +124,12 @@ def test_reads_and_compacts_what_flink_upserted(trino, flink, lake, tmp_path):
     with table.keeping_its_age("maintenance"):
         trino.sql("ALTER TABLE trino.upserted EXECUTE optimize")
     assert sorted(flink.sql("SELECT * FROM trino.upserted")) == [[1, "a"], [2, "changed"]]
+
+
+def test_a_credential_outlasts_its_tokens(trino, writer):
+    table = f"guarded.{writer.namespace}.orders"
+    trino.sql(f"CREATE TABLE {table} AS SELECT 1 AS id")
+    writer.outlive_tokens()
+    trino.sql(f"INSERT INTO {table} VALUES 2")
+    assert sorted(trino.sql(f"SELECT * FROM {table}")) == [[1], [2]]
+    writer.assert_wrote("orders")

@@ -68,13 +68,16 @@ def _causes(failure: Json) -> str:
 
 
 @contextmanager
-def start_trino(catalog: str, folder: Path, environment: Mapping[str, str]) -> Iterator[Trino]:
-    """`catalog` is the text of etc/catalog/freshberg.properties."""
+def start_trino(
+    catalog: str, folder: Path, environment: Mapping[str, str], **more_catalogs: str
+) -> Iterator[Trino]:
+    """`catalog` is the text of etc/catalog/freshberg.properties, and likewise any others."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     settings = SMALL_NODE | {"http-server.http.port": str(port), "discovery.uri": url}
     (folder / "etc" / "catalog").mkdir(parents=True)
-    (folder / "etc" / "catalog" / "freshberg.properties").write_text(catalog)
+    for name, text in {"freshberg": catalog, **more_catalogs}.items():
+        (folder / "etc" / "catalog" / f"{name}.properties").write_text(text)
     (folder / "etc" / "config.properties").write_text(
         "".join(f"{key}={value}\n" for key, value in settings.items())
     )
