@@ -60,9 +60,10 @@ static Error *fetch_object(Arena *arena, const Keyring *keyring, const char *url
     LIST_PUSH(arena, &call.headers, (NameValue){"Accept", "application/json, */*"});
     HttpReply reply;
     TRY(http_client_call(arena, keyring->client, &call, &reply));
-    return http_reply_is_success(&reply)
-               ? json_parse_object(arena, reply.body, out)
-               : error_new(arena, ERROR_UNAVAILABLE, "the answer has status %d", reply.status);
+    if (!http_reply_is_success(&reply)) {
+        return error_new(arena, ERROR_UNAVAILABLE, "the answer has status %d", reply.status);
+    }
+    return json_parse_object(arena, reply.body, out);
 }
 
 static Error *discover(Arena *arena, const Keyring *keyring, const char **out_url)
@@ -70,7 +71,7 @@ static Error *discover(Arena *arena, const Keyring *keyring, const char **out_ur
     const char *issuer = keyring->source.issuer;
     const char *url = arena_printf(arena, "%s/.well-known/openid-configuration",
                                    text_strip_trailing(arena, issuer, '/'));
-    json_t *document;
+    json_t *document = NULL;
     TRY(fetch_object(arena, keyring, url, &document));
     const char *named;
     TRY(field_string(arena, document, "issuer", &named));
@@ -89,7 +90,7 @@ static Error *fetch_keys(Arena *arena, const Keyring *keyring, PublicKeys *out)
 {
     const char *url = keyring->source.keys_url;
     TRY_IN(arena, url ? NULL : discover(arena, keyring, &url), "the discovery document");
-    json_t *set;
+    json_t *set = NULL;
     TRY_IN(arena, fetch_object(arena, keyring, url, &set), "the key set");
     TRY_IN(arena, jwt_keys_read(arena, set, out), "the key set");
     return NULL;
