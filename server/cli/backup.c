@@ -13,6 +13,7 @@
 #include "cli/new_file.h"
 #include "cli/places.h"
 #include "cli/process.h"
+#include "cli/terminal.h"
 #include "store/backup.h"
 
 enum {
@@ -209,7 +210,8 @@ static void report(Arena *arena, const Database *database, const Restored *resto
            counted(arena, restored->view_count, "view"), database->description);
     LIST_EACH (table, &restored->spared) {
         printf("The purge of dropped table %s is called off. Its metadata file is %s\n",
-               identifier_display(arena, table->identifier), table->metadata_location);
+               terminal_printable(arena, identifier_display(arena, table->identifier)),
+               terminal_printable(arena, table->metadata_location));
     }
     printf("Each stands as it did at the backup. If any has changed since, register its newest\n"
            "metadata file before its writers resume: see backup.md in the manual.\n");

@@ -72,8 +72,8 @@ Error *cluster_folder_failure(Arena *arena, const ClusterFolder *folder, const c
     TextList lines = text_split(arena, text_strip_trailing(arena, tail, '\n'), '\n');
     size_t count = MIN(lines.count, QUOTED_LOG_LINES);
     TextList last = {.items = lines.items + lines.count - count, .count = count};
-    return error_new(arena, ERROR_UNAVAILABLE, "%s %s; \"%s\" ends:\n  %s", program, ending,
-                     folder->log_path, text_join(arena, &last, "\n  "));
+    return error_new(arena, ERROR_UNAVAILABLE, "%s %s; \"%s\" ends: %s", program, ending,
+                     folder->log_path, text_join(arena, &last, " | "));
 }
 
 /* The child inherits this lock with the folder's descriptor, and so do all of its own children. So

@@ -204,7 +204,7 @@ def kill_while_locked_out(admin, lock, command, file, database):
                 shown = " ".join(Path(f"/proc/{pid}/cmdline").read_text() for pid in pids)
             finally:
                 process.kill()
-        alive = f"SELECT FROM pg_stat_activity WHERE pid = {session}"
+        alive = f"SELECT pid FROM pg_stat_activity WHERE pid = {session}"
         wait_until(lambda: not sql(admin, alive), "its session to end")
     return shown
 

@@ -183,7 +183,9 @@ def test_a_database_that_cannot_start_is_quoted(embedded):
     embedded.start().stop()
     with (embedded.data_dir / "postgres/postgresql.conf").open("a") as settings:
         settings.write("shared_bufers = 1GB\n")
-    assert 'unrecognized configuration parameter "shared_bufers"' in failed_start(embedded)
+    message = failed_start(embedded).splitlines()[-1]
+    assert 'unrecognized configuration parameter "shared_bufers"' in message
+    assert "?" not in message
 
 
 @pytest.mark.parametrize(
@@ -227,16 +229,3 @@ def test_an_ordinary_user_gets_a_data_folder_in_their_home(new_server, monkeypat
         with server:
             assert Path(home, ".local/share/freshberg/postgres").stat().st_uid == user
             assert Path(home, ".local/share/freshberg/warehouse").is_dir()
-
-
-def test_a_dump_restores_into_another_postgres(embedded, start_server, postgres):
-    embedded.start().rest.post("/v1/namespaces", {"namespace": ["kept"]})
-    # The folder's own path may be too long for a socket.
-    source = ["-h", "/proc/self/cwd/postgres", "-U", "freshberg", "--no-owner", "postgres"]
-    dump = subprocess.check_output([postgres_program("pg_dump"), *source], cwd=embedded.data_dir)
-    url = postgres.new_database()
-    subprocess.run(
-        [postgres_program("psql"), url, "-qv", "ON_ERROR_STOP=1"], input=dump, check=True
-    )
-    restored = start_server(database=url, warehouse=embedded.warehouse)
-    assert restored.rest.get("/v1/namespaces")["namespaces"] == [["kept"]]

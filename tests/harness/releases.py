@@ -30,7 +30,7 @@ _WAREHOUSE_MARK = "/recorded-warehouse"
 def wait_until_settled(server: Server) -> None:
     """Until every change has been judged, and every head's manifests read."""
     busy = (
-        "SELECT FROM freshberg.changed_tables UNION ALL SELECT FROM freshberg.surveys"
+        "SELECT 1 FROM freshberg.changed_tables UNION ALL SELECT 1 FROM freshberg.surveys"
         " WHERE due_at_ms IS NOT NULL AND failures = 0"
     )
     wait_until(lambda: not server.sql(busy), "the background jobs")
