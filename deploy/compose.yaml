@@ -76,7 +76,7 @@ services:
     restart: unless-stopped
 
   s3:
-    # Version 4.18 and older let vended keys copy other tables' files.
+    # Version 4.18 lets vended keys copy other tables' files.
     image: *s3-image
     command:
       - server
