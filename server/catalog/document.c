@@ -1,7 +1,6 @@
 #include "catalog/document.h"
 
-#include <inttypes.h>
-
+#include "base/buffer.h"
 #include "base/gzip.h"
 #include "base/text.h"
 
@@ -24,7 +23,8 @@ static Error *missing_file(Arena *arena, const char *file)
                      "Failed to open input stream for file: %s (it does not exist)", file);
 }
 
-static Error *parse(Arena *arena, Bytes content, bool is_view, Document *out)
+static Error *parse(Arena *arena, Bytes content, bool is_view, const Metadata *earlier,
+                    Document *out)
 {
     SCRATCH_ARENA(scratch);
     if (gzip_is_compressed(content)) {
@@ -36,21 +36,21 @@ static Error *parse(Arena *arena, Bytes content, bool is_view, Document *out)
         *out = document_of_view(view);
     } else {
         const Metadata *table;
-        TRY(metadata_parse(arena, content, &table));
+        TRY(metadata_parse_after(arena, content, earlier, &table));
         *out = document_of_table(table);
     }
     return NULL;
 }
 
 static Error *read_and_parse(Arena *arena, const Catalog *catalog, const char *file, bool is_view,
-                             ErrorKind kind_if_invalid, Document *out)
+                             const Metadata *earlier, ErrorKind kind_if_invalid, Document *out)
 {
     SCRATCH_ARENA(scratch);
     Bytes content;
     Error *error = storage_read(scratch, catalog->storage, file, METADATA_MAX_BYTES, &content);
     TRY(error_is(error, ERROR_NO_SUCH_OBJECT) ? missing_file(arena, file)
                                               : error_copy(arena, error));
-    error = parse(arena, content, is_view, out);
+    error = parse(arena, content, is_view, earlier, out);
     return error ? error_new(arena, kind_if_invalid, "file \"%s\" is not valid %s metadata: %s",
                              file, is_view ? "view" : "table", error->message)
                  : NULL;
@@ -59,14 +59,18 @@ static Error *read_and_parse(Arena *arena, const Catalog *catalog, const char *f
 Error *document_read(Arena *arena, const Catalog *catalog, const char *file, bool is_view,
                      Document *out)
 {
-    return read_and_parse(arena, catalog, file, is_view, ERROR_BAD_REQUEST, out);
+    return read_and_parse(arena, catalog, file, is_view, NULL, ERROR_BAD_REQUEST, out);
 }
 
 /* A relation has two places in the cache. Around a commit some requests have read the old pointer
  * and some the new, and with one place each would evict the other's file. */
-static const char *cache_key(Arena *arena, int64_t id, int64_t revision)
+static const char *cache_key(Arena *arena, const Relation *relation, int64_t shift)
 {
-    return arena_printf(arena, "%" PRId64 ".%" PRId64, id, revision % 2);
+    Buffer key = {.arena = arena};
+    /* A restored database may give a view the id that a table had. */
+    buffer_add_char(&key, relation->is_view ? 'v' : 't');
+    buffer_add_int(&key, 2 * relation->id + (relation->revision + shift) % 2);
+    return buffer_text(&key);
 }
 
 static bool find_cached(Arena *arena, const Catalog *catalog, const Relation *relation,
@@ -74,7 +78,7 @@ static bool find_cached(Arena *arena, const Catalog *catalog, const Relation *re
 {
     /* A heartbeat or a rename makes a new revision of the same file. */
     for (int64_t shift = 0; shift < 2; shift++) {
-        const char *key = cache_key(arena, relation->id, relation->revision + shift);
+        const char *key = cache_key(arena, relation, shift);
         const void *cached =
             cache_get(arena, catalog->documents, key, bytes_of(relation->metadata_location));
         if (cached) {
@@ -85,6 +89,16 @@ static bool find_cached(Arena *arena, const Catalog *catalog, const Relation *re
     return false;
 }
 
+/* Any version of the table that is cached, or NULL. */
+static const Metadata *find_earlier(Arena *arena, const Catalog *catalog, const Relation *relation)
+{
+    const Metadata *found = NULL;
+    for (int64_t shift = 1; shift <= 2 && !found && !relation->is_view; shift++) {
+        found = cache_peek(arena, catalog->documents, cache_key(arena, relation, shift));
+    }
+    return found;
+}
+
 /* After another server's commit every request wants the same file, and one reads it for all. Those
  * that tire of waiting read it themselves. */
 static Error *load_uncached(Arena *arena, const Catalog *catalog, const Relation *relation,
@@ -93,8 +107,9 @@ static Error *load_uncached(Arena *arena, const Catalog *catalog, const Relation
     TURN(turn);
     (void)!queue_enter(arena, catalog->file_reads, &relation->identifier, 1, &turn);
     if (!find_cached(arena, catalog, relation, out)) {
+        SCRATCH_ARENA(scratch);
         TRY(read_and_parse(arena, catalog, relation->metadata_location, relation->is_view,
-                           ERROR_CORRUPT_FILE, out));
+                           find_earlier(scratch, catalog, relation), ERROR_CORRUPT_FILE, out));
         document_remember(arena, catalog, relation, out);
     }
     return NULL;
@@ -113,8 +128,7 @@ Error *document_load(Arena *arena, const Catalog *catalog, const Relation *relat
 const GzipPart *document_compressed(Arena *arena, const Catalog *catalog, const Relation *relation,
                                     const Document *document)
 {
-    const char *key =
-        arena_printf(arena, "%s.gz", cache_key(arena, relation->id, relation->revision));
+    const char *key = arena_printf(arena, "%s.gz", cache_key(arena, relation, 0));
     Bytes stamp = bytes_of(relation->metadata_location);
     const GzipPart *cached = cache_get(arena, catalog->documents, key, stamp);
     TURN(turn);
@@ -145,6 +159,6 @@ void document_remember(Arena *arena, const Catalog *catalog, const Relation *rel
 {
     const void *value = document->table ? (const void *)document->table : document->view;
     Arena *memory = document->table ? document->table->memory : document->view->memory;
-    cache_put(catalog->documents, cache_key(arena, relation->id, relation->revision),
+    cache_put(catalog->documents, cache_key(arena, relation, 0),
               bytes_of(relation->metadata_location), value, memory);
 }

@@ -47,6 +47,8 @@ static void bound_spare_memory(void)
     /* NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet. */
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
     mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+    /* What one heap has spare serves no other, and the default is eight of them for each core. */
+    mallopt(M_ARENA_MAX, (int)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1));
     /* NOLINTEND(concurrency-mt-unsafe) */
 }
 

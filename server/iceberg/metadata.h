@@ -45,6 +45,11 @@ typedef struct {
  * above it is ERROR_TOO_LARGE. */
 FALLIBLE Error *metadata_parse(Arena *arena, Bytes text, const Metadata **out);
 
+/* The same, with the same result, but far quicker if most snapshots are also in `earlier`, which
+ * may be NULL. */
+FALLIBLE Error *metadata_parse_after(Arena *arena, Bytes text, const Metadata *earlier,
+                                     const Metadata **out);
+
 /* NULL if there is no such snapshot. */
 const Snapshot *metadata_snapshot(const Metadata *metadata, int64_t id);
 /* NULL if it is not set. */

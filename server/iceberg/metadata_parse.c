@@ -8,16 +8,51 @@
 #include "iceberg/records.h"
 #include "iceberg/table_fields.h"
 
+enum {
+    /* Each search for an item that is not there goes through the rest of the earlier list. */
+    MAX_FAILED_SEARCHES = 16
+};
+
+/* One list of an earlier version. An item with the same text need not be parsed again. */
+typedef struct {
+    const char *items;
+    size_t count;
+    size_t item_size;
+    size_t text_offset;
+    int failed_searches;
+} Precedent;
+
+#define PRECEDENT(list, Type) \
+    ((Precedent){(const char *)(list).items, (list).count, sizeof(Type), offsetof(Type, text), 0})
+
 typedef struct {
     Arena *arena;  /* For what ends with the parse. */
     Arena *memory; /* The result's. */
     MetadataParts *parts;
+    const MetadataParts *earlier;
     json_t *fields;
     size_t value_count;
 } Parser;
 
-/* `scratch` holds `item` and any error, and ends before the next item. */
-typedef Error *ItemReader(Arena *scratch, Parser *parser, json_t *item, Bytes text);
+/* `scratch` holds any error, and ends before the next item. `known` is the earlier version's item
+ * with this text, or NULL. */
+typedef Error *ItemReader(Arena *scratch, Parser *parser, Bytes text, const void *known);
+
+/* Lists keep their order, so the search goes on from the last find. */
+static const void *find_precedent(Precedent *precedent, Bytes text)
+{
+    for (size_t i = 0; i < precedent->count && precedent->failed_searches < MAX_FAILED_SEARCHES;
+         i++) {
+        const char *item = precedent->items + i * precedent->item_size;
+        if (bytes_equal(*(const Bytes *)(const void *)(item + precedent->text_offset), text)) {
+            precedent->items = item + precedent->item_size;
+            precedent->count -= i + 1;
+            return item;
+        }
+    }
+    precedent->failed_searches++;
+    return NULL;
+}
 
 static bool has_null_field(json_t *object)
 {
@@ -31,8 +66,10 @@ static bool has_null_field(json_t *object)
     return false;
 }
 
-static Error *read_snapshot(Arena *scratch, Parser *parser, json_t *item, Bytes text)
+static Error *parse_snapshot(Arena *scratch, const Parser *parser, Bytes text, Snapshot *out)
 {
+    json_t *item;
+    TRY(json_parse_object(scratch, text, &item));
     /* The next file gets a text without the nulls, on which Java fails. */
     if (has_null_field(item) || has_null_field(field_get(item, "summary"))) {
         json_t *summary;
@@ -40,16 +77,39 @@ static Error *read_snapshot(Arena *scratch, Parser *parser, json_t *item, Bytes 
         TRY(OPTIONAL(edit_object, scratch, item, "summary", &summary));
         text = bytes_of(arena_text(parser->memory, json_to_bytes(scratch, item)));
     }
+    TRY(snapshot_inspect(scratch, item, out));
+    out->text = text;
+    return NULL;
+}
+
+static Error *read_snapshot(Arena *scratch, Parser *parser, Bytes text, const void *known)
+{
     Snapshot snapshot;
-    TRY(snapshot_inspect(scratch, item, &snapshot));
-    snapshot.text = text;
+    if (known) {
+        snapshot = *(const Snapshot *)known;
+        snapshot.text = text;
+        snapshot.parsed = NULL;
+    } else {
+        TRY(parse_snapshot(scratch, parser, text, &snapshot));
+    }
     LIST_PUSH(parser->memory, &parser->parts->snapshots, snapshot);
     return NULL;
 }
 
-static Error *add_log_entry(Arena *scratch, Parser *parser, Log *log, json_t *item, LogEntry entry)
+static Error *add_log_entry(Arena *scratch, Parser *parser, Log *log, Bytes text,
+                            const LogEntry *known)
 {
-    TRY(field_time(scratch, item, "timestamp-ms", &entry.timestamp_ms));
+    LogEntry entry = known ? *known : (LogEntry){0};
+    entry.text = text;
+    if (!known) {
+        json_t *item;
+        const char *file;
+        TRY(json_parse_object(scratch, text, &item));
+        TRY(log == &parser->parts->snapshot_log
+                ? field_int64(scratch, item, "snapshot-id", &entry.snapshot_id)
+                : field_string(scratch, item, "metadata-file", &file));
+        TRY(field_time(scratch, item, "timestamp-ms", &entry.timestamp_ms));
+    }
     if (entry.timestamp_ms + CLOCK_TOLERANCE_MS < log_last_time(log)) {
         return BAD_REQUEST(scratch, "its time is more than 60 s before the previous entry's");
     }
@@ -57,19 +117,14 @@ static Error *add_log_entry(Arena *scratch, Parser *parser, Log *log, json_t *it
     return NULL;
 }
 
-static Error *read_snapshot_log_entry(Arena *scratch, Parser *parser, json_t *item, Bytes text)
+static Error *read_snapshot_log_entry(Arena *scratch, Parser *parser, Bytes text, const void *known)
 {
-    LogEntry entry = {.text = text};
-    TRY(field_int64(scratch, item, "snapshot-id", &entry.snapshot_id));
-    return add_log_entry(scratch, parser, &parser->parts->snapshot_log, item, entry);
+    return add_log_entry(scratch, parser, &parser->parts->snapshot_log, text, known);
 }
 
-static Error *read_metadata_log_entry(Arena *scratch, Parser *parser, json_t *item, Bytes text)
+static Error *read_metadata_log_entry(Arena *scratch, Parser *parser, Bytes text, const void *known)
 {
-    const char *file;
-    TRY(field_string(scratch, item, "metadata-file", &file));
-    return add_log_entry(scratch, parser, &parser->parts->metadata_log, item,
-                         (LogEntry){.text = text});
+    return add_log_entry(scratch, parser, &parser->parts->metadata_log, text, known);
 }
 
 /* The arrays that are kept as text. */
@@ -82,16 +137,15 @@ static const struct {
     {"metadata-log", read_metadata_log_entry},
 };
 
-static Error *read_next_item(Arena *scratch, Parser *parser, JsonSplit *split, ItemReader *read)
+static Error *read_next_item(Arena *scratch, Parser *parser, JsonSplit *split, ItemReader *read,
+                             Precedent *precedent)
 {
     JsonMember member;
-    json_t *item;
     TRY(json_split_next(scratch, split, &member));
-    TRY(json_parse_object(scratch, member.text, &item));
-    return read(scratch, parser, item, member.text);
+    return read(scratch, parser, member.text, find_precedent(precedent, member.text));
 }
 
-static Error *read_list(Parser *parser, Bytes text, ItemReader *read)
+static Error *read_list(Parser *parser, Bytes text, ItemReader *read, Precedent precedent)
 {
     JsonSplit split;
     if (bytes_equal(text, bytes_of("null"))) {
@@ -102,7 +156,8 @@ static Error *read_list(Parser *parser, Bytes text, ItemReader *read)
     }
     for (size_t i = 0; split.has_more; i++) {
         SCRATCH_ARENA(scratch);
-        TRY_IN(parser->arena, read_next_item(scratch, parser, &split, read), "item %zu", i);
+        TRY_IN(parser->arena, read_next_item(scratch, parser, &split, read, &precedent), "item %zu",
+               i);
     }
     return NULL;
 }
@@ -154,11 +209,15 @@ static Error *read_field(Parser *parser, const JsonMember *member)
     if (text_equal(member->key, "snapshots")) {
         parser->parts->snapshots_text = member->text;
     }
+    const MetadataParts *earlier = parser->earlier;
+    Precedent precedents[COUNT_OF(lists)] = {PRECEDENT(earlier->snapshots, Snapshot),
+                                             PRECEDENT(earlier->snapshot_log, LogEntry),
+                                             PRECEDENT(earlier->metadata_log, LogEntry)};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         if (text_equal(member->key, lists[i].key)) {
             /* This stands in for the list while repeated keys are looked for. */
             json_put(parser->fields, member->key, json_null());
-            return read_list(parser, member->text, lists[i].read);
+            return read_list(parser, member->text, lists[i].read, precedents[i]);
         }
     }
     json_t *value;
@@ -195,9 +254,16 @@ static Error *read_file(Parser *parser, Metadata *metadata)
 
 Error *metadata_parse(Arena *arena, Bytes text, const Metadata **out)
 {
+    return metadata_parse_after(arena, text, NULL, out);
+}
+
+Error *metadata_parse_after(Arena *arena, Bytes text, const Metadata *earlier, const Metadata **out)
+{
     TRY(metadata_check_size(arena, text.size, 0));
     SCRATCH_ARENA(scratch);
-    Parser parser = {.arena = scratch, .fields = JSON_OBJECT_IN(scratch)};
+    Parser parser = {.arena = scratch,
+                     .earlier = earlier ? earlier->parts : ARENA_NEW(scratch, MetadataParts),
+                     .fields = JSON_OBJECT_IN(scratch)};
     Metadata *metadata = metadata_start(arena, &parser.parts);
     parser.memory = metadata->memory;
     text = json_without_byte_order_mark(text);

@@ -18,6 +18,7 @@ from harness.processes import isolate_environment
 COMPARISONS = [case.key for case in compare.CASES]
 SCENARIOS = {
     "slow-storage": strains.slow_storage,
+    "other-replica": strains.other_replica,
     "fleet": strains.fleet,
     "overview": sizes.overview,
     "tenfold": sizes.tenfold,

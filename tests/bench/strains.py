@@ -9,6 +9,8 @@ from bench import servers, streams
 from bench.drive import CONNECTIONS, Answer, Lane, Step, drive, percentile
 from bench.report import number, print_table, spread, verdict
 from bench.rounds import Bench
+from harness import Server
+from harness.access import ADMIN_SECRET
 from harness.mocks import FakeS3, Reply, Request
 
 STORAGE_DELAY_SECONDS = 0.1
@@ -55,6 +57,31 @@ def slow_storage(bench: Bench) -> None:
         "Loads while 16 commits to the same tables wait on storage that takes 100 ms",
         ["p99 undisturbed, ms", "p99 beside the commits, ms", "Commits a second", "Ratio"],
         [[spread(calm), spread(busy), spread(commit_rates), verdict(f"{ratio:.2f} ×", ratio <= 2)]],
+    )
+
+
+def other_replica(bench: Bench) -> None:
+    """A load that follows another replica's commit must read the new file."""
+    rows = []
+    with servers.freshberg(bench.folder, bench.postgres) as (ours, first):
+        flags = ["--admin-secret", ADMIN_SECRET]
+        folder = bench.folder / "second"
+        with Server(folder, *flags, database=first.database, warehouse=first.warehouse) as second:
+            for kept in [100, 1000]:
+                table = streams.new_streams(ours.catalog, kept)[0]
+                times = []
+                for _commit in range(100):
+                    streams.note_commits(
+                        [table], drive(ours.url, streams.plan_commits([table], 1), 60)
+                    )
+                    loads = drive(second.url, [Lane([table.load()] * 2)], 60).checked("loads")
+                    times.append([answer.ms for answer in loads.answers])
+                medians = [number(statistics.median(column)) for column in zip(*times, strict=True)]
+                rows.append([f"{kept:,}", number(times[0][0]), *medians])
+    print_table(
+        "Loads on a second replica, in ms",
+        ["Snapshots", "Its first of the table", "Its first after a commit", "The next"],
+        rows,
     )
 
 

@@ -66,10 +66,10 @@ static void check_columns(Arena *arena, const Metadata *table)
     }
 }
 
-static void check_reads_back(Arena *arena, const Metadata *table)
+static void check_reads_back(Arena *arena, const Metadata *table, const Metadata *earlier)
 {
     const Metadata *again;
-    REQUIRE_OK(metadata_parse(arena, table->text, &again));
+    REQUIRE_OK(metadata_parse_after(arena, table->text, earlier, &again));
     REQUIRE(json_equal(again->fields, table->fields));
     REQUIRE(again->snapshot_count == table->snapshot_count);
     for (size_t i = 0; i < table->snapshot_count; i++) {
@@ -198,7 +198,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* Checking at the end also shows that no commit changed the versions before it. */
     LIST_EACH (version, &history) {
         if (version->table) {
-            check_reads_back(arena, version->table);
+            check_reads_back(arena, version->table, NULL);
+            check_reads_back(arena, version->table, history.items[0].table);
         } else {
             check_view(arena, version->view);
         }
