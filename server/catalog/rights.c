@@ -119,8 +119,32 @@ static Error *check_adopted_file(Arena *arena, const Draft *draft)
                            file.text);
 }
 
+/* A writer's storage keys can rewrite the table's metadata file, and so where it says to go on. */
+static Error *check_next_folder(Arena *arena, const Catalog *catalog, const Draft *draft)
+{
+    const char *last = draft->relation.metadata_location;
+    const char *next =
+        metadata_file_location(arena, draft->after.location, draft->after.properties, NULL, "");
+    Bytes folder = {next, (size_t)(strrchr(next, '/') + 1 - next)};
+    if (strncmp(last, folder.data, folder.size) == 0 && !strchr(last + folder.size, '/')) {
+        return NULL;
+    }
+    Location place;
+    TRY(location_parse(arena, arena_text(arena, folder), &place));
+    TextList own;
+    TRY(store_read_prefixes(arena, catalog->store, draft->relation.id, &own));
+    return territory_covers(&own, place.canonical) ||
+                   territory_covers(&draft->prefixes, place.canonical)
+               ? NULL
+               : error_new(arena, ERROR_FORBIDDEN,
+                           "cannot write to \"%s\": it is outside the table's locations, so its "
+                           "metadata file has been altered; register a sound one",
+                           place.text);
+}
+
 Error *rights_check_draft(Arena *arena, const Catalog *catalog, const Draft *draft)
 {
+    TRY(catalog->access && draft->before ? check_next_folder(arena, catalog, draft) : NULL);
     if (is_administrator(catalog) || draft->is_undrop) {
         return NULL;
     }

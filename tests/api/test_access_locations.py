@@ -10,7 +10,7 @@ import pytest
 
 from harness import RawTable, Server, namespace_path, table_path, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
-from harness.tables import SCHEMA
+from harness.tables import DATA, SCHEMA
 from harness.views import RawView, view_request
 
 ROWS = pa.table({"id": [1, 2, 3]})
@@ -430,3 +430,19 @@ def test_a_reader_of_one_table_scans_it_and_its_metadata_tables(rest, namespace)
     rest.new_namespace(namespace, "orders")
     RawTable.create(rest, [namespace, "orders"], name="files")
     reader.error("GET", f"{probe}/tables/files", 404)
+
+
+@pytest.mark.parametrize("by_property", [False, True])
+def test_a_rewritten_metadata_file_does_not_send_the_next_into_another_table(
+    server, writer, namespace, guest, by_property
+):
+    table = RawTable.create(writer, namespace)
+    file = Path(table.load()["metadata-location"].removeprefix("file://"))
+    elsewhere = guest.load()["metadata"]["location"]
+    change = {"properties": {"write.metadata.path": elsewhere}} if by_property else {}
+    file.write_text(json.dumps(json.loads(file.read_text()) | (change or {"location": elsewhere})))
+    server.restart()
+    before = sorted(Path(elsewhere.removeprefix("file://")).rglob("*"))
+    refusal = writer.error("POST", table.path, 403, json=table.snapshot_request(DATA))
+    assert "outside the table's locations" in refusal["message"]
+    assert sorted(Path(elsewhere.removeprefix("file://")).rglob("*")) == before
