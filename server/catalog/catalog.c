@@ -11,6 +11,7 @@ void catalog_open(Arena *arena, Catalog *catalog, size_t cache_size_bytes)
     catalog->judgements = cache_new(arena, MAX(cache_size_bytes / 4, LEAST_JUDGEMENT_BYTES));
     catalog->commits = queue_new(arena, 30 * SECOND_MS);
     catalog->file_reads = queue_new(arena, 2 * SECOND_MS);
+    catalog->parses = queue_new(arena, SECOND_MS);
 }
 
 Error *caller_commit(Arena *arena, Caller *caller, Store *transaction, int64_t relation_id,

@@ -21,6 +21,7 @@ typedef struct {
     Cache *judgements; /* Evidence, and inherited policy. */
     TableQueue *commits;
     TableQueue *file_reads;
+    TableQueue *parses; /* Its tables are the processor's cores. */
     /* A copy with these set acts for one caller: a table or a view is found only if the caller
      * holds `needs` on it, and lists and warnings leave out what it may not see. */
     const Access *access;

@@ -1,6 +1,9 @@
 #include "catalog/document.h"
 
+#include <unistd.h>
+
 #include "base/buffer.h"
+#include "base/digest.h"
 #include "base/gzip.h"
 #include "base/text.h"
 
@@ -50,6 +53,12 @@ static Error *read_and_parse(Arena *arena, const Catalog *catalog, const char *f
     Error *error = storage_read(scratch, catalog->storage, file, METADATA_MAX_BYTES, &content);
     TRY(error_is(error, ERROR_NO_SUCH_OBJECT) ? missing_file(arena, file)
                                               : error_copy(arena, error));
+    /* More at once than there are cores would be no quicker, and take more memory. */
+    uint64_t core =
+        (uint64_t)digest_key(0, bytes_of(file)) % (uint64_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    TURN(turn);
+    (void)!queue_enter(scratch, catalog->parses,
+                       &(Identifier){"", arena_printf(scratch, "%d", (int)core)}, 1, &turn);
     error = parse(arena, content, is_view, earlier, out);
     return error ? error_new(arena, kind_if_invalid, "file \"%s\" is not valid %s metadata: %s",
                              file, is_view ? "view" : "table", error->message)

@@ -1,5 +1,6 @@
 #include "jobs/evaluator.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "catalog/judge.h"
 #include "store/events.h"
@@ -8,6 +9,10 @@
 #include "store/verdicts.h"
 
 enum {
+    /* A round costs about as much for one commit to a table as for ten, so it pays to have
+     * fewer while tables commit several times between two of them. */
+    REST_PER_WORK = 8,
+    LONGEST_REST_MS = 120,
     BATCH_TABLES = 200,
     /* Of a longer backlog, the commits in between are passed over. */
     MAX_REPLAYED_COMMITS = 2000,
@@ -19,6 +24,8 @@ typedef struct {
     bool has_events;
     bool has_surveys;
     bool has_more;
+    size_t table_count;
+    size_t commit_count;
 } Round;
 
 static Error *read_heads(Arena *arena, Store *store, const Relation *table, int64_t after_revision,
@@ -90,6 +97,8 @@ static Error *review_table(Arena *arena, Round *round, const Relation *table, Ta
                      .outside_change_ms = work->outside_change_ms, .now_ms = table->now_ms};
     TRY(read_heads(arena, transaction, table, work->verdict.revision, MAX_REPLAYED_COMMITS,
                    &review.heads));
+    round->table_count++;
+    round->commit_count += review.heads.count;
     TRY(read_upstreams(arena, round, &work->verdict, &review));
     Events events = {0};
     verdict_advance(arena, &work->verdict, &review, &events);
@@ -168,7 +177,7 @@ static Error *review_batch(Arena *arena, Round *round)
 Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_more)
 {
     (void)worker;
-    const Evaluator *evaluator = context;
+    Evaluator *evaluator = context;
     bool has_reviews;
     bool has_surveys;
     TRY(store_look_for_work(arena, evaluator->catalog->store, &has_reviews, &has_surveys));
@@ -176,7 +185,8 @@ Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_mor
     if (has_surveys) {
         worker_nudge(evaluator->surveyor);
     }
-    if (!has_reviews) {
+    int64_t started_ms = clock_monotonic_ms();
+    if (!has_reviews || started_ms < evaluator->rest_until_ms) {
         return NULL;
     }
     TRANSACTION(transaction);
@@ -197,5 +207,9 @@ Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_mor
         worker_nudge(evaluator->dispatcher);
     }
     *has_more = round.has_more;
+    int64_t now_ms = clock_monotonic_ms();
+    int64_t rest_ms = MIN((now_ms - started_ms) * REST_PER_WORK, LONGEST_REST_MS);
+    bool rests = !round.has_more && round.commit_count > round.table_count * 3 / 2;
+    evaluator->rest_until_ms = rests ? now_ms + rest_ms : 0;
     return NULL;
 }

@@ -8,6 +8,7 @@ typedef struct {
     const Catalog *catalog;
     Worker *surveyor; /* These two are nudged when there is work for them. */
     Worker *dispatcher;
+    int64_t rest_until_ms; /* On the monotonic clock. */
 } Evaluator;
 
 /* Its context is an `Evaluator`. */

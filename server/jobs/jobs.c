@@ -1,5 +1,7 @@
 #include "jobs/jobs.h"
 
+#include <malloc.h>
+
 #include "jobs/dispatcher.h"
 #include "jobs/evaluator.h"
 #include "jobs/purger.h"
@@ -32,6 +34,26 @@ static Error *pruner_turn(Arena *arena, Worker *worker, void *context, bool *has
     return store_prune(arena, catalog->store, catalog->history_retention_ms, has_more);
 }
 
+typedef struct {
+    Cache *cache;
+    uint64_t evictions;
+} Trimmer;
+
+/* Evicted metadata leaves holes in the heap, which the allocator keeps unless it is asked. */
+static Error *trimmer_turn(Arena *arena, Worker *worker, void *context, bool *has_more)
+{
+    (void)arena;
+    (void)worker;
+    *has_more = false;
+    Trimmer *trimmer = context;
+    uint64_t evictions = cache_statistics(trimmer->cache).evictions;
+    if (evictions != trimmer->evictions) {
+        trimmer->evictions = evictions;
+        malloc_trim(0);
+    }
+    return NULL;
+}
+
 static Error *start(Arena *arena, Jobs *jobs, WorkerPlan plan, Worker **out)
 {
     Worker *worker;
@@ -58,7 +80,10 @@ Error *jobs_start(Arena *arena, Catalog *catalog, Watch *watch, HttpClient *webh
     Dispatcher *dispatcher = dispatcher_new(arena, catalog->store, webhook_client);
     int64_t purge_period_ms = period_for(catalog->purge_after_ms, 10 * SECOND_MS);
     int64_t prune_period_ms = period_for(catalog->history_retention_ms, 10 * MINUTE_MS);
+    Trimmer *trimmer = ARENA_NEW(arena, Trimmer);
+    trimmer->cache = catalog->documents;
     *out = jobs;
+    TRY(start(arena, jobs, (WorkerPlan){"trimmer", trimmer_turn, trimmer, SECOND_MS, 1}, NULL));
     TRY(start(arena, jobs, (WorkerPlan){"dispatcher", dispatcher_turn, dispatcher, 250, 1},
               &evaluator->dispatcher));
     TRY(start(arena, jobs,

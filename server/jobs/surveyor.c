@@ -11,6 +11,10 @@
 #define LONGEST_BACKOFF_MS (10 * MINUTE_MS)
 
 enum {
+    /* A table that commits faster than it is read has its commits read in ever larger steps, or the
+     * reading would cost more than the commits. One that is kept up with never rests. */
+    REST_PER_SNAPSHOT_MS = 100,
+    LONGEST_REST_MS = 600,
     /* Commits that came faster than they were read get their newest event afterwards, up to here.
      */
     MAX_CAUGHT_UP_SNAPSHOTS = 8,
@@ -100,12 +104,13 @@ static Error *record(Arena *arena, Assignment *assignment, Survey *survey, const
     return NULL;
 }
 
-/* Reading some of the commits that it passed over would only make the next gap wider. */
-static bool is_outrun(const Metadata *metadata, const Survey *last)
+/* By their places in the file. 0 if that cannot be told. */
+static int64_t snapshots_passed_over(const Metadata *metadata, const Survey *last)
 {
     const Snapshot *surveyed = last->basis ? metadata_snapshot(metadata, last->head_id) : NULL;
-    return surveyed && metadata->current_snapshot &&
-           metadata->current_snapshot - surveyed > MAX_CAUGHT_UP_SNAPSHOTS + 1;
+    return surveyed && metadata->current_snapshot
+               ? MAX(metadata->current_snapshot - surveyed - 1, 0)
+               : 0;
 }
 
 static Error *catch_up(Arena *arena, const Assignment *assignment, const Surveyor *surveyor)
@@ -148,9 +153,11 @@ static Error *survey_table(Arena *arena, Assignment *assignment)
     TRY(surveyor_read(arena, &surveyor, table->document.table->current_snapshot, &survey, &keys));
     stamp(arena, evidence, &survey);
     TRY(inherit_newest_event(arena, &surveyor, evidence, &survey));
+    int64_t passed_over = snapshots_passed_over(table->document.table, &evidence->survey);
+    assignment->lease.rest_ms = MIN(passed_over * REST_PER_SNAPSHOT_MS, LONGEST_REST_MS);
     TRY(record(arena, assignment, &survey, &keys));
-    bool is_needed = survey.column && survey.unreadable_count == 0 &&
-                     !is_outrun(table->document.table, &evidence->survey);
+    bool is_needed =
+        survey.column && survey.unreadable_count == 0 && passed_over <= MAX_CAUGHT_UP_SNAPSHOTS;
     return is_needed ? catch_up(arena, assignment, &surveyor) : NULL;
 }
 

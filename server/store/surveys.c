@@ -24,7 +24,7 @@ Error *store_take_survey(Arena *arena, Store *store, SurveyLease *out)
     *out = (SurveyLease){0};
     if (rows.count > 0) {
         *out = (SurveyLease){row_int(rows, 0, "table_id"), row_int(rows, 0, "lease_number"),
-                             row_int(rows, 0, "requests"), row_int(rows, 0, "failures")};
+                             row_int(rows, 0, "requests"), row_int(rows, 0, "failures"), 0};
     }
     return NULL;
 }
@@ -54,7 +54,7 @@ Error *store_finish_survey(Arena *arena, Store *store, const SurveyLease *lease,
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, lease->table_id),
                       sql_int(arena, lease->number), sql_int(arena, lease->requests),
                       result ? record_to_text(arena, survey_fields, result) : NULL,
-                      sql_ms(arena, retry_after_ms), sql_int(arena, result ? SURVEY_REST_MS : 0));
+                      sql_ms(arena, retry_after_ms), sql_int(arena, lease->rest_ms));
 }
 
 Error *store_read_manifests(Arena *arena, Store *store, int64_t table_id, const IdList *keys,

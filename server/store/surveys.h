@@ -14,11 +14,10 @@ typedef struct {
     int64_t number;
     int64_t requests;
     int64_t failures;
+    int64_t rest_ms; /* Its holder may set this: for so long after it, nobody gets the next. */
 } SurveyLease;
 
 #define SURVEY_LEASE_MS (10 * SECOND_MS)
-/* Between two surveys of a table, so that one that commits without pause has many read at once. */
-#define SURVEY_REST_MS 100
 
 FALLIBLE Error *store_take_survey(Arena *arena, Store *store, SurveyLease *out);
 

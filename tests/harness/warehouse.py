@@ -52,7 +52,14 @@ class Warehouse:
             "SELECT table_id FROM freshberg.changed_tables UNION ALL"
             " SELECT table_id FROM freshberg.surveys WHERE due_at_ms <= freshberg.now_ms()"
         )
-        wait_until(lambda: not self.server.sql(pending), "the manifests to be read")
+        # With the clock standing still, the rest between two surveys would never end.
+        end_rests = (
+            "UPDATE freshberg.surveys SET lease_ms = 0 WHERE lease_ms < freshberg.now_ms() + 1000"
+        )
+        wait_until(
+            lambda: not self.server.sql(end_rests) and not self.server.sql(pending),
+            "the manifests to be read",
+        )
 
     def files(self, location: str) -> set[str]:
         """The locations of the files under a folder."""
