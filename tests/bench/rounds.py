@@ -82,7 +82,7 @@ def _round(bench: Bench, entrant: Entrant, work: Work, seconds: float, floor_byt
 def _tidy(bench: Bench, entrant: Entrant, work: Work, outcome: Outcome) -> None:
     if not entrant.tables:
         for file in bench.folder.glob("floor/*/*.json"):
-            file.unlink()
+            os.truncate(file, 0)
     elif work.commits:
         streams.note_commits(entrant.tables, outcome)
     else:

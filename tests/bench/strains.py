@@ -43,9 +43,8 @@ def slow_storage(bench: Bench) -> None:
             for _round in range(bench.rounds):
                 outcome = drive(ours.url, loads, bench.seconds).checked("loads")
                 calm.append(percentile([answer.ms for answer in outcome.answers], 99))
-                commits = streams.plan_commits(
-                    tables, int(bench.seconds / STORAGE_DELAY_SECONDS) + 1
-                )
+                count = int(bench.seconds / STORAGE_DELAY_SECONDS) + 1
+                commits = streams.plan_commits(tables, count, STORAGE_DELAY_SECONDS / CONNECTIONS)
                 outcome = drive(ours.url, commits + loads, bench.seconds).checked("both")
                 streams.note_commits(tables, outcome)
                 read = [answer.ms for answer in outcome.answers if answer.lane >= len(commits)]

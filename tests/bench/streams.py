@@ -1,5 +1,6 @@
 """Tables that a Flink job would have written."""
 
+import os
 import time
 import uuid
 from collections.abc import Sequence
@@ -107,13 +108,13 @@ class Stream:
         assert {snapshot["snapshot-id"] for snapshot in metadata["snapshots"]} == wanted, self.path
         assert metadata["current-snapshot-id"] == snapshot_id(self.head), self.path
 
-    def remove_old_metadata(self) -> None:
-        """A round of commits can write gigabytes."""
+    def empty_old_metadata(self) -> None:
+        """A round of commits can write gigabytes. Deleting files would slow ext4's next ones."""
         if self.is_local:
             folder = manifests.local_path(self.location) / "metadata"
             files = sorted(folder.glob("*.metadata.json"), key=lambda file: file.name)
             for file in files[:-2]:
-                file.unlink()
+                os.truncate(file, 0)
 
     def _name_manifest_list(self) -> None:
         name = f"snap-{snapshot_id(len(self._manifests))}-1-{uuid.uuid4()}.avro"
@@ -177,8 +178,12 @@ def new_streams(
     return streams
 
 
-def plan_commits(streams: Sequence[Stream], count: int) -> list[Lane]:
-    return [Lane([one.commit(one.head + n + 1) for n in range(count)]) for one in streams]
+def plan_commits(streams: Sequence[Stream], count: int, stagger_seconds: float = 0) -> list[Lane]:
+    """Each stream starts `stagger_seconds` after the one before it."""
+    return [
+        Lane([one.commit(one.head + n + 1, place * stagger_seconds) for n in range(count)])
+        for place, one in enumerate(streams)
+    ]
 
 
 def note_commits(streams: Sequence[Stream], outcome: Outcome) -> None:
@@ -188,4 +193,4 @@ def note_commits(streams: Sequence[Stream], outcome: Outcome) -> None:
             streams[answer.lane].head += 1
     streams[0].verify()
     for stream in streams:
-        stream.remove_old_metadata()
+        stream.empty_old_metadata()
