@@ -174,7 +174,7 @@ Heartbeat:
 
 Overview:
   type: object
-  required: [tables, counts, next-page-token]
+  required: [tables, counts, health-counts, next-page-token]
   properties:
     tables:
       type: array
@@ -187,6 +187,10 @@ Overview:
     counts:
       type: object
       required: [stale, late, unknown, fresh]
+      additionalProperties: {$ref: "#/Count"}
+    health-counts:
+      type: object
+      required: [critical, warning, healthy]
       additionalProperties: {$ref: "#/Count"}
     next-page-token: {$ref: "#/PageToken"}
 
@@ -285,6 +289,46 @@ Report:
       required: [target-file-bytes, commit-interval-ms, limit-ms, fits-limit]
       properties:
         fits-limit: {type: [boolean, "null"]}
+
+Series:
+  type: object
+  required: [from, to, limits, points, compactions]
+  properties:
+    from: {$ref: "#/Time"}
+    to: {$ref: "#/Time"}
+    limits:
+      type: object
+      required: [stale-after-ms, warn-after-ms, max-watermark-lag-ms]
+      additionalProperties: {$ref: "#/Duration"}
+    points:
+      type: array
+      minItems: 1
+      items:
+        type: object
+        required: [time, snapshot-id, age-ms, lag-ms]
+        properties:
+          time: {$ref: "#/Time"}
+          snapshot-id: {$ref: "#/Text"}
+          age-ms: {$ref: "#/Duration"}
+          lag-ms: {$ref: "#/Duration"}
+    compactions: {type: array, items: {$ref: "#/Time"}}
+
+Upstreams:
+  type: object
+  required: [upstreams, truncated]
+  properties:
+    upstreams:
+      type: array
+      items:
+        type: object
+        required: [identifier, kind, depth, read-by, freshness]
+        properties:
+          identifier: {$ref: "#/Identifier"}
+          kind: {enum: [table, view, missing, hidden]}
+          depth: {type: integer, minimum: 1}
+          read-by: {$ref: "#/Identifier"}
+          freshness: {anyOf: [{$ref: ../schema/contract.json}, {type: "null"}]}
+    truncated: {type: boolean}
 
 Settings:
   description: Policy keys, with or without the prefix `freshness.`. Null removes one; `upstreams` may be a list.

@@ -388,6 +388,28 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Report"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/series:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: getSeries
+      summary: Sample the age and the watermark lag over a window of time
+      parameters:
+        - $ref: "#/components/parameters/window"
+      responses:
+        "200": {$ref: "#/components/responses/Series"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/upstreams:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: listUpstreams
+      summary: List the tables that a table is made from, with their contracts
+      responses:
+        "200": {$ref: "#/components/responses/Upstreams"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/freshness:
     get:
       operationId: listContracts
@@ -397,6 +419,7 @@ paths:
         - $ref: "#/components/parameters/health"
         - $ref: "#/components/parameters/namespaceFilter"
         - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/search"
         - $ref: "#/components/parameters/pageToken"
         - $ref: "#/components/parameters/pageSize"
       responses:
@@ -405,9 +428,10 @@ paths:
   /v1/freshness/events:
     get:
       operationId: listEvents
-      summary: Read the event feed, oldest first
+      summary: Read the event feed
       parameters:
         - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/order"
         - $ref: "#/components/parameters/type"
         - $ref: "#/components/parameters/namespaceFilter"
         - $ref: "#/components/parameters/tableFilter"
@@ -645,6 +669,32 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Audit"}
         default: {$ref: "#/components/responses/Error"}
+  /:
+    get:
+      operationId: getDashboard
+      summary: Open the dashboard
+      security: []
+      responses:
+        "200":
+          description: Its page.
+          content:
+            text/html: {schema: {type: string}}
+        "304": {description: The page has not changed.}
+        default: {$ref: "#/components/responses/Error"}
+  /ui/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getDashboardFile
+      summary: Read a script, a style sheet or an image of the dashboard
+      security: []
+      responses:
+        "200":
+          description: The file.
+          content:
+            "*/*": {schema: {type: string}}
+        "304": {description: The file has not changed.}
+        default: {$ref: "#/components/responses/Error"}
   /healthz:
     get:
       operationId: checkLiveness
@@ -753,6 +803,12 @@ components:
     owner:
       {name: owner, in: query, schema: {type: string},
        description: "Only tables of this owner."}
+    search:
+      {name: search, in: query, schema: {type: string},
+       description: "Only tables whose dotted name holds each of these words."}
+    order:
+      {name: order, in: query, schema: {type: string},
+       description: "`oldest` first, which is the default, or `newest`."}
     cursor:
       {name: cursor, in: query, schema: {type: string},
        description: "From an earlier answer, or `now`."}
@@ -845,6 +901,12 @@ components:
     Report:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/Report"}}}
+    Series:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Series"}}}
+    Upstreams:
+      description: Done.
+      content: {application/json: {schema: {$ref: "bodies.yaml#/Upstreams"}}}
     Overview:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/Overview"}}}

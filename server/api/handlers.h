@@ -43,7 +43,13 @@ Handler get_metrics;
 Handler list_history, list_events;
 
 /* report.c */
-Handler get_report;
+Handler get_report, get_series;
+
+/* upstreams.c */
+Handler list_upstreams;
+
+/* dashboard.c */
+Handler get_dashboard_file;
 
 /* policies.c */
 Handler get_policy, put_policy, list_named_policies, create_named_policy, get_named_policy,

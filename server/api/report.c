@@ -8,12 +8,14 @@
 #include "catalog/relations.h"
 #include "store/activity.h"
 #include "store/events.h"
+#include "store/series.h"
 #include "store/surveys.h"
 
 enum {
     MAX_STATUS_CHANGES = 100000,
     MAX_BREACHES_SHOWN = 100,
     MAX_PARTITIONS_SHOWN = 100,
+    SERIES_STEPS = 150,
 };
 
 /* Null if it is not a number. */
@@ -216,6 +218,65 @@ Error *get_report(Arena *arena, Call *call)
     write_small_files(&writer, evidence, &activity, &partitions);
     write_compaction(&writer, &activity.last_compaction);
     write_projection(&writer, &projection, price_usd, report_interval_limit_ms(&evidence->policy));
+    write_object_end(&writer);
+    reply_written(arena, call, &writer);
+    return NULL;
+}
+
+static void write_series(JsonWriter *writer, const Series *series, const Times *compactions)
+{
+    write_array_start(writer, "points");
+    LIST_EACH (point, series) {
+        write_object_start(writer, NULL);
+        write_time(writer, "time", point->at_ms);
+        if (point->has_head) {
+            write_id(writer, "snapshot-id", point->head_id);
+        } else {
+            write_null(writer, "snapshot-id");
+        }
+        write_ms(writer, "age-ms", point->age_ms);
+        write_ms(writer, "lag-ms", point->lag_ms);
+        write_object_end(writer);
+    }
+    write_array_end(writer);
+    write_array_start(writer, "compactions");
+    LIST_EACH (at_ms, compactions) {
+        write_time(writer, NULL, *at_ms);
+    }
+    write_array_end(writer);
+}
+
+Error *get_series(Arena *arena, Call *call)
+{
+    int64_t window_ms;
+    TRY(read_window(arena, call, &window_ms));
+    Store *store = call->catalog->store;
+    Relation table;
+    TRY(catalog_find(arena, call->catalog, call->identifier, false, &table));
+    Judgement judgement;
+    TRY(judge(arena, call->catalog, &table, &judgement));
+    const Evidence *evidence = judgement.evidence;
+    int64_t now_ms = judgement.contract.evaluated_at_ms;
+    SeriesQuery query = {.table_id = table.id,
+                         .from_ms = now_ms - window_ms,
+                         .has_event_times = evidence->survey.column != NULL};
+    TRY(store_cut_series(arena, store, now_ms, SERIES_STEPS, &query));
+    SampledHeads heads;
+    TRY(store_sample_heads(arena, store, &query, &heads));
+    Times compactions;
+    TRY(store_sample_compactions(arena, store, &query, &compactions));
+    Series series = report_series(arena, evidence, &heads, query.from_ms, now_ms);
+
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_time(&writer, "from", series.items[0].at_ms);
+    write_time(&writer, "to", now_ms);
+    write_object_start(&writer, "limits");
+    write_ms(&writer, "stale-after-ms", judgement.contract.stale_after_ms);
+    write_ms(&writer, "warn-after-ms", judgement.contract.warn_after_ms);
+    write_ms(&writer, "max-watermark-lag-ms", evidence->policy.max_watermark_lag_ms);
+    write_object_end(&writer);
+    write_series(&writer, &series, &compactions);
     write_object_end(&writer);
     reply_written(arena, call, &writer);
     return NULL;

@@ -69,10 +69,12 @@ const Route routes[] = {
     {"PUT", T "/freshness/policy", put_policy, ON_PATH(WRITE), ROUTE_BODY, ""},
     {"GET", T "/freshness/history", list_history, ON_PATH(MONITOR), 0, PAGE},
     {"GET", T "/freshness/report", get_report, ON_PATH(MONITOR), 0, "window"},
+    {"GET", T "/freshness/series", get_series, ON_PATH(MONITOR), 0, "window"},
+    {"GET", T "/freshness/upstreams", list_upstreams, ON_PATH(MONITOR), 0, ""},
     {"GET", "/v1/freshness", list_contracts, ON_EACH(MONITOR), 0,
-     PAGE " status health namespace owner"},
+     PAGE " status health namespace owner search"},
     {"GET", "/v1/freshness/events", list_events, ON_EACH(MONITOR), 0,
-     PAGE " cursor type namespace table"},
+     PAGE " cursor order type namespace table"},
 
     {"GET", POLICIES, list_named_policies, ON_CATALOG(ADMIN), 0, PAGE},
     {"POST", POLICIES, create_named_policy, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
@@ -108,5 +110,7 @@ const Route routes[] = {
     {"GET", "/healthz", get_liveness, OPEN, ROUTE_PROBE, NULL},
     {"GET", "/readyz", get_readiness, OPEN, ROUTE_PROBE, NULL},
     {"GET", "/metrics", get_metrics, SIGNED_IN, ROUTE_PROBE, NULL},
+    {"GET", "/", get_dashboard_file, OPEN, 0, NULL},
+    {"GET", "/ui/{name}", get_dashboard_file, OPEN, 0, NULL},
     {0},
 };

@@ -82,3 +82,38 @@ Timeline report_timeline(Arena *arena, const Events *changes, int64_t from_ms, i
     }
     return timeline;
 }
+
+static int64_t elapsed_ms(int64_t since_ms, int64_t at_ms)
+{
+    return since_ms == NO_TIME ? NO_TIME : MAX(at_ms - since_ms, 0);
+}
+
+static SeriesPoint point_at(Arena *arena, const Evidence *evidence, int64_t at_ms)
+{
+    const TableState *state = &evidence->state;
+    return (SeriesPoint){
+        at_ms, state->has_head, state->head_id,
+        elapsed_ms(progress_as_of(&state->progress, &evidence->policy).at_ms, at_ms),
+        elapsed_ms(watermark_of(arena, evidence).time_ms, at_ms)};
+}
+
+Series report_series(Arena *arena, const Evidence *now, const SampledHeads *heads, int64_t from_ms,
+                     int64_t now_ms)
+{
+    json_t *inherited = policy_inherited_settings(arena, &now->policy);
+    Series series = {0};
+    Evidence standing = {0};
+    /* The ledger is read after the table, and may be a commit ahead of it. */
+    for (size_t i = 0; i < heads->count && heads->items[i].at_ms <= now_ms; i++) {
+        const SampledHead *head = &heads->items[i];
+        if (head->at_ms <= from_ms) {
+            series.count = 0;
+        } else if (head->follows_previous) {
+            LIST_PUSH(arena, &series, point_at(arena, &standing, head->at_ms));
+        }
+        standing = evidence_in_past(arena, now, &head->state, inherited, head->newest_event_ms);
+        LIST_PUSH(arena, &series, point_at(arena, &standing, MAX(head->at_ms, from_ms)));
+    }
+    LIST_PUSH(arena, &series, point_at(arena, now, now_ms));
+    return series;
+}

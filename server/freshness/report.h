@@ -57,3 +57,29 @@ typedef struct {
 
 /* `changes` are status events in order: the last one before `from_ms`, and all since. */
 Timeline report_timeline(Arena *arena, const Events *changes, int64_t from_ms, int64_t now_ms);
+
+/* The table's head after one commit. */
+typedef struct {
+    int64_t at_ms;
+    TableState state;
+    int64_t newest_event_ms;
+    bool follows_previous; /* No commit between it and the one before it was left out. */
+} SampledHead;
+
+typedef LIST_OF(SampledHead) SampledHeads;
+
+/* How the table stood at one moment. What is not known is NO_TIME. */
+typedef struct {
+    int64_t at_ms;
+    bool has_head;
+    int64_t head_id;
+    int64_t age_ms;
+    int64_t lag_ms;
+} SeriesPoint;
+
+typedef LIST_OF(SeriesPoint) Series;
+
+/* Points from `from_ms`, or the first head if that is later, to `now_ms`. A commit gives two at one
+ * time: the table just before it, and just after. */
+Series report_series(Arena *arena, const Evidence *now, const SampledHeads *heads, int64_t from_ms,
+                     int64_t now_ms);

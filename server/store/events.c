@@ -45,18 +45,21 @@ static Error *events_from_rows(Arena *arena, Rows rows, Events *out)
 
 #define IS_UNDER_FOURTH SQL_IN_NAMESPACE("namespace", "$4")
 #define IS_IN_SIGHT SQL_IN_SIGHT("namespace", "table_id", "$6", "$7")
+#define FILTERED_EVENTS                                                                        \
+    "SELECT " EVENT_COLUMNS " FROM events e WHERE e.id > $1 AND e.id < $8"                     \
+    " AND (cardinality($3::text[]) = 0 OR type = ANY($3))"                                     \
+    " AND ($5::text IS NULL OR $5 IN (name, replace(namespace, chr(31), '.') || '.' || name))" \
+    " AND ($4::text IS NULL OR " IS_UNDER_FOURTH ") AND " IS_IN_SIGHT
 
 Error *store_read_events(Arena *arena, Store *store, const EventFilter *filter, Events *out)
 {
-    static const char sql[] =
-        "SELECT " EVENT_COLUMNS " FROM events e WHERE e.id > $1"
-        " AND (cardinality($3::text[]) = 0 OR type = ANY($3))"
-        " AND ($5::text IS NULL OR $5 IN (name, replace(namespace, chr(31), '.') || '.' || name))"
-        " AND ($4::text IS NULL OR " IS_UNDER_FOURTH ") AND " IS_IN_SIGHT " ORDER BY e.id LIMIT $2";
+    static const char oldest_sql[] = FILTERED_EVENTS " ORDER BY e.id LIMIT $2";
+    static const char newest_sql[] = FILTERED_EVENTS " ORDER BY e.id DESC LIMIT $2";
     Rows rows;
-    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, filter->after_id),
-                 sql_int(arena, filter->limit), sql_texts(arena, &filter->types),
-                 filter->namespace_name, filter->table_name, SQL_SIGHT(arena, filter->sight)));
+    TRY(SQL_READ(arena, store, &rows, filter->is_newest_first ? newest_sql : oldest_sql,
+                 sql_int(arena, filter->after_id), sql_int(arena, filter->limit),
+                 sql_texts(arena, &filter->types), filter->namespace_name, filter->table_name,
+                 SQL_SIGHT(arena, filter->sight), sql_int(arena, filter->before_id)));
     return events_from_rows(arena, rows, out);
 }
 

@@ -10,6 +10,8 @@ FALLIBLE Error *store_add_event(Arena *arena, Store *transaction, const Event *e
 
 typedef struct {
     int64_t after_id;
+    int64_t before_id;
+    bool is_newest_first;
     int64_t limit;
     const Sight *sight;
     TextList types;             /* Empty for all. */
@@ -17,7 +19,7 @@ typedef struct {
     const char *table_name;     /* Bare, or after its namespace and a dot. */
 } EventFilter;
 
-/* In the order in which they were recorded. */
+/* In the order in which they were recorded, or its reverse. */
 FALLIBLE Error *store_read_events(Arena *arena, Store *store, const EventFilter *filter,
                                   Events *out);
 

@@ -7,9 +7,18 @@
 #include "store/sight.h"
 #include "store/store.h"
 
+/* The quotes that a search passes over. */
+#define SEARCH_IGNORED "\"`"
+
+typedef struct {
+    int64_t by_status[STATUS_COUNT];
+    int64_t by_health[SEVERITY_COUNT];
+} VerdictCounts;
+
 typedef struct {
     const Sight *sight;
     const char *namespace_name; /* May be NULL. */
+    TextList words;             /* In lower case. Each must be in the dotted name. */
     TextList rank_prefixes;     /* The pairs of status and health that are wanted. */
     const char *after_rank;     /* May be NULL. */
     int64_t limit;
@@ -21,8 +30,8 @@ typedef struct {
     IdList ids;
     /* If the limit was reached: the last rank through which `ids` is complete. Else NULL. */
     const char *horizon;
-    /* Of the settled tables in sight and in the namespace that are not in `ids`. */
-    int64_t other_counts[STATUS_COUNT];
+    /* Of the settled tables in sight, in the namespace and with the words that are not in `ids`. */
+    VerdictCounts other_counts;
 } Shortlist;
 
 FALLIBLE Error *store_read_shortlist(Arena *arena, Store *store, const RankFilter *filter,

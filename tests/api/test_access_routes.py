@@ -279,6 +279,8 @@ ROWS = {
     ),
     f"GET {T}/freshness/history": Row(on_table("monitor")),
     f"GET {T}/freshness/report": Row(on_table("monitor")),
+    f"GET {T}/freshness/series": Row(on_table("monitor")),
+    f"GET {T}/freshness/upstreams": Row(on_table("monitor")),
     "GET /v1/freshness": Row(SIGNED_IN, shows=LISTED),
     "GET /v1/freshness/events": Row(SIGNED_IN, shows=LISTED),
     #
@@ -332,6 +334,8 @@ ROWS = {
     "GET /v1/access/audit": Row(on_catalog("admin")),
     #
     "GET /v1/config": Row(SIGNED_IN),
+    "GET /": Row(ANYONE),
+    "GET /ui/{name}": Row(ANYONE, lambda s: {"name": "main.js"}),
     "GET /healthz": Row(ANYONE),
     "GET /readyz": Row(ANYONE),
     "GET /metrics": Row(SIGNED_IN, shows={'"company.sales.orders"': on_table("monitor")}),

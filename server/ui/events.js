@@ -1,0 +1,146 @@
+// What has changed, newest first.
+
+import { h, patch } from "./dom.js";
+import { Feed, VERDICT_PACE } from "./feed.js";
+import { chosen, currentQuery, linkToggling, linkWith } from "./links.js";
+import { showLiveness } from "./liveness.js";
+import { call } from "./session.js";
+import {
+  choice,
+  filterField,
+  following,
+  grid,
+  muted,
+  note,
+  pager,
+  pastBadge,
+  snapshotId,
+  tableLink,
+  timestamp,
+} from "./widgets.js";
+
+/** @import { Content } from "./dom.js" */
+/** @import { Page, Visit } from "./main.js" */
+/** @import { Events, Settings, TableEvent } from "./types.js" */
+
+const PAGE_SIZE = 50;
+const TYPES = ["status", "health", "policy", "rollback"];
+
+/**
+ * A narrow filter makes the catalog search far back, so after the first time this asks only
+ * whether anything is new.
+ * @param {Visit} visit
+ */
+function eventLoader(visit) {
+  /** @type {{ address: string, answer: Events } | undefined} */
+  let last;
+  return async (/** @type {AbortSignal} */ signal) => {
+    const address = location.hash;
+    const { type, namespace, table, page } = currentQuery();
+    const filters = { type, namespace: namespace?.trim(), table: table?.trim() };
+    /** @type {(query: Record<string, string>) => Promise<Events>} */
+    const ask = (query) => call("v1/freshness/events", { query: { ...filters, ...query }, signal });
+    await visit.caller();
+    if (last?.address === address) {
+      const { answer } = last;
+      const news = await ask({ cursor: answer.cursor, pageSize: "1" });
+      if (news.events.length === 0) {
+        return answer;
+      }
+    }
+    const answer = await ask({ order: "newest", pageToken: page, pageSize: String(PAGE_SIZE) });
+    last = { address, answer };
+    return answer;
+  };
+}
+
+/**
+ * @param {Settings} before
+ * @param {Settings} after
+ */
+function policyChanges(before, after) {
+  return Object.keys({ ...before, ...after }).flatMap((key) => {
+    const [old, now] = [before[key]?.value, after[key]?.value];
+    if (old === now) {
+      return before[key].from === after[key].from ? [] : `${key} now comes from ${after[key].from}`;
+    }
+    return `${key}: ${old ?? "not set"} → ${now ?? "not set"}`;
+  });
+}
+
+/**
+ * @param {TableEvent} event
+ * @returns {[Content, Content]} The change, and what there is to say of it.
+ */
+function describe(event) {
+  switch (event.type) {
+    case "status":
+    case "health":
+      return [
+        [pastBadge(event.to), muted(event.from ? ` from ${event.from}` : " at first")],
+        event.type === "status"
+          ? event.warning
+          : event.findings.map((finding) => h("div", {}, finding.message)),
+      ];
+    case "policy":
+      return [
+        "Policy changed",
+        policyChanges(event.from ?? {}, event.to).map((change) => h("div", {}, change)),
+      ];
+    case "rollback":
+      return ["Rolled back", ["From ", snapshotId(event.from), " to ", snapshotId(event.to)]];
+    default:
+      // A newer server may know more types.
+      return [/** @type {{ type: string }} */ (event).type, null];
+  }
+}
+
+/** @param {Events} answer */
+function list(answer) {
+  const rows = answer.events.map((event) => [
+    timestamp(event.time),
+    tableLink(event.identifier, event.id),
+    ...describe(event),
+  ]);
+  return [
+    rows.length > 0
+      ? grid("Events, newest first", ["Time", "Table", "Change", "Details"], rows)
+      : note("No events. Changes of status, health and policy appear here, and rollbacks."),
+    pager(answer, "Newest", "Older"),
+  ];
+}
+
+/**
+ * @param {Visit} visit
+ * @returns {Page}
+ */
+export function eventsPage(visit) {
+  const feed = new Feed(eventLoader(visit), VERDICT_PACE, visit.signal);
+  showLiveness(feed, visit.signal);
+  const types = h("nav", { class: "choices", "aria-label": "Types" });
+  const showTypes = () =>
+    patch(
+      types,
+      choice(linkWith({ type: null }), chosen("type").length === 0, "all"),
+      TYPES.map((type) => choice(linkToggling("type", type), chosen("type").includes(type), type)),
+    );
+  showTypes();
+  const filters = h(
+    "div",
+    { class: "filters", role: "search" },
+    filterField("table", "Table", visit.signal),
+    filterField("namespace", "Namespace", visit.signal),
+    types,
+  );
+  return {
+    title: "Events",
+    content: [
+      h("h1", {}, "Events"),
+      h("section", { class: "panel events" }, filters, following(feed, list)),
+    ],
+    update() {
+      showTypes();
+      feed.refresh();
+    },
+  };
+}

@@ -1,0 +1,152 @@
+// All tables, worst first. The server counts, searches and pages, so their number does not matter.
+
+import { connectGuide } from "./connect.js";
+import { h, patch } from "./dom.js";
+import { Feed, VERDICT_PACE } from "./feed.js";
+import { count, counted, duration } from "./format.js";
+import { chosen, currentQuery, linkToggling, linkWith } from "./links.js";
+import { showLiveness } from "./liveness.js";
+import { call } from "./session.js";
+import {
+  ageAgainstLimit,
+  badge,
+  choice,
+  filterField,
+  grid,
+  none,
+  note,
+  pager,
+  rendered,
+  tableLink,
+} from "./widgets.js";
+
+/** @import { Page, Visit } from "./main.js" */
+/** @import { Contract, Health, Overview, Status } from "./types.js" */
+
+const PAGE_SIZE = 50;
+
+/** @typedef {Overview & { isFiltered: boolean, needsToken: boolean }} Lake */
+
+/**
+ * @param {Visit} visit
+ * @param {AbortSignal} signal
+ * @returns {Promise<Lake>}
+ */
+async function load(visit, signal) {
+  const { status, health, search, namespace, owner, page } = currentQuery();
+  const filters = { status, health, search, namespace: namespace?.trim(), owner: owner?.trim() };
+  const query = { ...filters, pageToken: page, pageSize: String(PAGE_SIZE) };
+  const { principal } = await visit.caller();
+  return {
+    ...(await call("v1/freshness", { query, signal })),
+    isFiltered: Object.values(filters).some(Boolean),
+    needsToken: principal !== null,
+  };
+}
+
+/** @param {Lake} lake */
+function total(lake) {
+  return Object.values(lake.counts).reduce((sum, number) => sum + number);
+}
+
+/**
+ * Each count is also the filter for its tables.
+ * @param {"status" | "health"} parameter
+ * @param {string} title
+ * @param {Record<string, number>} counts
+ */
+function tiles(parameter, title, counts) {
+  const links = Object.entries(counts).map(([verdict, number]) => {
+    const tile = choice(
+      linkToggling(parameter, verdict),
+      chosen(parameter).includes(verdict),
+      h("strong", {}, count(number)),
+      " ",
+      badge(/** @type {Status | Health} */ (verdict)),
+    );
+    tile.className = `tile ${number > 0 ? verdict : "zero"}`;
+    return tile;
+  });
+  return h("section", { "aria-label": title }, h("h2", {}, title), h("div", {}, links));
+}
+
+/** @param {Contract} contract */
+function watermarkLag({ watermark, reasons }) {
+  if (watermark["lag-ms"] === null) {
+    return none();
+  }
+  const isOver = reasons.includes("watermark-behind");
+  return [
+    h("span", { class: "figure" }, duration(watermark["lag-ms"])),
+    isOver && h("small", { class: "stale" }, "over its limit"),
+  ];
+}
+
+/** @param {Overview["tables"][number]} table */
+function row({ identifier, freshness }) {
+  const { warning, health, owner } = freshness;
+  const remark = warning ?? (health.status !== "healthy" && health.findings[0]?.message);
+  return [
+    badge(freshness.status),
+    [tableLink(identifier), remark && h("small", { class: "remark" }, remark)],
+    ageAgainstLimit(freshness),
+    watermarkLag(freshness),
+    badge(health.status),
+    owner ? h("a", { href: linkWith({ owner }), class: "plain" }, h("bdi", {}, owner)) : none(),
+  ];
+}
+
+/** @param {Lake} lake */
+function list(lake) {
+  const headings = ["Status", "Table", "Age / limit", "Watermark lag", "Health", "Owner"];
+  return [
+    lake.tables.length > 0
+      ? grid("Tables, worst first", headings, lake.tables.map(row))
+      : note("No table matches. ", h("a", { href: "#/" }, "Show all tables")),
+    pager(lake, "Worst", `Next ${PAGE_SIZE}`),
+  ];
+}
+
+/**
+ * @param {Visit} visit
+ * @returns {Page}
+ */
+export function lakePage(visit) {
+  const feed = new Feed((signal) => load(visit, signal), VERDICT_PACE, visit.signal);
+  showLiveness(feed, visit.signal);
+  const counts = h("div", { class: "counts" });
+  const tally = h("span", { class: "tally" });
+  const tables = h("div", { class: "lake" });
+  const filters = h(
+    "div",
+    { class: "filters", role: "search" },
+    filterField("search", "Search tables", visit.signal, "input"),
+    filterField("namespace", "Namespace", visit.signal),
+    filterField("owner", "Owner", visit.signal),
+    tally,
+  );
+  const listing = h("div", {}, counts, h("section", { class: "panel" }, filters, tables));
+  const guide = h("div");
+  feed.watch(() => {
+    const lake = feed.value;
+    const isEmpty = lake !== undefined && !lake.isFiltered && total(lake) === 0;
+    listing.hidden = isEmpty;
+    patch(guide, isEmpty && connectGuide(lake.needsToken));
+    patch(
+      counts,
+      lake && tiles("status", "Freshness", lake.counts),
+      lake && tiles("health", "Health", lake["health-counts"]),
+    );
+    patch(
+      tally,
+      lake && counted(total(lake), "table"),
+      (lake?.isFiltered || feed.error?.isRefusal) && [" ", h("a", { href: "#/" }, "Clear filters")],
+    );
+    patch(tables, rendered(feed, list));
+  });
+  return {
+    title: "Tables",
+    content: [h("h1", { class: "unseen" }, "Tables"), listing, guide],
+    update: () => feed.refresh(),
+  };
+}

@@ -1,0 +1,55 @@
+// Signing in. The address is left as it is, so a shared link opens afterwards.
+
+import { h } from "./dom.js";
+import { field, onSubmit } from "./forms.js";
+import { signIn, signInWithToken } from "./session.js";
+import { note } from "./widgets.js";
+
+/** @import { Page } from "./main.js" */
+
+/**
+ * `freshberg client create` prints "ID:SECRET", and people paste that whole into either field.
+ * @param {string} id
+ * @param {string} secret
+ */
+function credentials(id, secret) {
+  const pair = /^([\w.@-]+):(.+)$/.exec(secret ? secret.trim() : id.trim());
+  const isPair = pair && (!secret || !id.trim() || pair[1] === id.trim());
+  return isPair ? [pair[1], pair[2]] : [id, secret];
+}
+
+/**
+ * @param {boolean} hasExpired
+ * @param {() => void} onSignedIn
+ * @returns {Page}
+ */
+export function loginPage(hasExpired, onSignedIn) {
+  const id = h("input", { autocomplete: "username", autocapitalize: "off" });
+  const secret = h("input", { type: "password", autocomplete: "current-password" });
+  const token = h("input", { type: "password", autocomplete: "off" });
+  const isShared = h("input", { type: "checkbox" });
+  const form = h(
+    "form",
+    {},
+    field("Client id", id),
+    field("Client secret", secret),
+    h("p", { class: "or" }, "or"),
+    field("Bearer token", token),
+    h("label", { class: "check" }, isShared, "Stay signed in across this browser's tabs"),
+    h("button", { class: "primary" }, "Sign in"),
+  );
+  onSubmit(form, async () => {
+    if (token.value) {
+      await signInWithToken(token.value, isShared.checked);
+    } else {
+      const [name, password] = credentials(id.value, secret.value);
+      await signIn(name, password, isShared.checked);
+    }
+    onSignedIn();
+  });
+  const reason = hasExpired
+    ? "Your token has expired or was revoked. Sign in again to go on where you were."
+    : "This catalog shows each person the tables that they have been granted.";
+  const box = h("section", { class: "panel login" }, h("h1", {}, "Sign in"), note(reason), form);
+  return { title: "Sign in", content: [box], focus: id };
+}

@@ -1,0 +1,48 @@
+// The table's ledger, newest first.
+
+import { h } from "./dom.js";
+import { count, size } from "./format.js";
+import { following, grid, muted, none, pager, panel, snapshotId, timestamp } from "./widgets.js";
+
+/** @import { Table } from "./table.js" */
+/** @import { Commit } from "./types.js" */
+
+/**
+ * @param {number | undefined} added
+ * @param {number | undefined} removed
+ * @param {(amount: number) => string} format
+ */
+function change(added, removed, format) {
+  const parts = [added && `+${format(added)}`, removed && `−${format(removed)}`];
+  return parts.filter(Boolean).join(" ") || none();
+}
+
+/** @param {Commit} commit */
+function row({ kind, operation, ref, writer, principal, counts, ...commit }) {
+  const branch = ref && ref !== "main" && [muted(" on "), h("bdi", {}, ref)];
+  return [
+    timestamp(commit["committed-at"]),
+    [
+      h("span", { class: `kind ${kind}` }, kind),
+      operation !== kind && operation && muted(` ${operation}`),
+      branch,
+    ],
+    snapshotId(commit["snapshot-id"]),
+    [h("bdi", {}, writer), principal && muted(" as ", h("bdi", {}, principal))],
+    change(counts?.["added-records"], counts?.["deleted-records"], count),
+    change(counts?.["added-data-files"], counts?.["deleted-data-files"], count),
+    change(counts?.["added-files-size"], counts?.["removed-files-size"], size),
+  ];
+}
+
+/** @param {Table} table */
+export function commitsPanel({ history }) {
+  const headings = ["Committed", "Kind", "Snapshot", "Writer", "#Rows", "#Files", "#Size"];
+  return panel(
+    "Commits",
+    following(history, (answer) => [
+      grid("Commits, newest first", headings, answer.commits.map(row)),
+      pager(answer, "Newest", "Older"),
+    ]),
+  );
+}

@@ -1,0 +1,94 @@
+// Editing a table's own settings. The server reads the values, and its errors are shown as they are.
+
+import { h } from "./dom.js";
+import { origin } from "./format.js";
+import { field, onSubmit } from "./forms.js";
+import { note } from "./widgets.js";
+
+/** @import { Settings } from "./types.js" */
+
+/** @type {Record<string, string>} */
+const HINTS = {
+  "stale-after": "Stale once the data is older, such as 5m or 1d; never for a static table",
+  "warn-after": "Late once the data is older",
+  "max-watermark-lag": "Stale once the watermark is further behind",
+  owner: "Who to call",
+  deadline: "A cron schedule by which data must come, such as 0 6 * * Mon-Fri",
+  "deadline-window": "How long before a deadline a load counts for it",
+  "time-zone": "For the deadline and for event times, such as Europe/Berlin",
+  "event-time-column": "The column that gives an observed watermark",
+  "event-time-unit": "s, ms, us or ns, for a column of numbers",
+  "allowed-lateness": "Taken off the newest event to give the watermark",
+  "watermark-source": "auto, declared or observed",
+  "watermark-key": "A key of the snapshot's summary that declares a watermark",
+  "idle-is-fresh": "true if empty commits and heartbeats count as data",
+  "overwrite-is-data": "true if every overwrite counts as data",
+  upstreams: "The tables that it is made from, such as raw.orders, raw.rates",
+  "max-source-age": "Stale once its input is older",
+  authority: "system-of-record or derived",
+  maintenance: "advise, run or observe; for administrators",
+};
+const ALWAYS_OFFERED = ["stale-after", "warn-after", "max-watermark-lag", "owner"];
+
+/**
+ * @param {string} key
+ * @param {Settings[string] | undefined} setting
+ */
+function settingField(key, setting) {
+  const isOwn = setting?.from === "table";
+  const input = h("input", {
+    name: key,
+    value: isOwn && setting.value,
+    placeholder: setting && !isOwn && `${setting.value}, from ${origin(setting.from)}`,
+    autocomplete: "off",
+    spellcheck: "false",
+  });
+  // What the browser made of the value, so that a line break it dropped is no change.
+  return { key, input, before: input.value.trim(), label: field(key, input, HINTS[key]) };
+}
+
+/**
+ * @param {Settings} settings
+ * @param {(changes: Record<string, string | null>) => Promise<void>} save Gets only what was
+ *   changed, so that it undoes nothing that someone else set meanwhile.
+ * @param {() => void} cancel
+ */
+export function policyForm(settings, save, cancel) {
+  const keys = [...new Set([...ALWAYS_OFFERED, ...Object.keys(settings)])];
+  const fields = keys.map((key) => settingField(key, settings[key]));
+  const otherKey = h("input", { list: "policy-keys", autocomplete: "off", spellcheck: "false" });
+  const otherValue = h("input", { autocomplete: "off", spellcheck: "false" });
+  const offered = [...Object.keys(HINTS), "health.small-files.warning"]
+    .filter((key) => !keys.includes(key))
+    .map((key) => h("option", { value: key }, HINTS[key]));
+  const cancelButton = h("button", { type: "button" }, "Cancel");
+  const form = h(
+    "form",
+    { class: "policy" },
+    fields.map(({ label }) => label),
+    field("Another setting", otherKey),
+    field("Its value", otherValue),
+    h("datalist", { id: "policy-keys" }, offered),
+    note(
+      "An empty field inherits its value. ",
+      h("code", {}, "off"),
+      " cancels an inherited limit.",
+    ),
+    h("div", { class: "buttons" }, h("button", { class: "primary" }, "Save"), cancelButton),
+  );
+  form.addEventListener("input", () => {
+    otherKey.required = otherValue.value.trim() !== "";
+    otherValue.required = otherKey.value.trim() !== "";
+  });
+  cancelButton.addEventListener("click", cancel);
+  onSubmit(form, () => {
+    const changes = fields
+      .filter(({ input, before }) => input.value.trim() !== before)
+      .map(({ key, input }) => [key, input.value.trim() || null]);
+    if (otherKey.value.trim()) {
+      changes.push([otherKey.value.trim(), otherValue.value.trim()]);
+    }
+    return save(Object.fromEntries(changes));
+  });
+  return form;
+}

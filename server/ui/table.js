@@ -1,0 +1,176 @@
+// One table. This file holds the feeds; each panel is a module that follows some of them.
+
+import { ApiError, tablePath } from "./api.js";
+import { h, patch } from "./dom.js";
+import { DETAIL_PACE, Feed, VERDICT_PACE } from "./feed.js";
+import { dotted } from "./format.js";
+import { currentQuery, link } from "./links.js";
+import { showLiveness } from "./liveness.js";
+import { chartPanel } from "./panel-chart.js";
+import { commitsPanel } from "./panel-commits.js";
+import { filesPanel } from "./panel-files.js";
+import { findingsPanel } from "./panel-findings.js";
+import { policyPanel } from "./panel-policy.js";
+import { refsPanel } from "./panel-refs.js";
+import { schemaPanel } from "./panel-schema.js";
+import { summaryPanel } from "./panel-summary.js";
+import { upstreamsPanel } from "./panel-upstreams.js";
+import { writersPanel } from "./panel-writers.js";
+import { call, holds } from "./session.js";
+import { badge, muted, note, rendered, tableName } from "./widgets.js";
+
+/** @import { Page, Visit } from "./main.js" */
+/** @import { Contract, History, Identifier, Metadata, Policy, Report, Series, Upstreams } from "./types.js" */
+
+/**
+ * @typedef {object} Table What a panel is given.
+ * @property {Identifier} identifier
+ * @property {Visit} visit
+ * @property {Feed<{ contract: Contract } & Upstreams>} verdict Every status on the page.
+ * @property {Feed<Report>} report These two cover the window that the address names.
+ * @property {Feed<Series>} series
+ * @property {Feed<History>} history
+ * @property {Feed<Policy & { mayEdit: boolean }>} policy
+ * @property {Feed<Metadata | null>} metadata Null for a caller who may not read the table.
+ */
+
+const COMMITS_PER_PAGE = 10;
+
+/** @type {((table: Table) => HTMLElement)[]} These span the page, and the rest share two columns. */
+const WIDE_PANELS = [summaryPanel, findingsPanel, chartPanel, commitsPanel];
+const LEFT_PANELS = [upstreamsPanel, writersPanel, filesPanel];
+const RIGHT_PANELS = [policyPanel, refsPanel, schemaPanel];
+
+/**
+ * @param {Visit} visit
+ * @param {Identifier} identifier
+ * @returns {Table}
+ */
+function openFeeds(visit, identifier) {
+  /** @typedef {(path: string, query?: Record<string, string>) => Promise<any>} Get */
+  /** @type {<T>(load: (get: Get) => Promise<T>, pace?: typeof DETAIL_PACE) => Feed<T>} */
+  const feed = (load, pace = DETAIL_PACE) =>
+    new Feed(
+      async (signal) => {
+        // One refusal in the audit log is enough: the verdict's, which explains itself.
+        const caller = await visit.caller();
+        if (pace === DETAIL_PACE && !holds(caller, "monitor", identifier)) {
+          throw new ApiError(403, "you have no grant on this table");
+        }
+        return load((path, query) => call(tablePath(identifier) + path, { query, signal }));
+      },
+      pace,
+      visit.signal,
+    );
+  const may = async (/** @type {"read" | "write"} */ privilege) =>
+    holds(await visit.caller(), privilege, identifier);
+  return {
+    identifier,
+    visit,
+    verdict: feed(
+      async (get) => ({
+        contract: await get("/freshness"),
+        ...(await get("/freshness/upstreams")),
+      }),
+      VERDICT_PACE,
+    ),
+    report: feed((get) => get("/freshness/report", { window: currentQuery().window })),
+    series: feed((get) => get("/freshness/series", { window: currentQuery().window })),
+    history: feed((get) =>
+      get("/freshness/history", {
+        pageToken: currentQuery().page,
+        pageSize: String(COMMITS_PER_PAGE),
+      }),
+    ),
+    policy: feed(async (get) => ({
+      ...(await get("/freshness/policy")),
+      mayEdit: await may("write"),
+    })),
+    metadata: feed(async (get) =>
+      (await may("read")) ? (await get("", { snapshots: "refs" })).metadata : null,
+    ),
+  };
+}
+
+/**
+ * Brings the other feeds up to date when the contract shows that something happened.
+ * @param {Table} table
+ */
+function hastenOnChange({ verdict, report, series, history, policy, metadata }) {
+  /** @type {string | undefined} */
+  let last;
+  verdict.watch(() => {
+    if (!verdict.value && !verdict.error) {
+      return;
+    }
+    const contract = verdict.value?.contract;
+    const signs = JSON.stringify([
+      verdict.error?.status,
+      contract?.status,
+      contract?.["as-of"]["snapshot-id"],
+      contract?.watermark.time,
+      contract?.health.status,
+      contract?.policy,
+    ]);
+    if (last !== undefined && signs !== last) {
+      [report, series, history, policy, metadata].forEach((feed) => feed.hasten());
+    }
+    last = signs;
+  });
+}
+
+/**
+ * @param {Identifier} identifier
+ * @param {Contract | undefined} contract
+ */
+function heading(identifier, contract) {
+  const events = link("/events", { table: [...identifier.namespace, identifier.name].join(".") });
+  const facts = [
+    contract?.owner && h("span", {}, muted("Owner "), h("bdi", {}, contract.owner)),
+    contract?.authority && muted(contract.authority.replaceAll("-", " ")),
+    h("a", { href: events }, "Its events"),
+  ];
+  return [
+    h("h1", {}, tableName(identifier)),
+    contract &&
+      h("span", { class: "verdicts" }, badge(contract.status), badge(contract.health.status)),
+    h("span", { class: "about" }, facts),
+  ];
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Identifier} identifier
+ * @returns {Page}
+ */
+export function tablePage(visit, identifier) {
+  const table = openFeeds(visit, identifier);
+  const { verdict } = table;
+  showLiveness(verdict, visit.signal);
+  hastenOnChange(table);
+  const open = (/** @type {typeof WIDE_PANELS} */ panels) =>
+    h(
+      "div",
+      { class: "stack" },
+      panels.map((panel) => panel(table)),
+    );
+  const body = open(WIDE_PANELS);
+  body.append(h("div", { class: "columns" }, open(LEFT_PANELS), open(RIGHT_PANELS)));
+  const title = h("header", { class: "title" });
+  const absence = h("div");
+  verdict.watch(() => {
+    patch(title, heading(identifier, verdict.value?.contract));
+    body.hidden = !verdict.value;
+    const search = h("a", { href: link("/", { search: identifier.name }) }, "Search for its name");
+    patch(
+      absence,
+      rendered(verdict, () => null),
+      verdict.error?.status === 404 && note("It may have been renamed or dropped. ", search),
+    );
+  });
+  return {
+    title: dotted(identifier),
+    content: [title, absence, body],
+    update: () => [table.report, table.series, table.history].forEach((feed) => feed.refresh()),
+  };
+}

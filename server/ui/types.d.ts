@@ -1,0 +1,189 @@
+// The parts of the API's answers that the dashboard reads. openapi/ describes them in full.
+// Times are RFC 3339. Snapshot ids are strings, since a number would round them.
+
+export type Status = "stale" | "late" | "unknown" | "fresh";
+export type Health = "critical" | "warning" | "healthy";
+
+export interface Identifier {
+  namespace: string[];
+  name: string;
+}
+
+export interface Finding {
+  code: string;
+  severity: "critical" | "warning" | "info";
+  message: string;
+}
+
+export interface Contract {
+  status: Status;
+  reasons: string[];
+  warning: string | null;
+  "evaluated-at": string;
+  "stale-at": string | null;
+  "as-of": {
+    "snapshot-id": string | null;
+    "committed-at": string | null;
+    "age-ms": number | null;
+    clock: "catalog" | "writer" | null;
+  };
+  "last-heartbeat-at": string | null;
+  watermark: {
+    time: string | null;
+    "lag-ms": number | null;
+    kind: string;
+    source: string | null;
+    pending: boolean;
+    reason: string | null;
+  };
+  health: { status: Health; findings: Finding[] };
+  authority: string | null;
+  owner: string | null;
+  "source-as-of": string | null;
+  policy: { "stale-after-ms": number | null; "warn-after-ms": number | null; from: string | null };
+}
+
+export interface Paged {
+  "next-page-token": string | null;
+}
+
+export interface Overview extends Paged {
+  tables: { identifier: Identifier; freshness: Contract }[];
+  counts: Record<Status, number>;
+  "health-counts": Record<Health, number>;
+}
+
+export interface Upstream {
+  identifier: Identifier;
+  kind: "table" | "view" | "missing" | "hidden";
+  depth: number;
+  "read-by": Identifier;
+  freshness: Contract | null;
+}
+
+export interface Upstreams {
+  upstreams: Upstream[];
+  truncated: boolean;
+}
+
+export interface Point {
+  time: string;
+  "snapshot-id": string | null;
+  "age-ms": number | null;
+  "lag-ms": number | null;
+}
+
+export interface Series {
+  from: string;
+  to: string;
+  limits: Record<"stale-after-ms" | "warn-after-ms" | "max-watermark-lag-ms", number | null>;
+  points: Point[];
+  compactions: string[];
+}
+
+export interface Percentiles {
+  p50: number | null;
+  p95: number | null;
+}
+
+export interface Partition {
+  partition: string;
+  "data-files": number;
+  "small-files": number;
+  "delete-files": number;
+  bytes: number;
+}
+
+export interface Report {
+  "fresh-share": number | null;
+  "breach-count": number;
+  breaches: { "started-at": string; "ended-at": string | null }[];
+  commits: { count: number; data: number; "gap-ms": Percentiles };
+  writers: {
+    name: string | null;
+    commits: number;
+    "data-commits": number;
+    "last-commit-at": string;
+  }[];
+  "small-files": { "under-bytes": number; pending: boolean; partitions: Partition[] };
+  "last-compaction": {
+    "committed-at": string;
+    "snapshot-id": string;
+    "files-before": number | null;
+    "files-after": number | null;
+    "files-removed": number;
+    "files-added": number;
+  } | null;
+}
+
+export interface Commit {
+  "committed-at": string;
+  "snapshot-id": string | null;
+  kind: string;
+  operation: string | null;
+  ref: string | null;
+  writer: string | null;
+  principal: string | null;
+  counts: Record<string, number> | null;
+}
+
+export interface History extends Paged {
+  commits: Commit[];
+}
+
+export type Settings = Record<string, { value: string; from: string }>;
+
+export interface Policy {
+  policy: Settings;
+  "learned-limit-ms": number | null;
+  problems: string[];
+}
+
+export type TableEvent = { id: string; time: string; identifier: Identifier } & (
+  | { type: "status"; from: Status | null; to: Status; warning: string | null }
+  | { type: "health"; from: Health; to: Health; findings: Finding[] }
+  | { type: "policy"; from: Settings | null; to: Settings }
+  | { type: "rollback"; from: string; to: string }
+);
+
+export interface Events extends Paged {
+  events: TableEvent[];
+  cursor: string;
+}
+
+export interface Field {
+  id: number;
+  name: string;
+  type: FieldType;
+  required: boolean;
+  doc?: string;
+}
+
+export type FieldType =
+  | string
+  | { type: "struct"; fields: Field[] }
+  | { type: "list"; element: FieldType }
+  | { type: "map"; key: FieldType; value: FieldType };
+
+export interface Metadata {
+  "format-version": number;
+  location: string;
+  "current-schema-id"?: number;
+  schemas?: { "schema-id": number; fields: Field[] }[];
+  schema?: { fields: Field[] };
+  "default-spec-id"?: number;
+  "partition-specs"?: {
+    "spec-id": number;
+    fields: { "source-id"?: number; transform: string }[];
+  }[];
+  "current-snapshot-id"?: string | null;
+  refs?: Record<string, { type: string; "snapshot-id": string; "max-ref-age-ms"?: number }>;
+  snapshots?: { "snapshot-id": string; "timestamp-ms": number }[];
+}
+
+export type Privilege = "monitor" | "read" | "write" | "admin";
+
+export interface Caller {
+  principal: string | null;
+  grants: { privilege: Privilege; namespace: string[] | null; table: string | null }[];
+}
