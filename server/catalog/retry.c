@@ -19,10 +19,12 @@ enum {
 /* The longest that a server which has died holds up the others. */
 #define LONGEST_CLAIM_MS (10 * SECOND_MS)
 
+/* Not a conflict: the last winner may be this request's own first attempt, and on a 409 the client
+ * would delete the files of a live snapshot. A resend is compared with the table again. */
 static Error *gave_up(Arena *arena, const IdentifierList *names)
 {
-    return error_new(arena, ERROR_COMMIT_CONFLICT,
-                     "could not change %s: other changes kept coming first",
+    return error_new(arena, ERROR_OVERLOADED,
+                     "could not change %s: other changes kept coming first; send it again",
                      identifier_display(arena, names->items[0]));
 }
 

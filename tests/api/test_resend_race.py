@@ -52,3 +52,18 @@ def test_a_resent_transaction_does_not_conflict_with_its_own_first_attempt(
     second.rest.post(ROUTE, body, expect=204)
     assert landed == [204]
     assert [len(table.history()) for table in (orders, lines)] == [2, 2]
+
+
+def test_a_commit_that_loses_every_swap_is_not_called_a_conflict(start_server):
+    """The last swap may have been lost to its own first attempt, whose files a 409 would doom."""
+    server = start_server()
+    server.rest.post("/v1/namespaces", {"namespace": ["sales"]})
+    table = RawTable.create(server.rest, "sales")
+    request = table.snapshot_request()
+    server.sql("""
+        CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+        CREATE TRIGGER lose BEFORE UPDATE OF revision ON relations
+        FOR EACH ROW EXECUTE FUNCTION lose()""")
+    assert "send it again" in server.rest.error("POST", table.path, 429, json=request)["message"]
+    server.sql("DROP TRIGGER lose ON relations")
+    assert str(table.send_snapshot(request)) == table.contract()["as-of"]["snapshot-id"]
