@@ -46,6 +46,7 @@ add_layer(cli api jobs)
 
 embed_files(store migration_files migrations/*.sql)
 embed_files(api dashboard_files "server/ui/*.html;server/ui/*.css;server/ui/*.js;server/ui/*.svg")
+embed_files(api tool_files server/api/tools.json)
 
 add_executable(freshberg server/main.c)
 target_link_libraries(freshberg PRIVATE cli)

@@ -695,6 +695,38 @@ paths:
             "*/*": {schema: {type: string}}
         "304": {description: The file has not changed.}
         default: {$ref: "#/components/responses/Error"}
+  /mcp:
+    post:
+      operationId: postMcpMessage
+      summary: The Model Context Protocol. A client's secret serves as the bearer token too
+      requestBody: {content: {application/json: {schema: {$ref: "mcp.yaml#/Request"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Mcp"}
+        "202": {description: The message was a notification.}
+        "400": {$ref: "#/components/responses/Mcp"}
+        "404": {$ref: "#/components/responses/Mcp"}
+        "413": {$ref: "#/components/responses/Mcp"}
+        default: {$ref: "#/components/responses/Error"}
+  /.well-known/oauth-protected-resource/mcp:
+    get:
+      operationId: describeMcpSignIn
+      summary: Who issues tokens for MCP (RFC 9728)
+      security: []
+      responses:
+        "200":
+          description: The issuers.
+          content: {application/json: {schema: {$ref: "mcp.yaml#/ProtectedResource"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /.well-known/oauth-authorization-server:
+    get:
+      operationId: describeTokenRoute
+      summary: Where the token route is, and what it takes (RFC 8414)
+      security: []
+      responses:
+        "200":
+          description: The token route.
+          content: {application/json: {schema: {$ref: "mcp.yaml#/AuthorizationServer"}}}
+        default: {$ref: "#/components/responses/Error"}
   /healthz:
     get:
       operationId: checkLiveness
@@ -934,6 +966,9 @@ components:
     Dropped:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/Dropped"}}}
+    Mcp:
+      description: A JSON-RPC result or error.
+      content: {application/json: {schema: {$ref: "mcp.yaml#/Answer"}}}
     Probe:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/Probe"}}}

@@ -2,6 +2,7 @@
 #include "api/guard.h"
 #include "api/idempotency.h"
 #include "api/query.h"
+#include "api/reserved.h"
 #include "api/router.h"
 #include "auth/secret.h"
 #include "base/clock.h"
@@ -23,7 +24,7 @@ static Error *run_handler(Arena *arena, Call *call)
         TRY(call_read_body(arena, call));
     }
     call->response->status = call->route->flags & ROUTE_NO_CONTENT ? 204 : 200;
-    Error *error = call->route->handler(arena, call);
+    Error *error = (reserved_is_named(call) ? reserved_serve : call->route->handler)(arena, call);
     if (error && call->caller.is_recorded) {
         return error_new(arena, ERROR_OUTCOME_UNKNOWN,
                          "the change was made, but its answer could not be: %s", error->message);
@@ -126,7 +127,8 @@ void api_handle(Arena *arena, void *api, const HttpRequest *request, HttpRespons
 /* Only who the caller is: what it may do is judged, and audited, once the request is whole. */
 Error *api_screen(Arena *arena, void *api, const HttpRequest *request)
 {
-    static const Route any_route = {.need = {PRIVILEGE_NONE, SCOPE_EACH}};
+    static const Route any_route = {.need = {PRIVILEGE_NONE, SCOPE_EACH},
+                                    .flags = ROUTE_TAKES_SECRET};
     HttpResponse unsent = {0};
     Call call = {.api = api, .request = request, .response = &unsent, .route = &any_route};
     call.catalog = call.api->catalog;

@@ -24,6 +24,7 @@ typedef struct {
     Traffic *traffic;
     const HttpServer *http;
     size_t metrics_table_limit;
+    int64_t view_table_limit;
     HttpClient *webhook_client;
     Compression compression;
     json_t *client_defaults;  /* Settings that `/v1/config` offers to clients. */

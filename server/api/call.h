@@ -32,6 +32,8 @@ typedef enum {
     ROUTE_NO_CONTENT = 1 << 4,
     ROUTE_PROBE = 1 << 5,   /* Asked so often that its successes are logged only for debugging. */
     ROUTE_ROUTINE = 1 << 6, /* Writers call it all day, so the audit log leaves it out. */
+    /* Its clients can send only a fixed header, so a client's secret serves as a token. */
+    ROUTE_TAKES_SECRET = 1 << 7,
 } RouteFlag;
 
 /* What a route's privilege must be held on. */

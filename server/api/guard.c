@@ -4,6 +4,7 @@
 
 #include "api/origin.h"
 #include "api/query.h"
+#include "api/reserved.h"
 #include "auth/secret.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -28,7 +29,7 @@ static Error *identify(Arena *arena, Call *call, const Access **out)
     const char *token = guard_credentials(arena, call->request, "Bearer");
     Error *error =
         token ? authenticator_identify(arena, call->api->authenticator, call->catalog->store, token,
-                                       out)
+                                       call->route->flags & ROUTE_TAKES_SECRET, out)
               : error_new(arena, ERROR_UNAUTHORIZED,
                           "this catalog needs a bearer token; give the client a \"credential\" "
                           "of ID:SECRET, or get a token from POST /v1/oauth/tokens");
@@ -58,7 +59,7 @@ static bool is_part_of_own_table(Arena *arena, const Call *call, const Access *a
 static Error *authorize(Arena *arena, const Call *call, const Access *access)
 {
     Need need = call->route->need;
-    if (need.scope == SCOPE_EACH) {
+    if (need.scope == SCOPE_EACH || reserved_is_named(call)) {
         return NULL;
     }
     /* Before each query Flink asks whether `default` exists, and a 403 would stop it. */

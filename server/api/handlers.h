@@ -9,6 +9,12 @@ Handler get_config, get_liveness, get_readiness;
 /* tokens.c */
 Handler post_token, delete_own_token;
 
+/* discovery.c */
+Handler describe_mcp_sign_in, describe_token_route;
+
+/* mcp.c */
+Handler post_mcp;
+
 /* access.c */
 Handler get_caller, list_clients, create_client, rotate_secret, revoke_tokens, delete_client,
     list_grants, create_grant, delete_grant, list_audit;

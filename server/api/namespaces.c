@@ -1,12 +1,17 @@
 #include "catalog/namespaces.h"
 #include "api/handlers.h"
 #include "api/query.h"
+#include "base/text.h"
 #include "base/url.h"
 #include "store/namespaces.h"
 
 static Error *list_visible(Arena *arena, const Catalog *catalog, const char *parent,
                            const Page *page, TextList *out)
 {
+    if (text_equal(parent, RESERVED_NAMESPACE)) {
+        *out = (TextList){0};
+        return NULL;
+    }
     if (parent && !access_leads_through(catalog->access, parent)) {
         return no_such_namespace(arena, parent);
     }
@@ -33,7 +38,7 @@ Error *list_namespaces(Arena *arena, Call *call)
 {
     Page page;
     TRY(query_page(arena, call, &page));
-    TextList names;
+    TextList names = {0};
     TRY(list_children(arena, call, &page, &names));
     size_t count = page_count(&page, names.count);
     JsonWriter writer = json_writer(arena);

@@ -34,6 +34,14 @@ static bool is_known_host(Arena *arena, const Api *api, const char *name)
     return false;
 }
 
+const char *origin_if_foreign(const HttpRequest *request)
+{
+    const char *host = http_header(request, "Host");
+    const char *origin = http_header(request, "Origin");
+    const char *authority = origin ? strstr(origin, "://") : NULL;
+    return authority && host && text_equal_ignoring_case(authority + 3, host) ? NULL : origin;
+}
+
 Error *origin_check(Arena *arena, const Api *api, const HttpRequest *request)
 {
     const char *host = http_header(request, "Host");
@@ -43,9 +51,8 @@ Error *origin_check(Arena *arena, const Api *api, const HttpRequest *request)
                          "server with --admin-secret, or name it with --allow-host",
                          text_shorten(arena, name_of(arena, host), 100));
     }
-    const char *origin = http_header(request, "Origin");
-    const char *authority = origin ? strstr(origin, "://") : NULL;
-    if (origin && !(authority && host && text_equal_ignoring_case(authority + 3, host))) {
+    const char *origin = origin_if_foreign(request);
+    if (origin) {
         return error_new(
             arena, ERROR_FORBIDDEN,
             "cannot answer a page from \"%s\" without authentication; start the server "

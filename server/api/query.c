@@ -139,9 +139,11 @@ static Error *find_namespace(Arena *arena, const Call *call, const char *name)
 Error *query_namespace(Arena *arena, const Call *call, const char *name, const char **out)
 {
     const char *text = query_text(call, name);
-    if (!text || !*text) {
-        return NULL;
-    }
+    return text && *text ? namespace_as_typed(arena, call, text, out) : NULL;
+}
+
+Error *namespace_as_typed(Arena *arena, const Call *call, const char *text, const char **out)
+{
     *out = text;
     Error *error = find_namespace(arena, call, text);
     TextList names;
@@ -158,7 +160,7 @@ static Error *bad_token(Arena *arena)
     return BAD_REQUEST(arena, "parameter \"pageToken\" is not a token that this route gave out");
 }
 
-static Error *decode_token(Arena *arena, const char *token, const char **out)
+Error *page_token_decode(Arena *arena, const char *token, const char **out)
 {
     size_t size = strlen(token) / 2;
     char *key = arena_alloc(arena, size + 1, 1);
@@ -187,7 +189,7 @@ Error *query_page(Arena *arena, const Call *call, Page *out)
     if (!token && call->route->flags & ROUTE_ICEBERG) {
         out->size = 0;
     }
-    return token && *token ? decode_token(arena, token, &out->after) : NULL;
+    return token && *token ? page_token_decode(arena, token, &out->after) : NULL;
 }
 
 Error *page_numbers(Arena *arena, const Page *page, int64_t *out, size_t count)

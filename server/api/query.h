@@ -22,9 +22,14 @@ FALLIBLE Error *query_statuses(Arena *arena, const Call *call, const char *name,
 FALLIBLE Error *query_healths(Arena *arena, const Call *call, const char *name, unsigned *out);
 /* With its levels joined by 0x1F, or by dots as SQL writes them. It must exist. */
 FALLIBLE Error *query_namespace(Arena *arena, const Call *call, const char *name, const char **out);
+/* The same for a name from elsewhere. */
+FALLIBLE Error *namespace_as_typed(Arena *arena, const Call *call, const char *text,
+                                   const char **out);
 
 /* `pageToken` and `pageSize`. On Iceberg's routes, a request with no token gets everything. */
 FALLIBLE Error *query_page(Arena *arena, const Call *call, Page *out);
+
+FALLIBLE Error *page_token_decode(Arena *arena, const char *token, const char **out_key);
 
 /* For a page whose key is numbers joined by dots. Leaves them alone on the first page. */
 FALLIBLE Error *page_numbers(Arena *arena, const Page *page, int64_t *out, size_t count);

@@ -2,6 +2,7 @@
 #include "api/handlers.h"
 #include "api/loaded.h"
 #include "api/query.h"
+#include "api/reserved.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "catalog/register.h"
@@ -112,6 +113,8 @@ Error *rename_relation(Arena *arena, Call *call)
     TRY(field_identifier(arena, call->body, "destination", &destination));
     call->subject = arena_printf(arena, "%s to %s", identifier_display(arena, source),
                                  identifier_display(arena, destination));
+    TRY(reserved_refuse_change(arena, source));
+    TRY(reserved_refuse_change(arena, destination));
     return catalog_rename(arena, call->catalog, &call->caller, source, destination,
                           call_is_for_view(call));
 }

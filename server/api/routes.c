@@ -106,6 +106,10 @@ const Route routes[] = {
     {"DELETE", GRANTS "/{id}", delete_grant, ON_EACH(ADMIN), ROUTE_NO_CONTENT, ""},
     {"GET", "/v1/access/audit", list_audit, ON_CATALOG(ADMIN), 0, PAGE " principal"},
 
+    {"POST", "/mcp", post_mcp, ON_EACH(MONITOR), ROUTE_ROUTINE | ROUTE_TAKES_SECRET, NULL},
+    {"GET", "/.well-known/oauth-protected-resource/mcp", describe_mcp_sign_in, OPEN, 0, NULL},
+    {"GET", "/.well-known/oauth-authorization-server", describe_token_route, OPEN, 0, NULL},
+
     {"GET", "/v1/config", get_config, SIGNED_IN, 0, NULL},
     {"GET", "/healthz", get_liveness, OPEN, ROUTE_PROBE, NULL},
     {"GET", "/readyz", get_readiness, OPEN, ROUTE_PROBE, NULL},

@@ -1,6 +1,5 @@
 /* The OAuth2 token route, as RFC 6749 and RFC 8693 have it and as Iceberg's clients use it. */
 #include <inttypes.h>
-#include <openssl/evp.h>
 
 #include "api/guard.h"
 #include "api/handlers.h"
@@ -24,14 +23,6 @@ static const char *form_text(Arena *arena, const TokenRequest *request, const ch
     return *value ? value : NULL;
 }
 
-static const char *decode_base64(Arena *arena, const char *text)
-{
-    size_t size = strlen(text);
-    unsigned char *plain = arena_alloc(arena, size + 1, 1);
-    return EVP_DecodeBlock(plain, (const unsigned char *)text, (int)size) < 0 ? ""
-                                                                              : (const char *)plain;
-}
-
 /* `curl -d` sends a plus sign as it is, and a form reads that as a space. */
 static const char *with_plus_signs(Arena *arena, const char *secret)
 {
@@ -53,7 +44,7 @@ static Login read_login(Arena *arena, const TokenRequest *request)
     if (login.secret || !basic) {
         return login;
     }
-    const char *pair = decode_base64(arena, basic);
+    const char *pair = text_from_base64(arena, basic);
     const char *colon = strchr(pair, ':');
     const char *id =
         colon ? text_trim(arena, arena_text(arena, (Bytes){pair, (size_t)(colon - pair)})) : "";

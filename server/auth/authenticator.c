@@ -68,13 +68,18 @@ static const char *seal_of(Arena *arena, const Authenticator *authenticator, con
     return text_hex(arena, digest_hmac_sha256(arena, bytes_of(token), secret));
 }
 
+static Error *not_a_token(Arena *arena)
+{
+    return error_new(arena, ERROR_UNAUTHORIZED,
+                     "the bearer token is not one that this catalog issued; a client's secret "
+                     "goes in the \"credential\" setting, or to POST /v1/oauth/tokens");
+}
+
 static Error *find_bearer(Arena *arena, const Authenticator *authenticator, Store *store,
                           const char *token, Client *out)
 {
     if (!text_after(token, TOKEN_PREFIX)) {
-        return error_new(arena, ERROR_UNAUTHORIZED,
-                         "the bearer token is not one that this catalog issued; a client's secret "
-                         "goes in the \"credential\" setting, or to POST /v1/oauth/tokens");
+        return not_a_token(arena);
     }
     StoredToken stored;
     Error *error = store_read_token(arena, store, secret_hash(arena, token), &stored);
@@ -100,6 +105,15 @@ static Error *read_outsider(Arena *arena, const Authenticator *authenticator, St
     return store_read_grants(arena, store, &principals, &out->grants);
 }
 
+static Error *find_secret_holder(Arena *arena, Store *store, const char *secret, Client *out)
+{
+    Error *error = store_find_client(arena, store, secret_hash(arena, secret), out);
+    return error_is(error, ERROR_NO_SUCH_OBJECT)
+               ? error_new(arena, ERROR_UNAUTHORIZED,
+                           "no client has this secret; it may have been replaced")
+               : error;
+}
+
 static Error *read_access(Arena *arena, const Authenticator *authenticator, Store *store,
                           const char *token, Access *out)
 {
@@ -107,7 +121,9 @@ static Error *read_access(Arena *arena, const Authenticator *authenticator, Stor
         return read_outsider(arena, authenticator, store, token, out);
     }
     Client client;
-    TRY(find_bearer(arena, authenticator, store, token, &client));
+    TRY(text_after(token, SECRET_PREFIX)
+            ? find_secret_holder(arena, store, token, &client)
+            : find_bearer(arena, authenticator, store, token, &client));
     out->principal = client.name;
     if (text_equal(client.name, ADMIN_CLIENT)) {
         LIST_PUSH(arena, &out->grants, (Grant){0, ADMIN_CLIENT, PRIVILEGE_ADMIN, WHOLE_CATALOG});
@@ -119,8 +135,11 @@ static Error *read_access(Arena *arena, const Authenticator *authenticator, Stor
 }
 
 Error *authenticator_identify(Arena *arena, Authenticator *authenticator, Store *store,
-                              const char *token, const Access **out)
+                              const char *token, bool may_be_secret, const Access **out)
 {
+    if (!may_be_secret && text_after(token, SECRET_PREFIX)) {
+        return not_a_token(arena);
+    }
     /* Taken before the database is asked, so an entry is never younger than its stamp says. */
     int64_t moment[] = {authenticator->generation, clock_monotonic_ms() / SECOND_MS};
     Bytes stamp = {(const char *)moment, sizeof moment};
@@ -243,4 +262,9 @@ Error *authenticator_revoke(Arena *arena, Authenticator *authenticator, const ch
                                   "until it expires, so take away its grants if need be");
     }
     return store_delete_token(arena, authenticator->store, secret_hash(arena, token));
+}
+
+const char *authenticator_outside_issuer(const Authenticator *authenticator)
+{
+    return authenticator->oidc ? authenticator->options.oidc->source.issuer : NULL;
 }

@@ -19,9 +19,10 @@ FALLIBLE Error *authenticator_new(Arena *arena, Store *store, const AuthOptions 
                                   Authenticator **out);
 
 /* ERROR_UNAUTHORIZED for a token that is not, or no longer, good. ERROR_UNAVAILABLE if the database
- * or the issuer would have to say, and cannot. It reads through `store`, the request's own. */
+ * or the issuer would have to say, and cannot. It reads through `store`, the request's own.
+ * With `may_be_secret`, a secret that the catalog made for a client serves as well. */
 FALLIBLE Error *authenticator_identify(Arena *arena, Authenticator *authenticator, Store *store,
-                                       const char *token, const Access **out);
+                                       const char *token, bool may_be_secret, const Access **out);
 
 /* What the token last stood for, if that was in the last 15 minutes, or NULL. Only for showing the
  * server's own state while the database is down. */
@@ -54,3 +55,6 @@ FALLIBLE Error *authenticator_exchange(Arena *arena, Authenticator *authenticato
 
 /* ERROR_BAD_REQUEST for an outside token. */
 FALLIBLE Error *authenticator_revoke(Arena *arena, Authenticator *authenticator, const char *token);
+
+/* The OpenID Connect issuer whose tokens are accepted, or NULL. */
+const char *authenticator_outside_issuer(const Authenticator *authenticator);

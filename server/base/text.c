@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <openssl/evp.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -131,6 +132,15 @@ const char *text_hex(Arena *arena, Bytes bytes)
         hex[2 * i + 1] = digits[(unsigned char)bytes.data[i] & 0x0F];
     }
     return hex;
+}
+
+const char *text_from_base64(Arena *arena, const char *encoded)
+{
+    size_t size = strlen(encoded);
+    unsigned char *plain = arena_alloc(arena, size + 1, 1);
+    return EVP_DecodeBlock(plain, (const unsigned char *)encoded, (int)size) < 0
+               ? ""
+               : (const char *)plain;
 }
 
 int hex_digit_value(char character)

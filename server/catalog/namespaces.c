@@ -7,7 +7,6 @@
 #include "store/namespaces.h"
 #include "store/policies.h"
 
-#define RESERVED_NAMESPACE "freshberg"
 #define PROPERTIES_MAX_BYTES MIB
 
 static json_t *describe(Arena *arena, const Catalog *catalog, const char *name, json_t *properties)

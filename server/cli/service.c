@@ -205,6 +205,7 @@ static Error *take_requests(Arena *arena, Service *service)
     service->api.traffic = traffic_new(arena);
     service->api.http = service->http;
     service->api.metrics_table_limit = (size_t)options->metrics_table_limit;
+    service->api.view_table_limit = options->view_table_limit;
     return http_server_start(arena, service->http, &http);
 }
 

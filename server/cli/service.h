@@ -42,6 +42,7 @@ typedef struct {
     int64_t client_timeout_ms;
     int64_t idle_timeout_ms;
     int64_t metrics_table_limit;
+    int64_t view_table_limit;
     int64_t cache_size_bytes;
     int64_t database_connections;
 } ServeOptions;

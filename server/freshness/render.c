@@ -6,7 +6,7 @@ enum {
     CONTRACT_VERSION = 1
 };
 
-static int64_t age_ms(const Contract *contract, int64_t time_ms)
+int64_t contract_age_ms(const Contract *contract, int64_t time_ms)
 {
     return time_ms == NO_TIME ? NO_TIME : MAX(contract->evaluated_at_ms - time_ms, 0);
 }
@@ -45,7 +45,7 @@ static void write_as_of(JsonWriter *writer, const Contract *contract, bool has_a
     }
     write_time(writer, "committed-at", contract->as_of.at_ms);
     if (has_ages) {
-        write_ms(writer, "age-ms", age_ms(contract, contract->as_of.at_ms));
+        write_ms(writer, "age-ms", contract_age_ms(contract, contract->as_of.at_ms));
     }
     const char *clock = contract->as_of.by_writer_clock ? "writer" : "catalog";
     write_string(writer, "clock", contract->as_of.at_ms == NO_TIME ? NULL : clock);
@@ -58,7 +58,7 @@ static void write_watermark(JsonWriter *writer, const Contract *contract, bool h
     write_object_start(writer, "watermark");
     write_time(writer, "time", watermark->time_ms);
     if (has_ages) {
-        write_ms(writer, "lag-ms", age_ms(contract, watermark->time_ms));
+        write_ms(writer, "lag-ms", contract_age_ms(contract, watermark->time_ms));
     }
     write_string(writer, "kind", watermark->kind);
     write_string(writer, "source", watermark->source);

@@ -3,6 +3,9 @@
 
 #include "freshness/contract.h"
 
+/* From that time to the evaluation, and never negative. NO_TIME gives NO_TIME. */
+int64_t contract_age_ms(const Contract *contract, int64_t time_ms);
+
 void contract_write(JsonWriter *writer, const char *key, const Contract *contract);
 /* The same without what changes from one instant to the next: ages, warning, evaluation time. */
 void contract_write_verdict(JsonWriter *writer, const char *key, const Contract *contract);

@@ -48,6 +48,28 @@ const char *identifier_display(Arena *arena, Identifier identifier)
                                       : identifier.name;
 }
 
+static void add_part(Buffer *name, const char *part)
+{
+    bool is_plain = true;
+    for (const char *at = part; *at; at++) {
+        is_plain &= is_letter(*at) || is_digit(*at) || *at == '_' || *at == '-';
+    }
+    const char *quote = is_plain ? "" : "\"";
+    TextList pieces = text_split(name->arena, part, '"');
+    buffer_printf(name, "%s%s%s", quote, text_join(name->arena, &pieces, "\"\""), quote);
+}
+
+const char *dotted_name_format(Arena *arena, const char *key)
+{
+    Buffer name = {.arena = arena};
+    TextList parts = namespace_levels(arena, key);
+    LIST_EACH (part, &parts) {
+        buffer_add_text(&name, part == parts.items ? "" : ".");
+        add_part(&name, *part);
+    }
+    return buffer_text(&name);
+}
+
 bool identifier_from_key(Arena *arena, const char *key, Identifier *out)
 {
     out->namespace_name = namespace_parent(arena, key);

@@ -87,6 +87,18 @@ Error *store_read_table_events(Arena *arena, Store *store, int64_t table_id, con
     return events_from_rows(arena, rows, out);
 }
 
+Error *store_read_latest_events(Arena *arena, Store *store, int64_t table_id, const TextList *types,
+                                int64_t limit, Events *out)
+{
+    static const char sql[] = "SELECT " EVENT_COLUMNS " FROM events e WHERE table_id = $1"
+                              " AND (cardinality($2::text[]) = 0 OR type = ANY($2))"
+                              " ORDER BY e.at_ms DESC, e.id DESC LIMIT $3";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_texts(arena, types),
+                 sql_int(arena, limit)));
+    return events_from_rows(arena, rows, out);
+}
+
 Error *store_read_settings_at(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
                               json_t **out)
 {

@@ -31,6 +31,10 @@ FALLIBLE Error *store_read_table_events(Arena *arena, Store *store, int64_t tabl
                                         const char *type, int64_t from_ms, int64_t limit,
                                         Events *out);
 
+/* A table's latest events of these types, or with none of all, newest first. */
+FALLIBLE Error *store_read_latest_events(Arena *arena, Store *store, int64_t table_id,
+                                         const TextList *types, int64_t limit, Events *out);
+
 /* Settings that hold what the table inherited at that time. NULL if that is the same today. */
 FALLIBLE Error *store_read_settings_at(Arena *arena, Store *store, int64_t table_id, int64_t at_ms,
                                        json_t **out);

@@ -333,6 +333,14 @@ ROWS = {
     f"DELETE {GRANTS}/{{id}}": Row(on_table("admin"), new_grant, refusal=404),
     "GET /v1/access/audit": Row(on_catalog("admin")),
     #
+    "POST /mcp": Row(
+        SIGNED_IN,
+        body(jsonrpc="2.0", id=1, method="tools/call", params={"name": "list_tables"}),
+        shows={'"company.sales.orders"': on_table("monitor")},
+    ),
+    "GET /.well-known/oauth-protected-resource/mcp": Row(ANYONE),
+    "GET /.well-known/oauth-authorization-server": Row(ANYONE),
+    #
     "GET /v1/config": Row(SIGNED_IN),
     "GET /": Row(ANYONE),
     "GET /ui/{name}": Row(ANYONE, lambda s: {"name": "main.js"}),

@@ -11,7 +11,7 @@ def code_block(heading: str, language: str, page: str = "engines.md") -> str:
     """The first block in `language` between `heading` and the next heading."""
     text = (REPOSITORY / "docs" / page).read_text()
     flags = re.MULTILINE | re.DOTALL
-    section = re.search(rf"^##+ {re.escape(heading)}\n(.*?)(?=^##|\Z)", text, flags)
+    section = re.search(rf"^#+ {re.escape(heading)}\n(.*?)(?=^##|\Z)", text, flags)
     assert section, f"{page} has no heading {heading!r}"
     block = re.search(rf"^```{language}\n(.*?)^```", section[1], flags)
     assert block, f"{page} has no {language} block under {heading!r}"

@@ -7,6 +7,7 @@ import pytest
 
 from engines import manual
 from engines.drivers import EngineError, Inbox
+from engines.freshness_view import assert_shows_contracts
 from engines.lake import PATIENCE_SECONDS
 from engines.spark import start_spark
 from harness import instant, wait_until
@@ -302,14 +303,20 @@ def test_the_watermark_recipes(spark, lake, recipe):
     assert (watermark["kind"], watermark["time"]) == ("declared", now)
 
 
+def test_the_freshness_view(spark, lake):
+    assert_shows_contracts(spark.sql, lake, "unix_millis(as_of)")
+    assert [row[1] for row in spark.sql("SHOW VIEWS IN freshberg")] == ["freshness"]
+
+
 def test_a_credential_outlasts_its_tokens(spark, guarded):
     writer = guarded.new_writer()
     set_up = writer.set_up("Spark", "properties")
     set_up += writer.set_up("Spark with a credential", "properties")
     for key, value in manual.properties(set_up).items():
-        if key.startswith("spark.sql.catalog.freshberg"):
-            spark.sql(f"SET `{key.replace('freshberg', 'guarded')}` = `{value}`")
+        if key.startswith("spark.sql.catalog.lake"):
+            spark.sql(f"SET `{key.replace('lake', 'guarded')}` = `{value}`")
     table = f"guarded.{writer.namespace}.orders"
+    assert spark.sql("SELECT * FROM guarded.freshberg.freshness") == []
     spark.sql(f"CREATE TABLE {table} AS SELECT 1 AS id")
     writer.outlive_tokens()
     spark.sql(f"INSERT INTO {table} VALUES (2)")

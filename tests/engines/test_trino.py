@@ -3,6 +3,7 @@
 import pytest
 
 from engines.flink import streaming
+from engines.freshness_view import assert_shows_contracts
 from engines.lake import PATIENCE_SECONDS
 from engines.trino import start_trino
 from harness import instant, wait_until
@@ -108,6 +109,13 @@ def test_views(trino, lake):
     assert ["picked"] in trino.sql("SHOW TABLES FROM trino")
     trino.sql("DROP VIEW trino.picked")
     assert lake.rest.get("/v1/namespaces/trino/views")["identifiers"] == []
+
+
+def test_the_freshness_view(trino, lake):
+    # This catalog's client may see nothing but its own namespace, which is empty so far.
+    assert trino.sql("SELECT * FROM guarded.freshberg.freshness") == []
+    assert_shows_contracts(trino.sql, lake, "CAST(to_unixtime(as_of) * 1000 AS bigint)")
+    assert trino.sql("SHOW TABLES FROM freshberg") == [["freshness"]]
 
 
 def test_reads_and_compacts_what_flink_upserted(trino, flink, lake, tmp_path):

@@ -15,7 +15,7 @@ from harness.access import ADMIN_SECRET, SignedIn
 from harness.mocks import MockServer, s3_error
 from harness.s3_proxy import S3Proxy
 
-CATALOG = "spark.sql.catalog.freshberg"
+CATALOG = "spark.sql.catalog.lake"
 DENIED = r"Access Denied|Status Code: 403"
 
 
@@ -79,7 +79,7 @@ def set_up(heading, language, client):
 
 @pytest.fixture(scope="module")
 def spark(server, minio, writer, reader, tmp_path_factory):
-    """The catalog `freshberg` is the writer's, `reader` the reader's, and `own` does not ask."""
+    """The catalog `lake` is the writer's, `reader` the reader's, and `own` does not ask."""
     lake = Lake(server.url, minio.endpoint, minio.access_key, minio.secret_key)
     lake.aws_variables = {"AWS_ENDPOINT_URL": minio.endpoint}
     documented = manual.properties(lake.set_up("Spark", "properties"))
