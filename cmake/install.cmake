@@ -27,6 +27,22 @@ macro(install_manual_page)
   install_compressed(freshberg.1 "${man_folder}/man1")
 endmacro()
 
+macro(install_completion shell name folder)
+  run_into(${name} "${program}" completion ${shell})
+  install_made(${name} "${data_folder}/${folder}")
+endmacro()
+
+macro(install_completions)
+  install_completion(bash freshberg.bash bash-completion/completions)
+  install_completion(fish freshberg.fish fish/vendor_completions.d)
+  # Debian's zsh reads site-functions only under /usr/local.
+  if(prefix STREQUAL /usr AND EXISTS /etc/debian_version)
+    install_completion(zsh _freshberg zsh/vendor-completions)
+  else()
+    install_completion(zsh _freshberg zsh/site-functions)
+  endif()
+endmacro()
+
 macro(install_unit)
   get_filename_component(bin_path "${bin_folder}" ABSOLUTE BASE_DIR "${prefix}")
   configure_file("${source}/deploy/freshberg.service.in" "${scratch}/freshberg.service" @ONLY)

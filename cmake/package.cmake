@@ -17,10 +17,11 @@ set(install_preamble "
   set(program [[$<TARGET_FILE:freshberg>]])
   set(bin_folder [[${CMAKE_INSTALL_BINDIR}]])
   set(man_folder [[${CMAKE_INSTALL_MANDIR}]])
+  set(data_folder [[${CMAKE_INSTALL_DATADIR}]])
   set(version [[${PROJECT_VERSION}]])
   set(maintainer [[${CPACK_PACKAGE_CONTACT}]])
   include([[${CMAKE_CURRENT_LIST_DIR}/install.cmake]])")
-install(CODE "${install_preamble}\n install_manual_page()\n install_unit()")
+install(CODE "${install_preamble}\n install_manual_page()\n install_completions()\n install_unit()")
 
 # Only the package has these. An installation from source writes nothing outside its prefix, and so
 # never replaces anyone's settings.

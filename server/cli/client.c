@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 
 #define CLIENTS "/access/clients"
+#define ACTIONS "list create rotate revoke delete"
 
 typedef struct {
     Remote remote;
@@ -20,6 +21,7 @@ static const Setting settings[] = {
     {.name = "action",
      .placeholder = "ACTION",
      .help = "list, create, rotate (a new secret), revoke (all its tokens) or delete.",
+     .choices = ACTIONS,
      .is_required = true,
      .is_positional = true,
      .offset = offsetof(ClientOptions, action)},
@@ -110,50 +112,27 @@ static Error *delete_client(Arena *arena, RestClient *client, const ClientOption
     return remove_part(arena, client, options, "", "Deleted client");
 }
 
-typedef struct {
-    const char *name;
-    Error *(*run)(Arena *arena, RestClient *client, const ClientOptions *options);
-} Action;
+typedef Error *Action(Arena *arena, RestClient *client, const ClientOptions *options);
 
-static const Action actions[] = {
-    {"list", list},
-    {"create", create},
-    {"rotate", rotate},
-    {"revoke", revoke_tokens},
-    {"delete", delete_client},
-};
-
-static Error *find_action(Arena *arena, const char *typed, const Action **out)
-{
-    TextList names = {0};
-    for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        if (text_equal_ignoring_case(typed, actions[i].name)) {
-            *out = &actions[i];
-            return NULL;
-        }
-        LIST_PUSH(arena, &names, actions[i].name);
-    }
-    const char *nearest = text_nearest(typed, &names, true);
-    return BAD_REQUEST(arena, "\"%s\" is not one of %s%s", text_shorten(arena, typed, 40),
-                       text_join(arena, &names, ", "),
-                       nearest ? arena_printf(arena, "; did you mean %s?", nearest) : "");
-}
+/* In the order of ACTIONS. */
+static Action *const actions[] = {list, create, rotate, revoke_tokens, delete_client};
 
 static Error *run(Arena *arena, const void *given)
 {
     const ClientOptions *options = given;
-    const Action *action;
-    TRY(find_action(arena, options->action, &action));
-    if ((action->run == list) == (options->name != NULL)) {
-        return BAD_REQUEST(arena, "client %s %s", action->name,
+    size_t choice;
+    TRY(settings_choose(arena, ACTIONS, options->action, &choice));
+    Action *action = actions[choice];
+    if ((action == list) == (options->name != NULL)) {
+        return BAD_REQUEST(arena, "client %s %s", text_lower(arena, options->action),
                            options->name ? "takes no name" : "needs the client's name");
     }
-    if (options->keeps_tokens && action->run != rotate) {
+    if (options->keeps_tokens && action != rotate) {
         return BAD_REQUEST(arena, "--keep-tokens goes only with rotate");
     }
     RestClient *client;
     TRY(remote_connect(arena, &options->remote.server, &client));
-    return action->run(arena, client, options);
+    return action(arena, client, options);
 }
 
 const Command client_command = {

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/manual.h"
+#include "cli/remote.h"
 #include "cli/terminal.h"
 
 enum {
@@ -13,8 +15,23 @@ enum {
 };
 
 static const Command *const commands[] = {
-    &serve_command,  &import_command, &client_command, &grant_command,   &revoke_command,
-    &grants_command, &audit_command,  &backup_command, &restore_command, NULL,
+    &serve_command,
+    &status_command,
+    &check_command,
+    &history_command,
+    &report_command,
+    &policy_command,
+    &undrop_command,
+    &import_command,
+    &client_command,
+    &grant_command,
+    &revoke_command,
+    &grants_command,
+    &audit_command,
+    &backup_command,
+    &restore_command,
+    &completion_command,
+    NULL,
 };
 
 static int print(const char *text)
@@ -22,16 +39,20 @@ static int print(const char *text)
     return fputs(text, stdout) >= 0 && fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int fail(Arena *arena, const Error *error)
+static int fail(Arena *arena, const Error *error, const Command *command)
 {
-    (void)fprintf(stderr, "freshberg: %s\n", terminal_printable(arena, error->message));
+    terminal_note(arena, "%s", error->message);
+    if (command->is_gate) {
+        return error->kind == ERROR_STALE_TABLE ? EXIT_FAILURE : EXIT_USAGE;
+    }
     return error->kind == ERROR_BAD_REQUEST ? EXIT_USAGE : EXIT_FAILURE;
 }
 
-static int fail_usage(const Error *error, const Command *command)
+static int fail_usage(Arena *arena, const Error *error, const Command *command)
 {
-    (void)fprintf(stderr, "freshberg: %s\nSee \"freshberg %s%s--help\".\n", error->message,
-                  command ? command->name : "", command ? " " : "");
+    terminal_note(arena, "%s", error->message);
+    (void)fprintf(stderr, "See \"freshberg %s%s--help\".\n", command ? command->name : "",
+                  command ? " " : "");
     return EXIT_USAGE;
 }
 
@@ -76,15 +97,19 @@ static int run_command(Arena *arena, const Command *command, const TextList *arg
     void *options = arena_alloc(arena, 1, command->options_size);
     Error *error = settings_parse(arena, command->settings, arguments, options);
     if (error) {
-        return fail_usage(error, command);
+        return fail_usage(arena, error, command);
     }
     settings_warn_of_typos(command->settings);
     error = command->run(arena, options);
-    return error ? fail(arena, error) : EXIT_SUCCESS;
+    /* What was printed may yet fail to be written. */
+    error = error ? error : terminal_show(&(Buffer){.arena = arena});
+    return error ? fail(arena, error, command) : EXIT_SUCCESS;
 }
 
-int commands_run(Arena *arena, const TextList *arguments)
+int commands_run(Arena *arena, const TextList *typed)
 {
+    TextList ordered = remote_command_first(arena, typed);
+    const TextList *arguments = &ordered;
     if (arguments->count == 0) {
         (void)fputs(help_overview(arena, commands), stderr);
         return EXIT_USAGE;
@@ -97,6 +122,9 @@ int commands_run(Arena *arena, const TextList *arguments)
     if (text_equal(first, "--manual-page")) {
         return print(manual_page(arena, commands));
     }
+    if (text_equal(first, COMPLETE_FLAG)) {
+        return print(completion_offers(arena, commands, &rest));
+    }
     bool starts_with_help = is_help_flag(first) || text_equal(first, "help");
     if (starts_with_help && rest.count == 0) {
         return print(help_overview(arena, commands));
@@ -104,7 +132,7 @@ int commands_run(Arena *arena, const TextList *arguments)
     const Command *command = NULL;
     Error *error = find_command(arena, starts_with_help ? rest.items[0] : first, &command);
     if (error) {
-        return fail_usage(error, NULL);
+        return fail_usage(arena, error, NULL);
     }
     if (starts_with_help || asks_for_help(&rest)) {
         return print(help_for_command(arena, command));

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "cli/commands.h"
+#include "cli/names.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
 
@@ -36,10 +37,12 @@ typedef struct {
     {.name = "namespace",                                                           \
      .placeholder = "NAME",                                                         \
      .help = "On this namespace, such as sales.eu, and all that is under it.",      \
+     .name_kinds = NAME_NAMESPACE,                                                  \
      .offset = offsetof(GrantOptions, namespace_name)},                             \
     {.name = "table",                                                               \
      .placeholder = "NAME",                                                         \
      .help = "On this table or view, such as sales.orders.",                        \
+     .name_kinds = NAME_TABLE | NAME_VIEW,                                          \
      .offset = offsetof(GrantOptions, table)}
 /* clang-format on */
 
@@ -47,6 +50,7 @@ static const Setting grant_settings[] = {
     {.name = "privilege",
      .placeholder = "PRIVILEGE",
      .help = "monitor (freshness only), read, write or admin.",
+     .choices = "monitor read write admin",
      .is_required = true,
      .is_positional = true,
      .offset = offsetof(GrantOptions, privilege)},

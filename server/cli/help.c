@@ -91,6 +91,9 @@ CommandHelp help_describe(Arena *arena, const Command *command)
                       setting->type == SETTING_LIST ? "..." : "");
         LIST_PUSH(arena, &help.arguments, (HelpEntry){setting->placeholder, setting->help});
     }
+    if (command->examples) {
+        help.examples = text_split(arena, command->examples, '\n');
+    }
     help.usage = buffer_text(&usage);
     return help;
 }
@@ -100,8 +103,15 @@ const char *help_for_command(Arena *arena, const Command *command)
     CommandHelp parts = help_describe(arena, command);
     Buffer help = {.arena = arena};
     buffer_printf(&help, "%s\n\nUsage: %s\n", command->summary, parts.usage);
+    if (command->details) {
+        buffer_printf(&help, "\n%s\n", command->details);
+    }
     add_entries(&help, "Arguments", &parts.arguments);
     add_entries(&help, "Flags", &parts.flags);
+    LIST_EACH (example, &parts.examples) {
+        buffer_printf(&help, "%s  %s\n", example == parts.examples.items ? "\nExamples:\n" : "",
+                      *example);
+    }
     buffer_add_text(&help, "\n" HELP_VARIABLES);
     return buffer_text(&help);
 }

@@ -18,6 +18,7 @@ typedef struct {
     const char *usage;
     HelpEntries arguments;
     HelpEntries flags;
+    TextList examples;
 } CommandHelp;
 
 /* Those that need no command. It ends with a row that has no label. */

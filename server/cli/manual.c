@@ -10,8 +10,8 @@ static const char introduction[] =
 
 static const HelpEntry exit_codes[] = {
     {"0", "Success, or a clean stop on SIGTERM or SIGINT."},
-    {"1", "A failure; the last message says why."},
-    {"2", "A mistake in a flag or variable."},
+    {"1", "A failure; the last message says why. For check: a condition does not hold."},
+    {"2", "A mistake in an argument, flag or variable. For check: any error."},
     {0},
 };
 
@@ -63,6 +63,14 @@ static void add_command(Buffer *page, const Command *command)
     buffer_add_text(page, ".SS ");
     add_line(page, help.usage);
     add_line(page, command->summary);
+    if (command->details) {
+        buffer_add_text(page, ".PP\n");
+        add_line(page, command->details);
+    }
+    LIST_EACH (example, &help.examples) {
+        buffer_add_text(page, example == help.examples.items ? ".IP\n" : ".br\n");
+        add_line(page, *example);
+    }
     LIST_EACH (entry, &help.arguments) {
         add_entry(page, entry);
     }
@@ -90,6 +98,7 @@ const char *manual_page(Arena *arena, const Command *const *commands)
     }
     buffer_add_text(&page, ".SH ENVIRONMENT\n");
     add_line(&page, HELP_VARIABLES);
+    add_line(&page, "Output has colour only on a terminal, and never if NO_COLOR is set.");
     add_section(&page, "EXIT STATUS", exit_codes);
     add_section(&page, "FILES", files);
     buffer_add_text(&page, ".SH SEE ALSO\nThe full manual is in share/doc/freshberg, under /usr or "

@@ -1,5 +1,7 @@
 #include "cli/rest_client.h"
 
+#include "auth/secret.h"
+#include "base/clock.h"
 #include "base/http_client.h"
 #include "base/json_writer.h"
 #include "base/text.h"
@@ -8,6 +10,7 @@
 
 #define REPLY_LIMIT_BYTES (256 * MIB)
 #define REQUEST_TIMEOUT_MS (2 * MINUTE_MS)
+#define RENEWAL_RETRY_MS (10 * SECOND_MS)
 #define LONGEST_PAUSE_S INT64_C(30)
 
 enum {
@@ -22,6 +25,7 @@ struct RestClient {
     RestOptions options;
     const char *base; /* Up to `/v1`, and once the configuration is read, the prefix. */
     const char *token;
+    int64_t renewal_ms; /* When to exchange the token, by the monotonic clock. 0 is never. */
     const char *separator;
     TextList endpoints;
 };
@@ -32,6 +36,9 @@ static Error *refusal(Arena *arena, const HttpReply *reply, const json_t *body)
     const char *cause = field_string_or(body, "error_description", NULL);
     cause = cause ? cause : field_string_or(body, "error", NULL);
     cause = field_string_or(field_get(body, "error"), "message", cause);
+    if (!cause && reply->body.size == 0 && reply->status >= 400) {
+        cause = "it gave no reason";
+    }
     if (!cause) {
         cause = reply->status / 100 == 3 ? "a redirect, which is not followed"
                                          : "that is not the reply of an Iceberg REST catalog";
@@ -69,20 +76,48 @@ static const char *token_form(Arena *arena, const RestOptions *options)
                         url_encode(arena, arena_text(arena, id), ""));
 }
 
-static Error *sign_in(Arena *arena, RestClient *client)
+static Error *request_token(Arena *arena, RestClient *client, const char *form, RestReply *out)
 {
     HttpCall call = {.method = "POST",
                      .url = client->options.oauth_url,
                      .ca_file = client->options.ca_file,
-                     .body = bytes_of(token_form(arena, &client->options))};
+                     .timeout_ms = client->options.patience_ms,
+                     .body = bytes_of(form)};
     LIST_PUSH(arena, &call.headers,
               (NameValue){"Content-Type", "application/x-www-form-urlencoded"});
     HttpReply reply;
-    RestReply answer;
     TRY(http_client_call(arena, client->http, &call, &reply));
-    TRY(interpret(arena, &reply, &answer));
-    client->token = arena_strdup(client->arena, field_string_or(answer.body, "access_token", NULL));
-    return client->token ? NULL : error_new(arena, ERROR_UNAVAILABLE, "the reply holds no token");
+    TRY(interpret(arena, &reply, out));
+    const char *token = field_string_or(out->body, "access_token", NULL);
+    if (!token) {
+        return error_new(arena, ERROR_UNAVAILABLE, "the reply holds no token");
+    }
+    client->token = arena_strdup(client->arena, token);
+    return NULL;
+}
+
+static Error *sign_in(Arena *arena, RestClient *client)
+{
+    return request_token(arena, client, token_form(arena, &client->options), &(RestReply){0});
+}
+
+/* A failure needs no report: the request that follows meets it too, or the old token still works.
+ */
+static void renew_token_if_due(Arena *arena, RestClient *client)
+{
+    if (client->renewal_ms == 0 || clock_monotonic_ms() < client->renewal_ms) {
+        return;
+    }
+    const char *form = arena_printf(
+        arena, "grant_type=urn:ietf:params:oauth:grant-type:token-exchange&subject_token=%s",
+        url_encode(arena, client->token, ""));
+    RestReply reply = {0};
+    int64_t pause_ms = RENEWAL_RETRY_MS;
+    if (!request_token(arena, client, form, &reply)) {
+        int64_t life_s = MIN(field_int64_or(reply.body, "expires_in", 0), DAY_MS / SECOND_MS);
+        pause_ms = MAX(life_s, 1) * SECOND_MS / 4;
+    }
+    client->renewal_ms = clock_monotonic_ms() + pause_ms;
 }
 
 typedef struct {
@@ -94,10 +129,11 @@ typedef struct {
 static Error *call_once(Arena *arena, const RestClient *client, const Request *request,
                         HttpReply *out)
 {
+    int64_t patience_ms = client->options.patience_ms;
     HttpCall call = {.method = request->method,
                      .url = arena_printf(arena, "%s%s", client->base, request->path),
                      .ca_file = client->options.ca_file,
-                     .timeout_ms = REQUEST_TIMEOUT_MS,
+                     .timeout_ms = patience_ms ? patience_ms : REQUEST_TIMEOUT_MS,
                      .limit_bytes = REPLY_LIMIT_BYTES};
     if (request->body) {
         call.body = json_to_bytes(arena, request->body);
@@ -114,6 +150,7 @@ static Error *call_once(Arena *arena, const RestClient *client, const Request *r
 static Error *call_signed_in(Arena *arena, RestClient *client, const Request *request,
                              HttpReply *out)
 {
+    renew_token_if_due(arena, client);
     TRY(call_once(arena, client, request, out));
     if (!client->options.credential || (out->status != 401 && out->status != 419)) {
         return NULL;
@@ -142,8 +179,9 @@ Error *rest_send(Arena *arena, RestClient *client, const char *method, const cha
         bool is_down =
             error ? error->kind == ERROR_UNAVAILABLE : reply.status >= 502 && reply.status <= 504;
         /* Only 429 promises that a change has done nothing. */
-        bool may_repeat = reply.status == 429 || (is_down && text_equal(method, "GET"));
-        if (!may_repeat || attempts == MAX_ATTEMPTS ||
+        bool is_read = text_equal(method, "GET") || text_equal(method, "HEAD");
+        bool may_repeat = reply.status == 429 || (is_down && is_read);
+        if (!may_repeat || attempts == MAX_ATTEMPTS || client->options.patience_ms ||
             !http_client_pause(client->http, pause_after(&reply, attempts))) {
             return error ? error : interpret(arena, &reply, out);
         }
@@ -254,6 +292,18 @@ Error *rest_connect(Arena *arena, const RestOptions *options, RestClient **out)
     TRY_IN(arena, read_config(arena, client), "could not read %s/config", client->base);
     *out = client;
     return NULL;
+}
+
+void rest_set_patience(RestClient *client, int64_t patience_ms)
+{
+    client->options.patience_ms = patience_ms;
+}
+
+void rest_keep_token_alive(RestClient *client)
+{
+    if (client->options.token && text_after(client->token, TOKEN_PREFIX)) {
+        client->renewal_ms = clock_monotonic_ms();
+    }
 }
 
 bool rest_may_serve(const RestClient *client, const char *endpoint)

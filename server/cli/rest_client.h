@@ -14,6 +14,8 @@ typedef struct {
     const char *oauth_url;  /* NULL is the catalog's own token route. */
     const char *scope;      /* NULL is `catalog`. */
     const char *ca_file;
+    /* Unless it is 0, each request gets this long, and one attempt. */
+    int64_t patience_ms;
 } RestOptions;
 
 typedef struct {
@@ -24,6 +26,12 @@ typedef struct {
 /* Signs in and reads the catalog's configuration. ERROR_BAD_REQUEST if the options are wrong in
  * themselves. The client ends with `arena`. */
 FALLIBLE Error *rest_connect(Arena *arena, const RestOptions *options, RestClient **out);
+
+/* Changes `patience_ms`, for a caller that does its own retrying from here on. */
+void rest_set_patience(RestClient *client, int64_t patience_ms);
+
+/* From here on, exchanges a Freshberg's own token for a new one before it ends. */
+void rest_keep_token_alive(RestClient *client);
 
 /* False if the catalog lists its routes without this one: "GET /v1/{prefix}/namespaces". */
 bool rest_may_serve(const RestClient *client, const char *endpoint);

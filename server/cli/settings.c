@@ -77,19 +77,18 @@ static Error *unknown_argument(const Scanner *scanner, const char *kind, const c
                        nearest ? arena_printf(arena, "; did you mean %s?", nearest) : "");
 }
 
-static bool find_flag(const Scanner *scanner, Given *given)
+const Setting *settings_find_flag(Arena *arena, const Setting *settings, const char *argument,
+                                  bool *out_is_file)
 {
-    SETTINGS_EACH (setting, scanner->settings) {
-        given->setting = setting;
-        given->is_file = setting->is_secret &&
-                         text_equal(given->source, flag_name(scanner->arena, setting, true));
-        if (given->is_file ||
-            (!setting->is_positional &&
-             text_equal(given->source, flag_name(scanner->arena, setting, false)))) {
-            return true;
+    const char *flag = arena_text(arena, (Bytes){argument, strcspn(argument, "=")});
+    SETTINGS_EACH (setting, settings) {
+        *out_is_file = setting->is_secret && text_equal(flag, flag_name(arena, setting, true));
+        if (*out_is_file ||
+            (!setting->is_positional && text_equal(flag, flag_name(arena, setting, false)))) {
+            return setting;
         }
     }
-    return false;
+    return NULL;
 }
 
 static Error *scan_flag(Scanner *scanner, const char *argument)
@@ -97,7 +96,8 @@ static Error *scan_flag(Scanner *scanner, const char *argument)
     Arena *arena = scanner->arena;
     size_t name_size = strcspn(argument, "=");
     Given given = {.source = arena_text(arena, (Bytes){argument, name_size})};
-    if (!find_flag(scanner, &given)) {
+    given.setting = settings_find_flag(arena, scanner->settings, argument, &given.is_file);
+    if (!given.setting) {
         return unknown_argument(scanner, "unknown flag", argument);
     }
     const TextList *arguments = scanner->arguments;
@@ -298,6 +298,20 @@ Error *settings_parse(Arena *arena, const Setting *settings, const TextList *arg
         TRY(apply_setting(&scanner, setting, options));
     }
     return NULL;
+}
+
+Error *settings_choose(Arena *arena, const char *choices, const char *typed, size_t *out)
+{
+    TextList words = text_split(arena, choices, ' ');
+    for (*out = 0; *out < words.count; (*out)++) {
+        if (text_equal_ignoring_case(typed, words.items[*out])) {
+            return NULL;
+        }
+    }
+    const char *nearest = text_nearest(typed, &words, true);
+    return BAD_REQUEST(arena, "\"%s\" is not one of %s%s", text_shorten(arena, typed, 40),
+                       text_join(arena, &words, ", "),
+                       nearest ? arena_printf(arena, "; did you mean %s?", nearest) : "");
 }
 
 /* Only a warning, and only for near misses: other commands and Kubernetes also set variables that

@@ -24,6 +24,10 @@ typedef struct {
     /* Bounds of a number, as a user would type them. NULL is no bound. */
     const char *least;
     const char *most;
+    /* What a shell offers: these words, with spaces between; or the server's names of these
+     * `NameKind`s. With neither, a placeholder of FILE or DIR offers files. */
+    const char *choices;
+    unsigned name_kinds;
     SettingType type;
     bool is_required;
     /* Also takes `--NAME-file` and `FRESHBERG_NAME_FILE`. */
@@ -41,6 +45,13 @@ typedef struct {
  * is one of usage. */
 FALLIBLE Error *settings_parse(Arena *arena, const Setting *settings, const TextList *arguments,
                                void *options);
+
+/* The row of `--name` or `--name=value`, or NULL. A secret's `--name-file` has the secret's row. */
+const Setting *settings_find_flag(Arena *arena, const Setting *settings, const char *argument,
+                                  bool *out_is_file);
+
+/* The place of `typed` among the setting's `choices`, in any case. The error names the nearest. */
+FALLIBLE Error *settings_choose(Arena *arena, const char *choices, const char *typed, size_t *out);
 
 /* Logs a warning for each variable that looks like a misspelling of a setting's. */
 void settings_warn_of_typos(const Setting *settings);
