@@ -122,6 +122,26 @@ need_python_tools() {
     PATH=$cache_dir/venv/bin:$PATH
 }
 
+install_node_tools() {
+    local folder=$cache_dir/node wanted=$project_dir/tests/dashboard/lint
+    if cmp -s "$wanted/package-lock.json" "$folder/installed.json"; then
+        return
+    fi
+    say "Installing npm packages in $folder"
+    mkdir -p "$folder" && rm -f "$folder/installed.json" &&
+        cp "$wanted"/package{,-lock}.json "$folder" &&
+        quietly npm ci --prefix "$folder" --include dev --ignore-scripts --no-audit --no-fund &&
+        cp "$wanted/package-lock.json" "$folder/installed.json"
+}
+
+# Puts ESLint, Prettier and tsc on PATH. They check the dashboard; nothing is built with them.
+need_node_tools() {
+    has_program npm || need_packages npm
+    with_cache_lock install_node_tools || fail "could not install the npm packages"
+    export NODE_PATH=$cache_dir/node/node_modules
+    PATH=$NODE_PATH/.bin:$PATH
+}
+
 install_conda_packages() {
     local prefix=$1
     shift

@@ -20,9 +20,10 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, dateTime, duration } from "./for
  * @property {number[]} compactions
  */
 
-const MARGIN = { left: 64, right: 12, bottom: 24 };
-const TITLE_HEIGHT = 32;
+const MARGIN = { left: 64, right: 12, bottom: 8 };
+const TITLE_HEIGHT = 30;
 const PLOT_HEIGHT = 110;
+const PLOT_GAP = 18;
 // A limit further above the line than this would flatten it, and is named at the top instead.
 const MOST_HEADROOM = 20;
 
@@ -134,7 +135,7 @@ function drawPlot(chart, plot, top, cursor) {
   return svg(
     "g",
     { class: `plot ${plot.tone}` },
-    svg("text", { y: top - 10 }, svg("tspan", { class: "heading" }, plot.title), names),
+    svg("text", { y: top - 14 }, svg("tspan", { class: "heading" }, plot.title), names),
     svg("g", {}, breaches),
     svg("g", {}, ticks),
     near.map((limit) => rule(limit.ms, `limit ${limit.tone}`)),
@@ -152,7 +153,7 @@ function drawPlot(chart, plot, top, cursor) {
  */
 function drawTimeAxis(chart, y) {
   const [from, to] = [chart.times[0], chart.times[chart.times.length - 1]];
-  const step = stepFor(to - from, Math.max((chart.width - MARGIN.left) / 100, 2));
+  const step = stepFor(to - from, Math.max((chart.width - MARGIN.left) / 100, 3));
   const x = timeScale(chart);
   const labels = multiples(from, to, step).map((time) => {
     const text = dateTime(time);
@@ -168,7 +169,7 @@ function drawTimeAxis(chart, y) {
  * @param {number} [cursor] The index of the time that is picked.
  */
 export function drawChart(chart, cursor) {
-  const rowHeight = TITLE_HEIGHT + PLOT_HEIGHT;
+  const rowHeight = TITLE_HEIGHT + PLOT_HEIGHT + PLOT_GAP;
   const height = chart.plots.length * rowHeight + MARGIN.bottom;
   // Breaches are hatched, so that they show without colour.
   const hatching = svg(

@@ -77,7 +77,7 @@ function describe(event) {
     case "status":
     case "health":
       return [
-        [pastBadge(event.to), muted(event.from ? ` from ${event.from}` : " at first")],
+        [muted(`${event.from ?? "new"} → `), pastBadge(event.to)],
         event.type === "status"
           ? event.warning
           : event.findings.map((finding) => h("div", {}, finding.message)),

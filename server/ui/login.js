@@ -26,7 +26,8 @@ function credentials(id, secret) {
 export function loginPage(hasExpired, onSignedIn) {
   const id = h("input", { autocomplete: "username", autocapitalize: "off" });
   const secret = h("input", { type: "password", autocomplete: "current-password" });
-  const token = h("input", { type: "password", autocomplete: "off" });
+  // As a second password field, a password manager would fill it with the secret.
+  const token = h("input", { class: "masked", autocomplete: "off", spellcheck: "false" });
   const isShared = h("input", { type: "checkbox" });
   const form = h(
     "form",

@@ -58,14 +58,19 @@ function chartOf({ points, limits, compactions, to }, report, width) {
   };
 }
 
-/** @param {Point} point */
-function describe({ time, "age-ms": ageMs, "lag-ms": lagMs, "snapshot-id": id }) {
+/**
+ * @param {Point[]} points
+ * @param {number} index
+ */
+function describe(points, index) {
+  const { time, "age-ms": ageMs, "lag-ms": lagMs, "snapshot-id": id } = points[index];
+  const prefix = points[index + 1]?.time === time ? "Just before " : "";
   const parts = [
     ageMs === null ? "no data" : `age ${duration(ageMs)}`,
     lagMs !== null && `lag ${duration(lagMs)}`,
     id && `snapshot ${id}`,
   ];
-  return `${dateTime(time)} UTC: ${parts.filter(Boolean).join(", ")}`;
+  return `${prefix}${dateTime(time)} UTC: ${parts.filter(Boolean).join(", ")}`;
 }
 
 /** @param {Report} report */
@@ -100,8 +105,22 @@ function indexAfterKey(key, index, last) {
 }
 
 /**
+ * A commit has two points at one time, and the side of it that `x` is on picks between them.
+ * @param {Chart} chart
+ * @param {number} x
+ */
+function indexNear(chart, x) {
+  const places = chart.times.map(timeScale(chart));
+  const right = places.findIndex((place) => place > x);
+  if (right <= 0) {
+    return right === 0 ? 0 : places.length - 1;
+  }
+  return x - places[right - 1] < places[right] - x ? right - 1 : right;
+}
+
+/**
  * The chart as a slider over its points, which is how a screen reader meets it.
- * @param {(point: Point | undefined) => void} onPick
+ * @param {(reading: string | undefined) => void} onPick
  */
 function chartSlider(onPick) {
   const label = "Age and watermark lag over time";
@@ -118,14 +137,12 @@ function chartSlider(onPick) {
       patch(element, drawChart(shown.chart, cursor));
       element.ariaValueMax = String(last);
       element.ariaValueNow = String(cursor ?? last);
-      element.ariaValueText = describe(shown.points[cursor ?? last]);
-      onPick(cursor === undefined ? undefined : shown.points[cursor]);
+      element.ariaValueText = describe(shown.points, cursor ?? last);
+      onPick(cursor === undefined ? undefined : element.ariaValueText);
     }
   };
   element.addEventListener("pointermove", ({ clientX }) => {
-    const x = clientX - element.getBoundingClientRect().left;
-    const distances = shown?.chart.times.map(timeScale(shown.chart)).map((at) => Math.abs(at - x));
-    pick(distances?.indexOf(Math.min(...distances)));
+    pick(shown && indexNear(shown.chart, clientX - element.getBoundingClientRect().left));
   });
   element.addEventListener("keydown", (event) => {
     const last = (shown?.points.length ?? 1) - 1;
@@ -139,17 +156,12 @@ function chartSlider(onPick) {
   element.addEventListener("pointerleave", () => element === document.activeElement || pick());
   /** @type {(chart: Chart, points: Point[]) => void} */
   const show = (chart, points) => {
-    const pickedTime = cursor === undefined ? undefined : shown?.chart.times[cursor];
-    const isInPlace = cursor === undefined || chart.times[cursor] === pickedTime;
+    // A new sample has other points, and the cursor keeps to its time.
+    if (shown && cursor !== undefined && chart.times[cursor] !== shown.chart.times[cursor]) {
+      cursor = indexNear(chart, timeScale(chart)(shown.chart.times[cursor]));
+    }
     shown = { chart, points };
-    pick(
-      isInPlace
-        ? cursor
-        : Math.max(
-            chart.times.findLastIndex((time) => time <= (pickedTime ?? 0)),
-            0,
-          ),
-    );
+    pick(cursor);
   };
   return { element, show };
 }
@@ -158,8 +170,8 @@ function chartSlider(onPick) {
 export function chartPanel({ series, report, visit }) {
   const windows = h("nav", { class: "choices", "aria-label": "Window" });
   const reading = h("span", { class: "reading" });
-  const slider = chartSlider((point) =>
-    patch(reading, point ? describe(point) : report.value && summarize(report.value)),
+  const slider = chartSlider((picked) =>
+    patch(reading, picked ?? (report.value && summarize(report.value))),
   );
   const legend = h(
     "p",

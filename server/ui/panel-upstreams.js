@@ -12,6 +12,7 @@ import {
   panel,
   tableLink,
   tableName,
+  timestamp,
 } from "./widgets.js";
 
 /** @import { Table } from "./table.js" */
@@ -21,6 +22,7 @@ const ABSENCES = { table: "", view: "lists no upstreams", missing: "missing", hi
 
 /** @param {Upstream} upstream */
 function row({ identifier, kind, depth, freshness, "read-by": reader }) {
+  const committedAt = freshness?.["as-of"]["committed-at"];
   return [
     freshness ? badge(freshness.status) : muted(ABSENCES[kind]),
     [
@@ -29,16 +31,16 @@ function row({ identifier, kind, depth, freshness, "read-by": reader }) {
       depth > 1 && h("small", {}, "through ", tableName(reader)),
     ],
     freshness ? ageAgainstLimit(freshness) : none(),
+    committedAt ? timestamp(committedAt) : none(),
+    freshness?.owner ? h("bdi", {}, freshness.owner) : none(),
   ];
 }
 
 /** @param {Upstreams} answer */
 function render({ upstreams, truncated }) {
-  if (upstreams.length === 0) {
-    return note("None. Add ", h("code", {}, "upstreams"), " to the policy to track its input.");
-  }
+  const headings = ["Status", "Table", "Age / limit", "Last data commit", "Owner"];
   return [
-    grid("Upstream tables", ["Status", "Table", "Age / limit"], upstreams.map(row)),
+    grid("Upstream tables", headings, upstreams.map(row)),
     truncated && note("There are more. These are the nearest."),
   ];
 }
@@ -47,5 +49,8 @@ function render({ upstreams, truncated }) {
 export function upstreamsPanel({ verdict }) {
   const section = panel("Upstream tables", following(verdict, render));
   section.classList.add("long");
+  verdict.watch(() => {
+    section.hidden = !verdict.value?.upstreams.length;
+  });
   return section;
 }

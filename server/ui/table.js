@@ -37,9 +37,9 @@ import { badge, muted, note, rendered, tableName } from "./widgets.js";
 const COMMITS_PER_PAGE = 10;
 
 /** @type {((table: Table) => HTMLElement)[]} These span the page, and the rest share two columns. */
-const WIDE_PANELS = [summaryPanel, findingsPanel, chartPanel, commitsPanel];
-const LEFT_PANELS = [upstreamsPanel, writersPanel, filesPanel];
-const RIGHT_PANELS = [policyPanel, refsPanel, schemaPanel];
+const WIDE_PANELS = [summaryPanel, findingsPanel, chartPanel, upstreamsPanel, commitsPanel];
+const LEFT_PANELS = [filesPanel, writersPanel, refsPanel];
+const RIGHT_PANELS = [policyPanel, schemaPanel];
 
 /**
  * @param {Visit} visit

@@ -125,7 +125,13 @@ export function ageAgainstLimit(contract) {
   const limitMs = contract.policy["stale-after-ms"] ?? contract.policy["warn-after-ms"];
   const age = h("span", { class: "figure" }, duration(ageMs));
   if (limitMs === null) {
-    return [age, !contract.policy.from && muted(" / no limit")];
+    // A deadline, or a limit on something else, may still name a time.
+    const leftMs = Date.parse(contract["stale-at"] ?? "") - Date.parse(contract["evaluated-at"]);
+    return [
+      age,
+      !contract.policy.from && muted(" / no limit"),
+      leftMs > 0 && h("small", { class: "due" }, `due in ${duration(leftMs)}`),
+    ];
   }
   const has = (/** @type {string} */ reason) => contract.reasons.includes(reason);
   const isLate = has("data-late") || has("cadence-broken");
