@@ -13,7 +13,6 @@
 
 /* A long wait is many short ones, each within the server's limit and a proxy's usual timeout. */
 #define LONGEST_REQUEST_WAIT_MS (25 * SECOND_MS)
-#define ANSWER_PATIENCE_MS (30 * SECOND_MS)
 #define RETRY_PAUSE_MS INT64_C(500)
 
 typedef struct {
@@ -216,7 +215,7 @@ static Error *ask_until(Arena *arena, const Check *check, int64_t deadline_ms, A
         }
         was_down = is_down;
         wait_ms = MIN(deadline_ms - clock_monotonic_ms(), LONGEST_REQUEST_WAIT_MS);
-        rest_set_patience(check->client, MAX(wait_ms, 0) + ANSWER_PATIENCE_MS);
+        rest_set_patience(check->client, MAX(wait_ms, 0) + REMOTE_PATIENCE_MS);
     }
 }
 
@@ -287,7 +286,9 @@ static Error *run(Arena *arena, const void *given)
     TRY(read_gate(arena, options, &check));
     TextList names;
     TRY(read_names(arena, &options->tables, &names));
-    TRY(remote_connect(arena, &options->remote.server, &check.client));
+    RestOptions server = options->remote.server;
+    server.patience_ms = REMOTE_PATIENCE_MS;
+    TRY(remote_connect(arena, &server, &check.client));
     LIST_EACH (name, &names) {
         Name table;
         TRY(name_find(arena, check.client, *name, NAME_TABLE | NAME_VIEW, &table));

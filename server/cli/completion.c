@@ -54,7 +54,7 @@ static Names dropped_names(Arena *arena, RestClient *client)
 
 static void offer_names(Arena *arena, Offers *offers, unsigned kinds)
 {
-    Remote remote = {.server.patience_ms = PATIENCE_MS};
+    Remote remote = {.server = {.patience_ms = PATIENCE_MS, .tries_once = true}};
     RestClient *client;
     if (settings_parse(arena, remote_settings, &offers->server_flags, &remote) ||
         rest_connect(arena, &remote.server, &client)) {

@@ -149,6 +149,9 @@ bool remote_print_json(Arena *arena, const Remote *remote, json_t *value)
 
 Error *remote_read_namespace(Arena *arena, const char *typed, const char **out)
 {
+    if (!utf8_is_valid(bytes_of(typed))) {
+        return BAD_REQUEST(arena, "the name is not UTF-8");
+    }
     TextList names;
     TRY_IN(arena, dotted_names_parse(arena, typed, &names), "cannot read the name %s",
            text_shorten(arena, typed, 100));

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "base/buffer.h"
+#include "base/timestamp.h"
 #include "cli/rest_client.h"
 #include "cli/settings.h"
 #include "iceberg/identifier.h"
@@ -39,6 +40,9 @@
      .type = SETTING_SWITCH,                                                        \
      .offset = offsetof(Remote, wants_json)}
 /* clang-format on */
+
+/* For a command that someone, or a scheduler, waits on when things have gone wrong. */
+#define REMOTE_PATIENCE_MS (30 * SECOND_MS)
 
 typedef struct {
     RestOptions server;

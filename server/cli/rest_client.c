@@ -126,14 +126,18 @@ typedef struct {
     json_t *body;
 } Request;
 
+static int64_t patience_of(const RestClient *client)
+{
+    return client->options.patience_ms ? client->options.patience_ms : REQUEST_TIMEOUT_MS;
+}
+
 static Error *call_once(Arena *arena, const RestClient *client, const Request *request,
                         HttpReply *out)
 {
-    int64_t patience_ms = client->options.patience_ms;
     HttpCall call = {.method = request->method,
                      .url = arena_printf(arena, "%s%s", client->base, request->path),
                      .ca_file = client->options.ca_file,
-                     .timeout_ms = patience_ms ? patience_ms : REQUEST_TIMEOUT_MS,
+                     .timeout_ms = patience_of(client),
                      .limit_bytes = REPLY_LIMIT_BYTES};
     if (request->body) {
         call.body = json_to_bytes(arena, request->body);
@@ -173,6 +177,7 @@ Error *rest_send(Arena *arena, RestClient *client, const char *method, const cha
                  json_t *body, RestReply *out)
 {
     *out = (RestReply){0};
+    int64_t deadline_ms = clock_monotonic_ms() + patience_of(client);
     for (int attempts = 1;; attempts++) {
         HttpReply reply = {0};
         Error *error = call_signed_in(arena, client, &(Request){method, path, body}, &reply);
@@ -181,7 +186,8 @@ Error *rest_send(Arena *arena, RestClient *client, const char *method, const cha
         /* Only 429 promises that a change has done nothing. */
         bool is_read = text_equal(method, "GET") || text_equal(method, "HEAD");
         bool may_repeat = reply.status == 429 || (is_down && is_read);
-        if (!may_repeat || attempts == MAX_ATTEMPTS || client->options.patience_ms ||
+        if (!may_repeat || attempts == MAX_ATTEMPTS || client->options.tries_once ||
+            clock_monotonic_ms() >= deadline_ms ||
             !http_client_pause(client->http, pause_after(&reply, attempts))) {
             return error ? error : interpret(arena, &reply, out);
         }
@@ -297,6 +303,7 @@ Error *rest_connect(Arena *arena, const RestOptions *options, RestClient **out)
 void rest_set_patience(RestClient *client, int64_t patience_ms)
 {
     client->options.patience_ms = patience_ms;
+    client->options.tries_once = true;
 }
 
 void rest_keep_token_alive(RestClient *client)

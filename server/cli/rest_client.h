@@ -14,8 +14,8 @@ typedef struct {
     const char *oauth_url;  /* NULL is the catalog's own token route. */
     const char *scope;      /* NULL is `catalog`. */
     const char *ca_file;
-    /* Unless it is 0, each request gets this long, and one attempt. */
-    int64_t patience_ms;
+    int64_t patience_ms; /* How long a request may go unanswered. 0 is two minutes. */
+    bool tries_once;
 } RestOptions;
 
 typedef struct {
@@ -27,7 +27,8 @@ typedef struct {
  * themselves. The client ends with `arena`. */
 FALLIBLE Error *rest_connect(Arena *arena, const RestOptions *options, RestClient **out);
 
-/* Changes `patience_ms`, for a caller that does its own retrying from here on. */
+/* Changes `patience_ms` and sets `tries_once`, for a caller that does its own retrying from here
+ * on. */
 void rest_set_patience(RestClient *client, int64_t patience_ms);
 
 /* From here on, exchanges a Freshberg's own token for a new one before it ends. */

@@ -178,7 +178,9 @@ static Error *run(Arena *arena, const void *given)
     TRY(remote_read_statuses(arena, "--status", &options->statuses, &unused));
     TRY(remote_read_healths(arena, &options->healths, &unused));
     Subject subject = {.options = options, .name.kind = NAME_NAMESPACE};
-    TRY(remote_connect(arena, &options->remote.server, &subject.client));
+    RestOptions server = options->remote.server;
+    server.patience_ms = REMOTE_PATIENCE_MS;
+    TRY(remote_connect(arena, &server, &subject.client));
     if (options->name) {
         TRY(name_find(arena, subject.client, options->name, NAME_TABLE | NAME_VIEW | NAME_NAMESPACE,
                       &subject.name));

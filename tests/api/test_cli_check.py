@@ -3,8 +3,7 @@
 import pytest
 
 from harness import RawTable, free_port, wait_until
-from harness.commands import Commands
-from harness.mocks import MockServer
+from harness.commands import Commands, relay_to
 from harness.tables import DATA
 from harness.views import RawView
 
@@ -113,35 +112,21 @@ def test_a_view_passes_only_if_its_tables_do(run, rest, namespace, new_table):
     assert "has no contract" in run("check", f"{namespace}.plain", status=2)
 
 
-class Relay(MockServer):
-    """Passes each request on to the server, with the query that `edit` makes of it."""
-
-    def __init__(self, server, edit=dict):
-        def answer(request):
-            reply = server.client().send(request.method, request.path, params=edit(request.query))
-            return reply.status_code, reply.content
-
-        super().__init__(answer)
-
-    def waits(self, table):
-        path = f"{table.path}/freshness"
-        return [
-            each.query["wait"]
-            for each in self.requests
-            if each.path == path and "wait" in each.query
-        ]
+def waits(relay, table):
+    asked = [each.query for each in relay.requests if each.path == f"{table.path}/freshness"]
+    return [query["wait"] for query in asked if "wait" in query]
 
 
 def test_a_table_that_lapses_during_the_wait_must_pass_again(server, new_table):
     first, second = new_table("a"), new_table("b", summary=None)
     with (
-        Relay(server) as relay,
+        relay_to(server) as relay,
         Commands(relay.url).start("check", first.dotted, second.dotted, "--wait=2h") as check,
     ):
-        wait_until(lambda: relay.waits(second), "a wait for the second")
+        wait_until(lambda: waits(relay, second), "a wait for the second")
         first.set_properties({"freshness.stale-after": "1ms"})
         second.add_snapshot()
-        wait_until(lambda: relay.waits(first), "a wait for the first")
+        wait_until(lambda: waits(relay, first), "a wait for the first")
         first.set_properties({"freshness.stale-after": "1h"})
         assert check.finish() == 0
         assert check.said.startswith(f"freshberg: waiting: {second.dotted} is unknown")
@@ -154,13 +139,13 @@ def test_a_long_wait_is_many_requests(server, new_table):
         return {**query, "wait": "10ms"} if "wait" in query else query
 
     with (
-        Relay(server, hurry) as relay,
+        relay_to(server, hurry) as relay,
         Commands(relay.url).start("check", table.dotted, "--wait", "2 days") as check,
     ):
-        wait_until(lambda: len(relay.waits(table)) > 2, "three waits to run out")
+        wait_until(lambda: len(waits(relay, table)) > 2, "three waits to run out")
         table.add_snapshot()
         assert check.finish() == 0
-    assert set(relay.waits(table)) == {"25000ms"}
+    assert set(waits(relay, table)) == {"25000ms"}
 
 
 @pytest.mark.parametrize(
@@ -169,5 +154,5 @@ def test_a_long_wait_is_many_requests(server, new_table):
 )
 def test_a_proxy_that_drops_the_conditions_opens_no_gate(server, new_table, flags):
     table = new_table("t", "1ms", TEN_O_CLOCK)
-    with Relay(server, lambda query: {}) as relay:
+    with relay_to(server, lambda query: {}) as relay:
         assert "is no verdict" in Commands(relay.url)("check", table.dotted, *flags, status=2)

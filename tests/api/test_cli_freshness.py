@@ -6,7 +6,8 @@ import re
 import pytest
 
 from harness import RawTable, namespace_path, wait_until
-from harness.commands import Commands
+from harness.commands import Commands, relay_to
+from harness.openapi import PROJECT
 from harness.tables import COMPACTION, DATA
 from harness.views import RawView
 
@@ -160,6 +161,15 @@ def test_history_shows_what_each_commit_did(run, orders):
     assert newest == {"commits": orders.history()[:2], "more": True}
 
 
+def test_a_list_is_joined_from_its_pages(server, rest, namespace, orders):
+    for name in ["a", "b"]:
+        RawTable.create(rest, namespace, name=name)
+    with relay_to(server, lambda query: query and {**query, "pageSize": "1"}) as relay:
+        answer = Commands(relay.url).json("status", namespace)
+    assert [entry["identifier"]["name"] for entry in answer["tables"]] == ["a", "b", "orders"]
+    assert (sum(answer["counts"].values()), answer["more"]) == (3, False)
+
+
 def test_the_report_shows_breaches_writers_and_cost(run, rest, orders):
     orders.add_snapshot({**DATA, "freshness.writer": "ingest", "added-files-size": "2048"})
     orders.set_properties({"freshness.stale-after": "1ms"})
@@ -230,6 +240,7 @@ def test_undrop_takes_an_id_where_a_name_was_dropped_twice(run, rest, namespace,
     assert f"ids {newer['id']} (dropped " in run("undrop", orders.dotted, status=2)
     run("undrop", newer["uuid"].upper())
     assert "--as" in run("undrop", older["id"], status=1)
+    assert "not UTF-8" in run("undrop", older["id"], "--as=\udcff", status=2)
     assert run("undrop", "--as", "old", older["id"]).endswith(f" as {namespace}.old.\n")
     assert RawTable(rest, namespace, "old").load()["metadata"]["table-uuid"] == older["uuid"]
 
@@ -243,12 +254,17 @@ def test_undrop_takes_an_id_where_a_name_was_dropped_twice(run, rest, namespace,
         ("check --health=w", ["--health=warning"]),
         ("check --max-age ", []),
         ("status --token-file ", [":files"]),
-        ("policy set a.b warn", ["warn-after"]),
     ],
 )
 def test_completion_comes_from_the_settings(run, line, offers):
     lines = run("--complete", *line.split(" ")).splitlines()
     assert [line.partition("\t")[0] for line in lines] == offers
+
+
+def test_completion_knows_every_key_of_a_policy(run):
+    schema = json.loads((PROJECT / "schema/policy.json").read_text())
+    keys = schema["propertyNames"]["anyOf"][0]["enum"]
+    assert run("--complete", "policy", "set", "a.b", "").split() == keys
 
 
 def test_completion_offers_only_names_that_a_shell_leaves_alone(server, run, rest, namespace):

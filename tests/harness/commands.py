@@ -6,12 +6,13 @@ import pty
 import select
 import subprocess
 import termios
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from harness.mocks import MockServer, Reply, Request
 from harness.processes import wait_until
-from harness.server import SANITIZER_REPORT, _environment, freshberg_binary, run_freshberg
+from harness.server import SANITIZER_REPORT, Server, _environment, freshberg_binary, run_freshberg
 
 
 class Running:
@@ -95,3 +96,13 @@ class Commands:
     def start(self, *arguments: str, size: tuple[int, int] | None = None) -> Iterator[Running]:
         with running([freshberg_binary(), *arguments], self.env, size) as program:
             yield program
+
+
+def relay_to(server: Server, edit: Callable[[dict[str, str]], dict[str, str]] = dict) -> MockServer:
+    """Passes on each request that has no body, with the query that `edit` makes of its own."""
+
+    def answer(request: Request) -> Reply:
+        reply = server.client().send(request.method, request.path, params=edit(request.query))
+        return reply.status_code, reply.content
+
+    return MockServer(answer)
