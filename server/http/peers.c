@@ -58,7 +58,7 @@ static Pressure measure_pressure(const Peers *peers)
     size_t total_bytes = 0;
     size_t largest_bytes = 0;
     for (const Peer *peer = peers->all; peer; peer = peer->next) {
-        size_t held_bytes = peer->held_bytes;
+        size_t held_bytes = peer->is_cut ? 0 : peer->held_bytes;
         count += !peer->is_cut;
         total_bytes += held_bytes;
         largest_bytes = MAX(largest_bytes, held_bytes);

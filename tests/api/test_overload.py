@@ -207,9 +207,9 @@ def test_stalled_clients_lose_their_time_when_memory_or_connections_run_short(
     server = start_server("--request-memory=4MiB", "--max-connections=16", "--client-timeout=1h")
     table = new_table(server, {"large": "x" * 8 * MIB})
     readers = [ask_and_never_read(connect(server), table) for _ in range(3)]
+    wait_until(lambda: sum(map(is_connected, readers)) == 1, "all but one reader to be cut off")
     idlers = [connect(server) for _ in range(20)]
     assert idlers[-1].is_closed()
-    wait_until(lambda: sum(map(is_connected, readers)) == 1, "all but one reader to be cut off")
     wait_until(lambda: sum(map(is_connected, readers + idlers)) <= 14, "room for new clients")
     server.client().get("/readyz")
 
