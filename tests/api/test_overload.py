@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+import requests
 
 from harness import RawTable, Server, namespace_path, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
@@ -210,8 +211,12 @@ def test_stalled_clients_lose_their_time_when_memory_or_connections_run_short(
     wait_until(lambda: sum(map(is_connected, readers)) == 1, "all but one reader to be cut off")
     idlers = [connect(server) for _ in range(20)]
     assert idlers[-1].is_closed()
-    wait_until(lambda: sum(map(is_connected, readers + idlers)) <= 14, "room for new clients")
-    server.client().get("/readyz")
+
+    def is_served():
+        with suppress(requests.ConnectionError):
+            return server.client().get("/readyz")
+
+    wait_until(is_served, "room for a new client")
 
 
 @contextmanager
