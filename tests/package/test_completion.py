@@ -1,6 +1,7 @@
 """The installed completion, with Tab pressed in real shells."""
 
 import os
+from contextlib import ExitStack
 
 import pytest
 
@@ -26,8 +27,12 @@ COMPLETED = {
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, postgres):
-    with Server(tmp_path_factory.mktemp("server"), database=postgres.new_database()) as server:
+def server(built, tmp_path_factory, postgres):
+    with ExitStack() as cleanup:
+        patch = cleanup.enter_context(pytest.MonkeyPatch.context())
+        patch.setenv("FRESHBERG_BINARY", str(built / "package/usr/bin/freshberg"))
+        folder = tmp_path_factory.mktemp("server")
+        server = cleanup.enter_context(Server(folder, database=postgres.new_database()))
         for namespace, names in {"sales": ["orders"], "raw": ["eu.rates", "x$(id)"]}.items():
             server.rest.post("/v1/namespaces", {"namespace": [namespace]})
             for name in names:
@@ -36,7 +41,8 @@ def server(tmp_path_factory, postgres):
 
 
 @pytest.mark.parametrize("shell", SHELLS)
-def test_tab_completes_commands_flags_values_files_and_names(prefix, server, shell, tmp_path):
+def test_tab_completes_commands_flags_values_files_and_names(built, server, shell, tmp_path):
+    prefix = built / "package/usr"
     (tmp_path / "certificate.pem").touch()
     # It stands in for the program, and says what a completed line would have run.
     program = tmp_path / "bin/freshberg"
@@ -65,3 +71,16 @@ def test_tab_completes_commands_flags_values_files_and_names(prefix, server, she
             terminal.type(f"freshberg {keys.format(url=server.url)}\n")
             terminal.wait_for("ran<")
             terminal.wait_for(f"ran<{line.format(url=server.url)}>")
+
+
+@pytest.mark.parametrize(
+    ("packaged", "from_source"),
+    [
+        ("bash-completion/completions/freshberg.bash", None),
+        ("fish/vendor_completions.d/freshberg.fish", None),
+        ("zsh/vendor-completions/_freshberg", "zsh/site-functions/_freshberg"),
+    ],
+)
+def test_an_installation_from_source_has_the_same_scripts(built, packaged, from_source):
+    script = (built / "package/usr/share" / packaged).read_text()
+    assert (built / "from source/share" / (from_source or packaged)).read_text() == script
