@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Server, unique_name
+from harness.access import ADMIN_SECRET
 from harness.replicas import Replicas
 
 
@@ -38,6 +39,14 @@ def namespace(rest):
     name = unique_name("ns")
     rest.post("/v1/namespaces", {"namespace": [name]})
     return name
+
+
+@pytest.fixture(scope="module")
+def guarded_server(tmp_path_factory, postgres):
+    """With authentication on, for a file to make its `shared_server`."""
+    folder = tmp_path_factory.mktemp("guarded")
+    with Server(folder, "--admin-secret", ADMIN_SECRET, database=postgres.new_database()) as server:
+        yield server
 
 
 @pytest.fixture(scope="module")

@@ -4,15 +4,13 @@ import json
 
 import pytest
 
-from harness import RawTable, Server, run_freshberg, unique_name
+from harness import RawTable, run_freshberg, unique_name
 from harness.access import ADMIN_SECRET, SignedIn
 
 
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory, postgres):
-    folder = tmp_path_factory.mktemp("guarded")
-    with Server(folder, "--admin-secret", ADMIN_SECRET, database=postgres.new_database()) as server:
-        yield server
+@pytest.fixture
+def shared_server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture

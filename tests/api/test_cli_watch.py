@@ -5,19 +5,17 @@ import signal
 
 import pytest
 
-from harness import CatalogClock, RawTable, Server, wait_until
-from harness.access import ADMIN_SECRET, SignedIn
+from harness import CatalogClock, RawTable, wait_until
+from harness.access import SignedIn
 from harness.commands import Commands
 
 CLEAR = "\x1b[H\x1b[J"
 WATCH = ["status", "--watch", "--interval=100ms"]
 
 
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory, postgres):
-    folder = tmp_path_factory.mktemp("guarded")
-    with Server(folder, "--admin-secret", ADMIN_SECRET, database=postgres.new_database()) as server:
-        yield server
+@pytest.fixture
+def shared_server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import RawTable, Server, free_port, unique_name, wait_until
-from harness.access import ADMIN_SECRET, SignedIn
+from harness import RawTable, free_port, unique_name, wait_until
+from harness.access import SignedIn
 from harness.openapi import PROJECT
 
 DEMO = PROJECT / "scripts/demo"
@@ -20,11 +20,9 @@ PROMISED = {
 }
 
 
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory, postgres):
-    folder = tmp_path_factory.mktemp("guarded")
-    with Server(folder, "--admin-secret", ADMIN_SECRET, database=postgres.new_database()) as server:
-        yield server
+@pytest.fixture
+def shared_server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture
