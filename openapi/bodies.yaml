@@ -238,15 +238,10 @@ Percentiles:
   required: [p50, p95]
   additionalProperties: {$ref: "#/Duration"}
 
-Report:
+TimeInEachStatus:
   type: object
-  required: [identifier, from, to, window-ms, time-ms, fresh-share, breach-count, breaches, commits,
-             writers, small-files, last-compaction, projection, advice]
+  required: [time-ms, fresh-share, breach-count, breaches]
   properties:
-    identifier: {$ref: "#/Identifier"}
-    from: {$ref: "#/Time"}
-    to: {$ref: "#/Time"}
-    window-ms: {$ref: "#/Count"}
     time-ms:
       type: object
       required: [fresh, unknown, late, stale]
@@ -256,6 +251,17 @@ Report:
     breaches:
       type: array
       items: {type: object, required: [started-at, ended-at, duration-ms, reasons]}
+
+Report:
+  type: object
+  allOf: [{$ref: "#/TimeInEachStatus"}]
+  required: [identifier, from, to, window-ms, commits, writers, small-files, last-compaction,
+             projection, advice]
+  properties:
+    identifier: {$ref: "#/Identifier"}
+    from: {$ref: "#/Time"}
+    to: {$ref: "#/Time"}
+    window-ms: {$ref: "#/Count"}
     commits:
       type: object
       required: [count, data, added-records, added-files, added-bytes, gap-ms, delay-ms]
@@ -292,6 +298,7 @@ Report:
 
 Series:
   type: object
+  allOf: [{$ref: "#/TimeInEachStatus"}]
   required: [from, to, limits, points, compactions]
   properties:
     from: {$ref: "#/Time"}

@@ -180,6 +180,21 @@ static Error *read_window(Arena *arena, const Call *call, int64_t *out_ms)
     return NULL;
 }
 
+static Error *read_timeline(Arena *arena, Store *store, const Relation *table, int64_t from_ms,
+                            Timeline *out)
+{
+    Events changes;
+    TRY(store_read_table_events(arena, store, table->id, EVENT_STATUS, from_ms,
+                                MAX_STATUS_CHANGES + 1, &changes));
+    if (changes.count > MAX_STATUS_CHANGES) {
+        return BAD_REQUEST(arena,
+                           "the window holds more than %d changes of status; choose a shorter one",
+                           MAX_STATUS_CHANGES);
+    }
+    *out = report_timeline(arena, &changes, from_ms, table->now_ms);
+    return NULL;
+}
+
 Error *get_report(Arena *arena, Call *call)
 {
     int64_t window_ms;
@@ -193,17 +208,10 @@ Error *get_report(Arena *arena, Call *call)
     TableActivity activity;
     TRY(store_read_activity(arena, store, table.id, from_ms, evidence->state.shape.small_file_bytes,
                             &activity));
-    Events changes;
-    TRY(store_read_table_events(arena, store, table.id, EVENT_STATUS, from_ms,
-                                MAX_STATUS_CHANGES + 1, &changes));
-    if (changes.count > MAX_STATUS_CHANGES) {
-        return BAD_REQUEST(arena,
-                           "the window holds more than %d changes of status; choose a shorter one",
-                           MAX_STATUS_CHANGES);
-    }
+    Timeline timeline;
+    TRY(read_timeline(arena, store, &table, from_ms, &timeline));
     PartitionCounts partitions;
     TRY(store_read_partitions(arena, store, table.id, MAX_PARTITIONS_SHOWN, &partitions));
-    Timeline timeline = report_timeline(arena, &changes, from_ms, table.now_ms);
     double price_usd = call->api->request_price_usd;
     Projection projection = report_project(&activity.totals, table.now_ms, price_usd);
 
@@ -265,6 +273,8 @@ Error *get_series(Arena *arena, Call *call)
     TRY(store_sample_heads(arena, store, &query, &heads));
     Times compactions;
     TRY(store_sample_compactions(arena, store, &query, &compactions));
+    Timeline timeline;
+    TRY(read_timeline(arena, store, &table, query.from_ms, &timeline));
     Series series = report_series(arena, evidence, &heads, query.from_ms, now_ms);
 
     JsonWriter writer = json_writer(arena);
@@ -276,6 +286,7 @@ Error *get_series(Arena *arena, Call *call)
     write_ms(&writer, "warn-after-ms", judgement.contract.warn_after_ms);
     write_ms(&writer, "max-watermark-lag-ms", evidence->policy.max_watermark_lag_ms);
     write_object_end(&writer);
+    write_timeline(&writer, &timeline, now_ms);
     write_series(&writer, &series, &compactions);
     write_object_end(&writer);
     reply_written(arena, call, &writer);

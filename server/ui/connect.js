@@ -3,6 +3,8 @@
 import { h } from "./dom.js";
 import { copyButton, note } from "./widgets.js";
 
+/** @import { Caller } from "./types.js" */
+
 const CREDENTIAL = "CLIENT-ID:CLIENT-SECRET";
 
 /**
@@ -74,17 +76,19 @@ function snippet(title, place, lines) {
   );
 }
 
-/** @param {boolean} needsToken */
-export function connectGuide(needsToken) {
+/** @param {Caller} caller */
+export function connectGuide({ principal, grants }) {
+  const needsToken = principal !== null;
+  const seesAll = !needsToken || grants.some((grant) => grant.namespace === null);
   const uri = new URL(".", location.href).href.replace(/\/$/, "");
   const promise = "ALTER TABLE sales.orders SET TBLPROPERTIES ('freshness.stale-after' = '5m');";
   return h(
     "div",
     { class: "guide" },
-    h("h1", {}, needsToken ? "No tables that you may see" : "No tables yet"),
+    h("h1", {}, seesAll ? "No tables yet" : "No tables that you may see"),
     note(
       "A table appears here as soon as an engine creates it.",
-      needsToken && [" To see those of others, ask for the ", h("code", {}, "monitor"), " grant."],
+      !seesAll && [" To see those of others, ask for the ", h("code", {}, "monitor"), " grant."],
     ),
     h("h2", {}, "1. Connect an engine"),
     note("With a warehouse on S3, each also needs its usual S3 settings."),

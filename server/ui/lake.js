@@ -21,11 +21,11 @@ import {
 } from "./widgets.js";
 
 /** @import { Page, Visit } from "./main.js" */
-/** @import { Contract, Health, Overview, Status } from "./types.js" */
+/** @import { Caller, Contract, Health, Overview, Status } from "./types.js" */
 
 const PAGE_SIZE = 50;
 
-/** @typedef {Overview & { isFiltered: boolean, needsToken: boolean }} Lake */
+/** @typedef {Overview & { isFiltered: boolean, caller: Caller }} Lake */
 
 /**
  * @param {Visit} visit
@@ -36,11 +36,11 @@ async function load(visit, signal) {
   const { status, health, search, namespace, owner, page } = currentQuery();
   const filters = { status, health, search, namespace: namespace?.trim(), owner: owner?.trim() };
   const query = { ...filters, pageToken: page, pageSize: String(PAGE_SIZE) };
-  const { principal } = await visit.caller();
+  const caller = await visit.caller();
   return {
     ...(await call("v1/freshness", { query, signal })),
     isFiltered: Object.values(filters).some(Boolean),
-    needsToken: principal !== null,
+    caller,
   };
 }
 
@@ -131,7 +131,7 @@ export function lakePage(visit) {
     const lake = feed.value;
     const isEmpty = lake !== undefined && !lake.isFiltered && total(lake) === 0;
     listing.hidden = isEmpty;
-    patch(guide, isEmpty && connectGuide(lake.needsToken));
+    patch(guide, isEmpty && connectGuide(lake.caller));
     patch(
       counts,
       lake && tiles("status", "Freshness", lake.counts),

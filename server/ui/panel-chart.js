@@ -8,7 +8,7 @@ import { choice, following, panel } from "./widgets.js";
 
 /** @import { Chart, Plot } from "./chart.js" */
 /** @import { Table } from "./table.js" */
-/** @import { Point, Report, Series } from "./types.js" */
+/** @import { Point, Series } from "./types.js" */
 
 const WINDOWS = ["15m", "1h", "6h", "24h", "7d", "30d"];
 const DEFAULT_WINDOW = "24h";
@@ -24,11 +24,10 @@ function limit(label, tone, ms) {
 
 /**
  * @param {Series} series
- * @param {Report | undefined} report
  * @param {number} width
  * @returns {Chart}
  */
-function chartOf({ points, limits, compactions, to }, report, width) {
+function chartOf({ points, limits, breaches, compactions, to }, width) {
   /** @type {Plot} */
   const age = {
     title: "Age",
@@ -50,7 +49,7 @@ function chartOf({ points, limits, compactions, to }, report, width) {
     width,
     times: points.map((point) => Date.parse(point.time)),
     plots: lag.values.some((value) => value !== null) ? [age, lag] : [age],
-    breaches: (report?.breaches ?? []).map((breach) => [
+    breaches: breaches.map((breach) => [
       Date.parse(breach["started-at"]),
       Date.parse(breach["ended-at"] ?? to),
     ]),
@@ -73,7 +72,7 @@ function describe(points, index) {
   return `${prefix}${dateTime(time)} UTC: ${parts.filter(Boolean).join(", ")}`;
 }
 
-/** @param {Report} report */
+/** @param {Series} series */
 function summarize({ "fresh-share": share, "breach-count": breachCount, breaches }) {
   const stale = breachCount === 0 ? "never stale" : `stale ${counted(breachCount, "time")}`;
   const cut =
@@ -167,11 +166,11 @@ function chartSlider(onPick) {
 }
 
 /** @param {Table} table */
-export function chartPanel({ series, report, visit }) {
+export function chartPanel({ series, visit }) {
   const windows = h("nav", { class: "choices", "aria-label": "Window" });
   const reading = h("span", { class: "reading" });
   const slider = chartSlider((picked) =>
-    patch(reading, picked ?? (report.value && summarize(report.value))),
+    patch(reading, picked ?? (series.value && summarize(series.value))),
   );
   const legend = h(
     "p",
@@ -186,11 +185,10 @@ export function chartPanel({ series, report, visit }) {
     figure.hidden = !series.value;
     if (series.value) {
       const width = Math.max(slider.element.clientWidth, 240);
-      slider.show(chartOf(series.value, report.value, width), series.value.points);
+      slider.show(chartOf(series.value, width), series.value.points);
     }
   };
   series.watch(show);
-  report.watch(show);
   // Drawing changes the height, which an observer may not do to its own element at once.
   const observer = new ResizeObserver(() => requestAnimationFrame(show));
   observer.observe(slider.element);

@@ -1,16 +1,17 @@
-// Who committed within the chart's window, and how often.
+// Who committed lately, and how often.
 
 import { h } from "./dom.js";
-import { count, duration } from "./format.js";
+import { DAY_MS, count, duration } from "./format.js";
 import { following, grid, note, panel, timestamp } from "./widgets.js";
 
 /** @import { Table } from "./table.js" */
 /** @import { Report } from "./types.js" */
 
 /** @param {Report} report */
-function render({ writers, commits }) {
+function render({ writers, commits, "window-ms": windowMs }) {
+  const period = `Over the last ${windowMs === DAY_MS ? "24 hours" : duration(windowMs)}`;
   if (writers.length === 0) {
-    return note("Nobody has added a snapshot within the chart's window.");
+    return note(`${period}, nobody has added a snapshot.`);
   }
   const rows = writers.map((writer) => [
     h("bdi", {}, writer.name),
@@ -19,13 +20,11 @@ function render({ writers, commits }) {
     count(writer["data-commits"]),
   ]);
   const { p50, p95 } = commits["gap-ms"];
+  const gaps =
+    p50 !== null && ` Between data commits: median ${duration(p50)}, p95 ${duration(p95 ?? p50)}.`;
   return [
     grid("Writers", ["Writer", "Last commit", "#Commits", "#With data"], rows),
-    p50 !== null &&
-      p95 !== null &&
-      note(
-        `The gap between data commits is ${duration(p50)} at the median, ${duration(p95)} at p95.`,
-      ),
+    note(`${period}.`, gaps),
   ];
 }
 

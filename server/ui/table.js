@@ -27,8 +27,8 @@ import { badge, muted, note, rendered, tableName } from "./widgets.js";
  * @property {Identifier} identifier
  * @property {Visit} visit
  * @property {Feed<{ contract: Contract } & Upstreams>} verdict Every status on the page.
- * @property {Feed<Report>} report These two cover the window that the address names.
- * @property {Feed<Series>} series
+ * @property {Feed<Report>} report Always of the default window: a long one is slow on a busy table.
+ * @property {Feed<Series>} series Of the window that the address names.
  * @property {Feed<History>} history
  * @property {Feed<Policy & { mayEdit: boolean }>} policy
  * @property {Feed<Metadata | null>} metadata Null for a caller who may not read the table.
@@ -74,7 +74,7 @@ function openFeeds(visit, identifier) {
       }),
       VERDICT_PACE,
     ),
-    report: feed((get) => get("/freshness/report", { window: currentQuery().window })),
+    report: feed((get) => get("/freshness/report")),
     series: feed((get) => get("/freshness/series", { window: currentQuery().window })),
     history: feed((get) =>
       get("/freshness/history", {
@@ -171,6 +171,6 @@ export function tablePage(visit, identifier) {
   return {
     title: dotted(identifier),
     content: [title, absence, body],
-    update: () => [table.report, table.series, table.history].forEach((feed) => feed.refresh()),
+    update: () => [table.series, table.history].forEach((feed) => feed.refresh()),
   };
 }

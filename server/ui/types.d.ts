@@ -77,6 +77,9 @@ export interface Series {
   from: string;
   to: string;
   limits: Record<"stale-after-ms" | "warn-after-ms" | "max-watermark-lag-ms", number | null>;
+  "fresh-share": number | null;
+  "breach-count": number;
+  breaches: { "started-at": string; "ended-at": string | null }[];
   points: Point[];
   compactions: string[];
 }
@@ -95,9 +98,7 @@ export interface Partition {
 }
 
 export interface Report {
-  "fresh-share": number | null;
-  "breach-count": number;
-  breaches: { "started-at": string; "ended-at": string | null }[];
+  "window-ms": number;
   commits: { count: number; data: number; "gap-ms": Percentiles };
   writers: {
     name: string | null;

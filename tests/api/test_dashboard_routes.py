@@ -134,6 +134,9 @@ def test_the_series_follows_main_through_compaction_branches_and_rollback(rest, 
         points[-1]["time"],
     )
     assert list(answer["limits"].values()) == [5 * 3_600_000, None, 9 * 3_600_000]
+    report = f"{table.path}/freshness/report"
+    [breach] = wait_until(lambda: series(table)["breaches"])
+    assert breach["started-at"] == rest.get(report)["breaches"][0]["started-at"]
     recent = series(table, window="30m")
     assert [round(age / 30) for age in minutes(recent["points"])] == [11, 12]
     assert (instant(recent["to"]) - instant(recent["from"]), recent["compactions"]) == (

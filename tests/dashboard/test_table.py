@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from playwright.sync_api import expect
 
-from harness import RawTable, namespace_path
+from harness import RawTable, namespace_path, wait_until
 from harness.browser import table_link, table_with_data
 from harness.manifests import BY_DAY, File, ManifestTable, surveyed
 from harness.openapi import PROJECT, document
@@ -36,6 +36,7 @@ def test_the_first_screen_has_the_snapshot_its_time_and_the_last_compaction(
     clock.advance(hours=2)
     head = str(table.write([File(files[0].newest, day=1)], files[:3], "replace"))
     contract = surveyed(table)
+    wait_until(lambda: lake.rest.get(f"{table.path}/freshness/series")["breaches"])
     compaction, append, _ = table.history()
 
     # The browser's zone and clock are not the catalog's, and must not matter.
