@@ -14,6 +14,7 @@ import {
   note,
   pager,
   pastBadge,
+  scrollUpForPaging,
   snapshotId,
   tableLink,
   timestamp,
@@ -140,6 +141,7 @@ export function eventsPage(visit) {
     ],
     update() {
       showTypes();
+      scrollUpForPaging();
       feed.refresh();
     },
   };

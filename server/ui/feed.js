@@ -84,7 +84,8 @@ export class Feed {
     }
     const tookMs = performance.now() - asked.steadyMs;
     this.#restUntilMs = performance.now() + Math.min(tookMs * this.#pace.restFactor, MINUTE_MS);
-    this.#schedule(this.#pace.everyMs);
+    // Each 403 is an entry in the audit log.
+    this.#schedule(this.error?.status === 403 ? MINUTE_MS : this.#pace.everyMs);
     this.#listeners.forEach((listener) => listener());
   }
 

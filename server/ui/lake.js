@@ -17,6 +17,7 @@ import {
   note,
   pager,
   rendered,
+  scrollUpForPaging,
   tableLink,
 } from "./widgets.js";
 
@@ -147,6 +148,9 @@ export function lakePage(visit) {
   return {
     title: "Tables",
     content: [h("h1", { class: "unseen" }, "Tables"), listing, guide],
-    update: () => feed.refresh(),
+    update() {
+      scrollUpForPaging();
+      feed.refresh();
+    },
   };
 }

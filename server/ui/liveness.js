@@ -14,7 +14,8 @@ function show(feed) {
   const hasAnswered = Number.isFinite(feed.ageMs);
   document.body.classList.toggle("outdated", !isCurrent && feed.value !== undefined);
   const label = isCurrent ? "Live" : outage || hasAnswered ? "Not current" : "Connecting";
-  patch(byId("pulse"), h("span", { class: isCurrent ? "pulse live" : "pulse" }, label));
+  const pulse = h("span", { class: isCurrent ? "pulse live" : "pulse" }, label);
+  patch(byId("pulse"), !feed.error?.isRefusal && pulse);
   const since = hasAnswered && dateTime(feed.askedAtMs);
   patch(
     byId("banner"),

@@ -2,7 +2,7 @@
 
 import { drawChart, timeScale } from "./chart.js";
 import { h, patch } from "./dom.js";
-import { count, counted, dateTime, duration, percent } from "./format.js";
+import { count, dateTime, duration, percent } from "./format.js";
 import { currentQuery, linkWith } from "./links.js";
 import { choice, following, panel } from "./widgets.js";
 
@@ -74,7 +74,7 @@ function describe(points, index) {
 
 /** @param {Series} series */
 function summarize({ "fresh-share": share, "breach-count": breachCount, breaches }) {
-  const stale = breachCount === 0 ? "never stale" : `stale ${counted(breachCount, "time")}`;
+  const stale = ["never stale", "stale once"][breachCount] ?? `stale ${count(breachCount)} times`;
   const cut =
     breachCount > breaches.length ? ` The last ${count(breaches.length)} are marked.` : "";
   return share === null ? "" : `Fresh ${percent(share)} of the time, and ${stale}.${cut}`;

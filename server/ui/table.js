@@ -52,7 +52,7 @@ function openFeeds(visit, identifier) {
   const feed = (load, pace = DETAIL_PACE) =>
     new Feed(
       async (signal) => {
-        // One refusal in the audit log is enough: the verdict's, which explains itself.
+        // One refusal for the audit log is enough: the verdict's, which names what is missing.
         const caller = await visit.caller();
         if (pace === DETAIL_PACE && !holds(caller, "monitor", identifier)) {
           throw new ApiError(403, "you have no grant on this table");

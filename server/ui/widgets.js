@@ -187,6 +187,13 @@ export function pager(answer, first, next) {
   return links.some(Boolean) && h("nav", { class: "pager", "aria-label": "Paging" }, links);
 }
 
+/** A list that fills the page is read from its top when it moves on to its next page. */
+export function scrollUpForPaging() {
+  if (document.activeElement?.closest(".pager")) {
+    scrollTo(0, 0);
+  }
+}
+
 /** @param {string} message The catalog's, which starts in lower case. */
 export function problem(message) {
   return h("p", { class: "problem" }, message.charAt(0).toUpperCase() + message.slice(1));
