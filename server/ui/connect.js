@@ -14,7 +14,7 @@ const CREDENTIAL = "CLIENT-ID:CLIENT-SECRET";
  */
 function setUps(uri, needsToken) {
   const tokens = `${uri}/v1/oauth/tokens`;
-  const spark = "spark.sql.catalog.freshberg";
+  const spark = "spark.sql.catalog.lake";
   const trino = "iceberg.rest-catalog";
   const python = [
     "from pyiceberg.catalog import load_catalog",

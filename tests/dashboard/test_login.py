@@ -120,7 +120,7 @@ def test_a_caller_with_no_grant_is_told_so_and_how_an_engine_signs_in(dashboard,
     manual = (PROJECT / "docs/engines.md").read_text().replace("etl:", "CLIENT-ID:")
     for engine in ["Spark", "Flink", "Trino"]:
         for line in dashboard.panel(engine).locator("pre").inner_text().splitlines():
-            assert line.replace(dashboard.url, "http://localhost:8181") in manual
+            assert line.replace(dashboard.url, "http://localhost:8181").rstrip(",") in manual
     lines = dashboard.panel("PyIceberg").locator("pre").inner_text()
     program = {}
     exec(lines.replace("CLIENT-ID:CLIENT-SECRET", nobody.credential), program)
