@@ -559,6 +559,93 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Loaded"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/maintenance:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: getPlan
+      summary: Say what maintenance is due, with its SQL
+      responses:
+        "200": {$ref: "#/components/responses/Plan"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/maintenance/runs:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: listTableRuns
+      summary: List a table's maintenance runs, newest first
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Runs"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: requestRuns
+      summary: Queue maintenance now
+      requestBody: {content: {application/json: {schema: {$ref: "maintenance.yaml#/RunRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Plan"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintenance:
+    get:
+      operationId: listPlans
+      summary: List the tables whose health calls for maintenance
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/namespaceFilter"
+      responses:
+        "200": {$ref: "#/components/responses/Plans"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintenance/runs:
+    get:
+      operationId: listRuns
+      summary: List maintenance runs, newest first
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Runs"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintenance/runs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+    get:
+      operationId: getRun
+      summary: Read a maintenance run
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintenance/leases:
+    post:
+      operationId: leaseRun
+      summary: Start the next due run, for a worker to carry out
+      requestBody: {content: {application/json: {schema: {$ref: "maintenance.yaml#/LeaseRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Lease"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintenance/runs/{id}/renew:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+    post:
+      operationId: renewRun
+      summary: Keep a run's lease
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/maintenance/runs/{id}/finish:
+    parameters:
+      - $ref: "#/components/parameters/runId"
+    post:
+      operationId: finishRun
+      summary: Report how a leased run ended
+      requestBody: {content: {application/json: {schema: {$ref: "maintenance.yaml#/Outcome"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/oauth/tokens:
     post:
       operationId: getToken
@@ -774,6 +861,7 @@ components:
     id:
       {name: id, in: path, required: true, schema: {type: string},
        description: "The id or the UUID of what was dropped."}
+    runId: {name: id, in: path, required: true, schema: {type: string}}
     grantId:
       {name: id, in: path, required: true, schema: {type: string}, description: "The grant's id."}
     principal:
@@ -930,6 +1018,21 @@ components:
     History:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/History"}}}
+    Plan:
+      description: Done.
+      content: {application/json: {schema: {$ref: "../schema/maintenance.json"}}}
+    Plans:
+      description: Done.
+      content: {application/json: {schema: {$ref: "maintenance.yaml#/Plans"}}}
+    Run:
+      description: Done.
+      content: {application/json: {schema: {$ref: "../schema/maintenance.json#/$defs/run"}}}
+    Runs:
+      description: Done.
+      content: {application/json: {schema: {$ref: "maintenance.yaml#/Runs"}}}
+    Lease:
+      description: Done.
+      content: {application/json: {schema: {$ref: "maintenance.yaml#/Lease"}}}
     Report:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/Report"}}}

@@ -42,6 +42,9 @@ Handler get_contract, post_heartbeat, retire_writer;
 /* overview.c */
 Handler list_contracts;
 
+/* maintenance.c */
+Handler get_plan, list_plans, request_runs, list_runs, get_run, lease_run, renew_run, finish_run;
+
 /* metrics.c */
 Handler get_metrics;
 

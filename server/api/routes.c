@@ -6,6 +6,7 @@
 #define V N "/views/{view}"
 #define POLICIES "/v1/freshness/policies"
 #define WEBHOOKS "/v1/freshness/webhooks"
+#define RUNS "/v1/maintenance/runs"
 #define CLIENTS "/v1/access/clients"
 #define GRANTS "/v1/access/grants"
 
@@ -75,6 +76,16 @@ const Route routes[] = {
      PAGE " status health namespace owner search"},
     {"GET", "/v1/freshness/events", list_events, ON_EACH(MONITOR), 0,
      PAGE " cursor order type namespace table"},
+
+    {"GET", T "/maintenance", get_plan, ON_PATH(MONITOR), 0, ""},
+    {"GET", T "/maintenance/runs", list_runs, ON_PATH(MONITOR), 0, PAGE},
+    {"POST", T "/maintenance/runs", request_runs, ON_PATH(ADMIN), 0, ""},
+    {"GET", "/v1/maintenance", list_plans, ON_EACH(MONITOR), 0, PAGE " namespace"},
+    {"GET", RUNS, list_runs, ON_EACH(MONITOR), 0, PAGE},
+    {"GET", RUNS "/{id}", get_run, ON_EACH(MONITOR), 0, ""},
+    {"POST", "/v1/maintenance/leases", lease_run, ON_EACH(ADMIN), ROUTE_BODY | ROUTE_ROUTINE, ""},
+    {"POST", RUNS "/{id}/renew", renew_run, ON_EACH(ADMIN), ROUTE_NO_CONTENT | ROUTE_ROUTINE, ""},
+    {"POST", RUNS "/{id}/finish", finish_run, ON_EACH(ADMIN), ROUTE_BODY | ROUTE_ROUTINE, ""},
 
     {"GET", POLICIES, list_named_policies, ON_CATALOG(ADMIN), 0, PAGE},
     {"POST", POLICIES, create_named_policy, ON_CATALOG(ADMIN), ROUTE_BODY, ""},

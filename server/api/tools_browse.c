@@ -4,10 +4,12 @@
 #include "api/tools.h"
 #include "base/text.h"
 #include "catalog/relations.h"
+#include "catalog/upkeep.h"
 #include "freshness/render.h"
 #include "iceberg/columns.h"
 #include "iceberg/schema.h"
 #include "iceberg/table_fields.h"
+#include "maintenance/render.h"
 #include "store/events.h"
 
 enum {
@@ -105,20 +107,22 @@ static void write_layout(JsonWriter *result, const Metadata *metadata)
 
 Error *get_table_profile(Arena *arena, const ToolCall *use, JsonWriter *result)
 {
-    Loaded table = {0};
-    TRY(argument_table(arena, use, false, &table.relation));
-    if (access_allows(use->catalog.access, PRIVILEGE_READ, target_relation(&table.relation))) {
-        TRY(document_load(arena, &use->catalog, &table.relation, &table.document));
-    }
+    Relation table = {0};
+    TRY(argument_table(arena, use, false, &table));
     Judgement judgement;
-    TRY(judge(arena, &use->catalog, &table.relation, &judgement));
-    write_table_name(result, "table", table.relation.identifier);
+    TRY(judge(arena, &use->catalog, &table, &judgement));
+    Planned planned;
+    TRY(catalog_plan(arena, &use->catalog, &table, &planned));
+    write_table_name(result, "table", table.identifier);
     contract_write(result, "freshness", &judgement.contract);
-    if (table.document.table) {
-        write_layout(result, table.document.table);
-    } else {
+    plan_write_brief(result, "maintenance", &planned.plan);
+    if (!access_allows(use->catalog.access, PRIVILEGE_READ, target_relation(&table))) {
         write_string(result, "note", "The columns are left out: they need the privilege \"read\".");
+        return NULL;
     }
+    Document document;
+    TRY(document_load(arena, &use->catalog, &table, &document));
+    write_layout(result, document.table);
     return NULL;
 }
 

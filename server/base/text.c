@@ -134,6 +134,13 @@ const char *text_hex(Arena *arena, Bytes bytes)
     return hex;
 }
 
+const char *text_base64(Arena *arena, Bytes bytes)
+{
+    unsigned char *encoded = arena_alloc(arena, bytes.size / 3 + 2, 4);
+    EVP_EncodeBlock(encoded, (const unsigned char *)bytes.data, (int)bytes.size);
+    return (const char *)encoded;
+}
+
 const char *text_from_base64(Arena *arena, const char *encoded)
 {
     size_t size = strlen(encoded);

@@ -36,6 +36,7 @@ const char *text_shorten(Arena *arena, const char *text, size_t limit);
 TextList text_split(Arena *arena, const char *text, char separator);
 const char *text_join(Arena *arena, const TextList *pieces, const char *separator);
 const char *text_hex(Arena *arena, Bytes bytes);
+const char *text_base64(Arena *arena, Bytes bytes);
 /* Empty if it is not base64. */
 const char *text_from_base64(Arena *arena, const char *encoded);
 /* The value of a hexadecimal digit, or -1. */

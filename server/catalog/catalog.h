@@ -4,6 +4,7 @@
 #include "auth/access.h"
 #include "base/cache.h"
 #include "catalog/queue.h"
+#include "iceberg/dialect.h"
 #include "storage/storage.h"
 #include "store/receipts.h"
 
@@ -17,6 +18,8 @@ typedef struct {
     const char *warehouse;
     int64_t purge_after_ms;
     int64_t history_retention_ms;
+    int64_t maintenance_run_limit;
+    const char *engine_catalogs[DIALECT_COUNT]; /* What each engine calls this catalog. */
     Cache *documents;
     Cache *judgements; /* Evidence, and inherited policy. */
     TableQueue *commits;

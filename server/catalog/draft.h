@@ -66,7 +66,7 @@ FALLIBLE Error *draft_begin_record(Arena *arena, const Caller *caller, const Rel
 typedef Error *Attempt(Arena *arena, const Catalog *catalog, Caller *caller, void *context);
 
 /* Takes the tables' turn in the queue, and repeats `attempt` for as long as it loses the swap to
- * another server. In the end that is ERROR_COMMIT_CONFLICT. */
+ * another server. In the end that is ERROR_OVERLOADED. */
 FALLIBLE Error *draft_with_retries(Arena *arena, const Catalog *catalog, Caller *caller,
                                    const Identifier *tables, size_t count, Attempt *attempt,
                                    void *context);

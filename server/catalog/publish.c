@@ -10,6 +10,7 @@
 #include "catalog/territory.h"
 #include "store/ledger.h"
 #include "store/locations.h"
+#include "store/runs.h"
 #include "store/swap.h"
 
 typedef struct {
@@ -42,13 +43,31 @@ static Error *write_file(Arena *arena, const Catalog *catalog, Draft *draft)
     return NULL;
 }
 
-static Error *plan_swap(Arena *arena, const Caller *caller, Draft *draft, int64_t now_ms, Swap *out)
+/* An expiry is planned to spare each checkpoint, but runs later, and a writer may have stopped
+ * since. Not a conflict, which the engine would retry. */
+static Error *check_own_expiry(Arena *arena, const Catalog *catalog, const Draft *draft,
+                               const char *stranded_writer)
+{
+    bool is_ours = false;
+    TRY(stranded_writer ? store_is_expiring(arena, catalog->store, draft->relation.id, &is_ours)
+                        : NULL);
+    return is_ours
+               ? BAD_REQUEST(arena,
+                             "cannot expire the last snapshot of writer \"%s\" while the catalog "
+                             "maintains the table: the writer needs it to recover",
+                             stranded_writer)
+               : NULL;
+}
+
+static Error *plan_swap(Arena *arena, const Catalog *catalog, const Caller *caller, Draft *draft,
+                        int64_t now_ms, Swap *out)
 {
     LedgerRecord *record = ARENA_NEW(arena, LedgerRecord);
     TRY(draft_begin_record(arena, caller, &draft->relation, &draft->state, &draft->policy, now_ms,
                            record));
     if (draft->after.table) {
         ledger_record_commit(arena, record, &draft->facts);
+        TRY(check_own_expiry(arena, catalog, draft, record->stranded_writer));
     } else {
         record->state.properties = policy_properties(arena, draft->after.properties);
     }
@@ -160,7 +179,8 @@ static Error *swap_all(Arena *arena, const Publication *work)
         now_ms = MAX(now_ms, MAX(relation_now_ms(&draft->relation), draft->state.changed_at_ms));
     }
     for (size_t i = 0; i < work->count; i++) {
-        TRY(plan_swap(arena, work->caller, &work->drafts[i], now_ms, &work->swaps[i]));
+        TRY(plan_swap(arena, work->catalog, work->caller, &work->drafts[i], now_ms,
+                      &work->swaps[i]));
     }
     const Draft *first = &work->drafts[0];
     if (work->count > 1 || work->guards->count > 0 || !first->before ||

@@ -76,6 +76,7 @@ static Error *summarize(Arena *arena, const Surveyor *surveyor, const Snapshot *
     EventSummary events = events_of_scan(
         arena, &scan, &commits, commit_time_ms(&commits, listed->added_snapshot_id, by_ms));
     events_add(total, &events);
+    partitions_of_scan_date(&scan, &commits);
     return store_put_manifest(arena, store, table->id, manifest_key(&surveyor->reading, listed),
                               &events, &scan.partitions);
 }

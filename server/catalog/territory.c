@@ -130,9 +130,13 @@ void borrowing_note_file(Borrowing *borrowing, const char *file)
     borrowing->last_folder =
         arena_text(borrowing->arena, (Bytes){file, (size_t)(slash + 1 - file)});
     SCRATCH_ARENA(scratch);
-    Location folder;
-    if (!location_parse(scratch, borrowing->last_folder, &folder) &&
-        !territory_covers(&borrowing->territory->own, folder.canonical) &&
+    Location folder = {0};
+    if (strstr(borrowing->last_folder, "/../")) {
+        folder.canonical = BORROWED_ANYWHERE;
+    } else if (location_parse(scratch, borrowing->last_folder, &folder)) {
+        return;
+    }
+    if (!territory_covers(&borrowing->territory->own, folder.canonical) &&
         !text_list_contains(&borrowing->folders, folder.canonical)) {
         LIST_PUSH(borrowing->arena, &borrowing->folders,
                   arena_strdup(borrowing->arena, folder.canonical));

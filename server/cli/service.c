@@ -1,5 +1,6 @@
 #include "cli/service.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/places.h"
 #include "cli/service_access.h"
@@ -137,6 +138,30 @@ static Error *bind_port(Arena *arena, Service *service)
     return http_server_bind(arena, options->listen, &tls, &service->http);
 }
 
+static Error *open_engines(Arena *arena, Service *service)
+{
+    const ServeOptions *options = service->options;
+    const char **names = service->catalog.engine_catalogs;
+    names[DIALECT_SPARK] = text_trim(arena, options->spark_catalog);
+    names[DIALECT_TRINO] = text_trim(arena, options->trino_catalog);
+    TRY_IN(arena, name_check(arena, "catalog", names[DIALECT_SPARK]), "--spark-catalog");
+    TRY_IN(arena, name_check(arena, "catalog", names[DIALECT_TRINO]), "--trino-catalog");
+    service->catalog.maintenance_run_limit = options->maintenance_run_limit;
+    TrinoOptions trino = options->trino;
+    if (!trino.url) {
+        return trino.password || trino.token || trino.ca_file
+                   ? BAD_REQUEST(arena, "the credentials for Trino need --trino-url")
+                   : NULL;
+    }
+    if (trino.ca_file) {
+        const char *content;
+        TRY(files_absolute_path(arena, trino.ca_file, &trino.ca_file));
+        TRY_IN(arena, files_read_text(arena, trino.ca_file, &content), "--trino-ca-file");
+    }
+    TRY_IN(arena, trino_new(arena, &trino, &service->trino), "--trino-url");
+    return NULL;
+}
+
 Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
 {
     Service *service = ARENA_NEW(arena, Service);
@@ -147,6 +172,7 @@ Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
                                  .history_retention_ms = options->history_retention_ms};
     TRY(read_compression(arena, options->compression, &service->api.compression));
     TRY(read_price(arena, options->request_price, &service->api.request_price_usd));
+    TRY(open_engines(arena, service));
     if (!options->database || !options->warehouse) {
         TRY(places_claim_data_folder(arena, options->data_folder, &service->data_folder));
     }
@@ -214,7 +240,8 @@ Error *service_start(Arena *arena, Service *service)
     Api *api = &service->api;
     Shutdown *shutdown = ARENA_NEW(arena, Shutdown);
     shutdown->service = service;
-    TRY(jobs_start(arena, &service->catalog, api->watch, api->webhook_client, &shutdown->jobs));
+    TRY(jobs_start(arena, &service->catalog, api->watch, api->webhook_client, service->trino,
+                   &shutdown->jobs));
     arena_defer(arena, stop_jobs, shutdown);
     TRY(take_requests(arena, service));
     arena_defer(arena, stop_http, service);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "jobs/trino.h"
 
 typedef struct {
     const char *listen;
@@ -33,6 +34,10 @@ typedef struct {
     bool allows_anonymous;
     TextList allowed_hosts;
     int64_t token_lifetime_ms;
+    TrinoOptions trino;
+    const char *trino_catalog;
+    const char *spark_catalog;
+    int64_t maintenance_run_limit;
     int64_t purge_after_ms;
     int64_t history_retention_ms;
     int64_t body_limit_bytes;
@@ -53,6 +58,7 @@ typedef struct {
     const ServeOptions *options;
     const char *data_folder; /* NULL if nothing is kept on this machine. */
     StorageDriver s3;
+    const Trino *trino; /* May be NULL. */
     Catalog catalog;
     Api api;
     HttpServer *http;

@@ -33,6 +33,13 @@ const char *event_describe(Arena *arena, const Event *event)
         return arena_printf(arena, "The health of %s is %s (was %s)%s%s.", table, to, from,
                             worst ? ": " : "", field_string_or(worst, "message", ""));
     }
+    if (text_equal(event->type, EVENT_MAINTENANCE)) {
+        const json_t *run = field_get(event->details, "run");
+        const char *message = field_string_or(run, "message", NULL);
+        return arena_printf(arena, "Maintenance of %s, %s: %s%s%s.", table,
+                            field_string_or(run, "operation", ""), to, message ? "; " : "",
+                            message ? message : "");
+    }
     if (text_equal(event->type, EVENT_ROLLBACK)) {
         return arena_printf(arena, "%s was rolled back from snapshot %s to %s.", table, from, to);
     }
@@ -66,8 +73,10 @@ void events_conceal_upstreams(Arena *arena, const Events *events)
 
 Error *event_types_parse(Arena *arena, const char *text, TextList *out)
 {
-    TextList types =
-        text_split(arena, EVENT_STATUS " " EVENT_HEALTH " " EVENT_POLICY " " EVENT_ROLLBACK, ' ');
+    TextList types = text_split(arena,
+                                EVENT_STATUS " " EVENT_HEALTH " " EVENT_POLICY " " EVENT_ROLLBACK
+                                             " " EVENT_MAINTENANCE,
+                                ' ');
     unsigned set;
     TRY(word_set_parse(arena, text, &types, &set));
     *out = (TextList){0};

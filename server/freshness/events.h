@@ -8,6 +8,7 @@
 #define EVENT_HEALTH "health"
 #define EVENT_POLICY "policy"
 #define EVENT_ROLLBACK "rollback"
+#define EVENT_MAINTENANCE "maintenance"
 
 typedef struct {
     int64_t id; /* 0 until it is stored. */

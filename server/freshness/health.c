@@ -258,6 +258,37 @@ static void measure_unbounded_refs(Probe *probe)
     }
 }
 
+/* A failure that is not retried lapses: someone else has done the work, or the policy has changed.
+ */
+static void measure_failed_maintenance(Probe *probe)
+{
+    LIST_EACH (failure, &probe->evidence->state.failed_operations) {
+        if (probe->evidence->policy.maintenance == MAINTENANCE_RUN &&
+            probe->now_ms <= notice_lapses_at_ms(failure)) {
+            probe->value++;
+            probe->message = failure->message;
+            look_again_after(probe, notice_lapses_at_ms(failure));
+        }
+    }
+}
+
+static void measure_lost_checkpoints(Probe *probe)
+{
+    LIST_EACH (writer, &probe->evidence->state.streaming_writers) {
+        if (writer->has_lost_checkpoint && probe->now_ms <= writer_forgotten_after_ms(writer)) {
+            probe->value++;
+            probe->message = arena_printf(
+                probe->arena,
+                "an expiry removed the last snapshot of writer \"%s\", or the way back to it, so "
+                "it "
+                "may commit rows twice when it restarts; look for duplicates then, and keep "
+                "snapshots for longer than a writer can be down",
+                writer->name);
+            look_again_after(probe, writer_forgotten_after_ms(writer));
+        }
+    }
+}
+
 /* A finding is raised when its measure reaches the threshold: info, warning, critical. */
 static const Check checks[] = {
     {"small-files", measure_small_files, {NEVER, 100, 1000}},
@@ -272,6 +303,8 @@ static const Check checks[] = {
     {"no-event-time-bounds", measure_missing_bounds, {NEVER, 1, NEVER}},
     {"clock-skew", measure_notice, {NEVER, 1, NEVER}},
     {"invalid-policy", measure_invalid_policy, {NEVER, 1, NEVER}},
+    {"maintenance-failed", measure_failed_maintenance, {NEVER, 1, NEVER}},
+    {"checkpoint-expired", measure_lost_checkpoints, {NEVER, 1, NEVER}},
     {"unreadable-manifest", measure_unreadable, {NEVER, NEVER, 1}},
     {"unbounded-refs", measure_unbounded_refs, {1, NEVER, NEVER}},
 };
@@ -327,6 +360,21 @@ Health health_check(Arena *arena, const Evidence *evidence, int64_t now_ms)
         }
     }
     return health;
+}
+
+Gauge health_gauge(Arena *arena, const Evidence *evidence, const char *code, int64_t now_ms)
+{
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        if (text_equal(checks[i].code, code)) {
+            Check check = with_overrides(checks[i], &evidence->policy);
+            Probe probe = {arena, evidence, now_ms, code, .least_threshold = NEVER};
+            check.measure(&probe);
+            double critical = check.thresholds[SEVERITY_CRITICAL];
+            return (Gauge){code, probe.value, MIN(check.thresholds[SEVERITY_WARNING], critical),
+                           critical};
+        }
+    }
+    BUG("no such health check");
 }
 
 const char *health_code(size_t index)

@@ -27,6 +27,16 @@ typedef struct {
 
 Health health_check(Arena *arena, const Evidence *evidence, int64_t now_ms);
 
+/* What one check measures, whether or not that makes a finding. A limit that is off is infinite. */
+typedef struct {
+    const char *code;
+    double value;
+    double threshold; /* From which it is a warning or worse. */
+    double critical;
+} Gauge;
+
+Gauge health_gauge(Arena *arena, const Evidence *evidence, const char *code, int64_t now_ms);
+
 /* The codes of the checks, from index 0 until NULL. */
 const char *health_code(size_t index);
 const char *health_name(Severity status);

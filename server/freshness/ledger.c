@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "freshness/cadence.h"
+#include "freshness/checkpoints.h"
 #include "freshness/event_time.h"
 #include "freshness/head.h"
 #include "freshness/writers.h"
@@ -313,8 +314,12 @@ static void record_snapshot(const Recorder *recorder, Slot *slot)
     if (!is_adoption && !is_on_main && summary.kind == KIND_DATA) {
         record->state.unpublished_at_ms = commit.at_ms;
     }
-    if (!is_adoption && summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE) {
+    bool is_streamed = summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE;
+    if (is_streamed && !is_adoption) {
         writers_note_activity(arena, record, summary.writer.name);
+    }
+    if (is_streamed && slot->ref) {
+        writers_note_checkpoint(arena, record, summary.writer.name, slot->ref, slot->id);
     }
 }
 
@@ -412,6 +417,9 @@ void ledger_record_commit(Arena *arena, LedgerRecord *record, const TableChange 
     json_t *details = record->entries.items[record->entries.count - 1].details;
     if (moved) {
         json_put(details, "refs-moved", moved);
+    }
+    if (change->before && change->change->removed_snapshot_ids.count > 0) {
+        checkpoints_note_expiry(arena, record, change->before, after);
     }
     if (change->change->removed_snapshot_ids.count > 0) {
         json_put_int(details, "expired-snapshots",

@@ -34,6 +34,7 @@ typedef struct {
     json_t
         *gaps; /* The raw material of learned cadences, which loads do not need. Ours to change. */
     LIST_OF(LedgerEntry) entries;
+    const char *stranded_writer; /* One whose checkpoint this change expires, or NULL. */
 } LedgerRecord;
 
 /* What the ledger already holds of a snapshot. */

@@ -11,6 +11,9 @@ enum {
     UNBOUNDED_BY_NULLS = 2,
 };
 
+/* Raise it to have every manifest read again, when a summary must hold more. */
+#define SUMMARY_EDITION 2
+
 /* No file is this large, and a manifest's worth of them still sums within 64 bits. */
 #define LARGEST_FILE_BYTES (INT64_C(1) << 41)
 
@@ -28,8 +31,8 @@ const RecordField event_summary_fields[] = {
 int64_t manifest_key(const ManifestReading *reading, const ManifestFile *listed)
 {
     const EventTimeColumn *column = &reading->column;
-    int64_t numbers[] = {listed->length_bytes, reading->small_file_bytes, column->field_id,
-                         column->type, column->units_per_second};
+    int64_t numbers[] = {SUMMARY_EDITION,  listed->length_bytes, reading->small_file_bytes,
+                         column->field_id, column->type,         column->units_per_second};
     int64_t key = digest_key(0, (Bytes){(const char *)numbers, sizeof numbers});
     key = digest_key(key, bytes_of(column->zone ? timezone_name(column->zone) : ""));
     return digest_key(key, bytes_of(listed->path));
@@ -42,6 +45,7 @@ typedef struct {
     size_t live_files;
     IdMap partition_positions;
     IdMap snapshots;
+    IdMap streamed; /* 1 for a snapshot of a streaming writer, else 0. */
     ManifestScan scan;
 } Scanner;
 
@@ -56,9 +60,45 @@ static PartitionCount *find_partition(Scanner *scanner, const ManifestEntry *ent
         id_map_put(arena, &scanner->partition_positions, key, position);
         const char *label =
             partition_label(arena, scanner->reading->metadata, scanner->spec_id, entry);
-        LIST_PUSH(arena, partitions, (PartitionCount){.key = key, .label = label});
+        LIST_PUSH(arena, partitions,
+                  (PartitionCount){.key = key,
+                                   .label = label,
+                                   .spec_id = scanner->spec_id,
+                                   .field_values = partition_values(arena, entry),
+                                   .streamed_at_ms = NO_TIME});
     }
     return &partitions->items[position];
+}
+
+static void want_time_of(Scanner *scanner, int64_t snapshot_id)
+{
+    if (id_map_put(scanner->arena, &scanner->snapshots, snapshot_id, 0) == ID_MAP_ABSENT) {
+        LIST_PUSH(scanner->arena, &scanner->scan.snapshot_ids, snapshot_id);
+    }
+}
+
+static bool is_streamed(Scanner *scanner, const Snapshot *snapshot)
+{
+    if (id_map_get(&scanner->streamed, snapshot->id) == ID_MAP_ABSENT) {
+        SCRATCH_ARENA(scratch);
+        Summary summary = summary_read(scratch, snapshot_summary(scratch, snapshot), NULL, "");
+        id_map_put(scanner->arena, &scanner->streamed, snapshot->id,
+                   summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE);
+    }
+    return id_map_get(&scanner->streamed, snapshot->id) == 1;
+}
+
+static void note_streaming(Scanner *scanner, const ManifestEntry *entry, PartitionCount *partition)
+{
+    const Snapshot *snapshot =
+        entry->has_snapshot_id ? metadata_snapshot(scanner->reading->metadata, entry->snapshot_id)
+                               : NULL;
+    if (snapshot && snapshot->timestamp_ms > partition->streamed_at_ms &&
+        is_streamed(scanner, snapshot)) {
+        partition->streamed_snapshot_id = snapshot->id;
+        partition->streamed_at_ms = snapshot->timestamp_ms;
+        want_time_of(scanner, snapshot->id);
+    }
 }
 
 static void note_bound(Scanner *scanner, const ManifestEntry *entry)
@@ -71,11 +111,8 @@ static void note_bound(Scanner *scanner, const ManifestEntry *entry)
     } else if (entry->null_count == entry->record_count) {
         bound.unbounded_cause = UNBOUNDED_BY_NULLS;
     }
-    Arena *arena = scanner->arena;
-    LIST_PUSH(arena, &scanner->scan.bounds, bound);
-    if (id_map_put(arena, &scanner->snapshots, bound.snapshot_id, 0) == ID_MAP_ABSENT) {
-        LIST_PUSH(arena, &scanner->scan.snapshot_ids, bound.snapshot_id);
-    }
+    LIST_PUSH(scanner->arena, &scanner->scan.bounds, bound);
+    want_time_of(scanner, bound.snapshot_id);
 }
 
 static Error *visit_entry(Arena *arena, void *context, const ManifestEntry *entry)
@@ -93,6 +130,7 @@ static Error *visit_entry(Arena *arena, void *context, const ManifestEntry *entr
         return error_new(arena, ERROR_TOO_LARGE, "it lists more than %d files or %d partitions",
                          MANIFEST_MAX_LIVE_FILES, MANIFEST_MAX_PARTITIONS);
     }
+    note_streaming(scanner, entry, partition);
     if (entry->content != FILE_OF_DATA) {
         partition->delete_files++;
         return NULL;
@@ -114,6 +152,21 @@ Error *manifest_scan(Arena *arena, const ManifestReading *reading, const Manifes
     TRY(manifest_read(arena, file, listed, column_id, visit_entry, &scanner));
     *out = scanner.scan;
     return NULL;
+}
+
+void partitions_of_scan_date(const ManifestScan *scan, const KnownSnapshots *commits)
+{
+    SCRATCH_ARENA(scratch);
+    IdMap positions = {0};
+    for (size_t i = 0; i < commits->count; i++) {
+        id_map_put(scratch, &positions, commits->items[i].snapshot_id, i);
+    }
+    LIST_EACH (partition, &scan->partitions) {
+        size_t position = id_map_get(&positions, partition->streamed_snapshot_id);
+        if (partition->streamed_at_ms != NO_TIME && position != ID_MAP_ABSENT) {
+            partition->streamed_at_ms = commits->items[position].at_ms;
+        }
+    }
 }
 
 EventSummary events_none(void)

@@ -33,6 +33,11 @@ typedef struct {
     int64_t small_files;
     int64_t delete_files;
     int64_t size_bytes; /* Of the data files. */
+    int32_t spec_id;
+    const char *field_values; /* From `partition_values`. NULL if it is not known. */
+    /* The last snapshot of a streaming writer that added a file to it, or 0, and its time. */
+    int64_t streamed_snapshot_id;
+    int64_t streamed_at_ms;
 } PartitionCount;
 
 typedef LIST_OF(PartitionCount) PartitionCounts;
@@ -47,7 +52,7 @@ typedef struct {
 typedef struct {
     PartitionCounts partitions;
     LIST_OF(FileBound) bounds;
-    IdList snapshot_ids; /* Those of the bounds, each once. */
+    IdList snapshot_ids; /* Those of the bounds and of the partitions, each once. */
 } ManifestScan;
 
 typedef struct {
@@ -75,3 +80,6 @@ void events_add(EventSummary *total, const EventSummary *more);
 
 /* Fills in the survey's fields about event times. */
 void events_into_survey(Arena *arena, const EventSummary *events, Survey *survey);
+
+/* Gives the partitions the catalog's times of their streamed snapshots. */
+void partitions_of_scan_date(const ManifestScan *scan, const KnownSnapshots *commits);

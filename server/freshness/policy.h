@@ -3,10 +3,14 @@
 #pragma once
 
 #include "base/cron.h"
-#include "iceberg/identifier.h"
+#include "base/daily_window.h"
+#include "iceberg/dialect.h"
 
 #define POLICY_PREFIX "freshness."
 #define POLICY_FROM_TABLE "table"
+
+/* A writer may take this long between writing a file and committing it. */
+#define LEAST_ORPHAN_AGE_MS (3 * DAY_MS)
 
 enum {
     POLICY_MAX_UPSTREAMS = 100
@@ -23,6 +27,19 @@ typedef enum {
     MAINTENANCE_RUN,
     MAINTENANCE_OBSERVE,
 } MaintenanceMode;
+
+/* The keys `maintenance.*`. */
+typedef struct {
+    const char *engine;        /* A dialect's name, or NULL for any. */
+    const DailyWindow *window; /* May be NULL. */
+    int64_t cooldown_ms;
+    int64_t timeout_ms;
+    int64_t quiet_period_ms; /* NO_TIME to follow the writers' cadence. */
+    int64_t orphan_age_ms;
+    int64_t orphan_interval_ms;
+    bool removes_orphans;
+    bool is_dry_run;
+} UpkeepPolicy;
 
 typedef struct {
     const char *code;
@@ -66,6 +83,7 @@ typedef struct {
     int64_t allowed_lateness_ms;
     WatermarkSource watermark_source;
     MaintenanceMode maintenance;
+    UpkeepPolicy upkeep;
     IdentifierList upstreams;
     LIST_OF(Threshold) thresholds;
     PolicyLayers layers;

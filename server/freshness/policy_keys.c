@@ -148,6 +148,47 @@ static Error *read_maintenance(Arena *arena, const char *value, Policy *policy, 
     return NULL;
 }
 
+static Error *read_engine(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    size_t index;
+    TRY(read_choice(arena, value, "any spark trino", &index, &value));
+    policy->upkeep.engine = index == 0 ? NULL : value;
+    return NULL;
+}
+
+static Error *read_window(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    DailyWindow *window = means_off(value) ? NULL : ARENA_NEW(arena, DailyWindow);
+    TRY(window ? daily_window_parse(arena, value, window) : NULL);
+    policy->upkeep.window = window;
+    return NULL;
+}
+
+static Error *read_at_least(Arena *arena, const char *value, int64_t least_ms, int64_t *out_ms)
+{
+    int64_t duration_ms;
+    TRY(duration_parse(arena, value, &duration_ms));
+    if (duration_ms < least_ms) {
+        return BAD_REQUEST(arena, "it must be at least %s", duration_format(arena, least_ms));
+    }
+    *out_ms = duration_ms;
+    return NULL;
+}
+
+static Error *read_period(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    return read_at_least(arena, value, SECOND_MS, member);
+}
+
+static Error *read_orphan_age(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    return read_at_least(arena, value, LEAST_ORPHAN_AGE_MS, member);
+}
+
 static bool is_listed(const IdentifierList *list, Identifier identifier)
 {
     LIST_EACH (listed, list) {
@@ -203,6 +244,15 @@ static const PolicyKey keys[] = {
     {"authority", read_authority, MEMBER(authority)},
     {"owner", read_text, MEMBER(owner)},
     {"maintenance", read_maintenance, 0},
+    {"maintenance.engine", read_engine, 0},
+    {"maintenance.window", read_window, 0},
+    {"maintenance.cooldown", read_period, MEMBER(upkeep.cooldown_ms)},
+    {"maintenance.timeout", read_period, MEMBER(upkeep.timeout_ms)},
+    {"maintenance.quiet-period", read_duration, MEMBER(upkeep.quiet_period_ms)},
+    {"maintenance.dry-run", read_flag, MEMBER(upkeep.is_dry_run)},
+    {"maintenance.remove-orphans", read_flag, MEMBER(upkeep.removes_orphans)},
+    {"maintenance.orphan-age", read_orphan_age, MEMBER(upkeep.orphan_age_ms)},
+    {"maintenance.orphan-interval", read_period, MEMBER(upkeep.orphan_interval_ms)},
 };
 
 /* Drops the commas of "12,000". Any other comma might be a decimal one, and stays. */

@@ -11,7 +11,7 @@ int64_t contract_age_ms(const Contract *contract, int64_t time_ms)
     return time_ms == NO_TIME ? NO_TIME : MAX(contract->evaluated_at_ms - time_ms, 0);
 }
 
-static void write_measure(JsonWriter *writer, const char *key, double value)
+void write_measure(JsonWriter *writer, const char *key, double value)
 {
     if (value == floor(value) && fabs(value) < 1e15) {
         write_int(writer, key, (int64_t)value);

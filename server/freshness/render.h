@@ -9,6 +9,8 @@ int64_t contract_age_ms(const Contract *contract, int64_t time_ms);
 void contract_write(JsonWriter *writer, const char *key, const Contract *contract);
 /* The same without what changes from one instant to the next: ages, warning, evaluation time. */
 void contract_write_verdict(JsonWriter *writer, const char *key, const Contract *contract);
+/* Whole numbers have no fraction. Infinity is null. */
+void write_measure(JsonWriter *writer, const char *key, double value);
 void findings_write(JsonWriter *writer, const char *key, const Health *health);
 
 /* Adds `freshness.status` and its kin to the open object, as strings. Unknown ones are left out. */

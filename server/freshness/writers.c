@@ -81,9 +81,30 @@ void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name)
     if (known) {
         cadence_add_gap(gaps, now_ms - known->at_ms);
     }
+    WriterRecord writer = known ? *known : (WriterRecord){.name = name};
+    writer.at_ms = now_ms;
+    writer.limit_ms = cadence_limit_ms(gaps);
     drop_streaming_writers(arena, record, name);
-    LIST_PUSH(arena, &record->state.streaming_writers,
-              (WriterRecord){name, now_ms, cadence_limit_ms(gaps)});
+    LIST_PUSH(arena, &record->state.streaming_writers, writer);
+}
+
+void writers_note_checkpoint(Arena *arena, LedgerRecord *record, const char *name,
+                             const char *branch, int64_t snapshot_id)
+{
+    if (!find_writer(&record->state.streaming_writers, name)) {
+        writers_note_activity(arena, record, name);
+    }
+    WriterRecords before = record->state.streaming_writers;
+    record->state.streaming_writers = (WriterRecords){0};
+    LIST_EACH (known, &before) {
+        WriterRecord writer = *known;
+        if (text_equal(writer.name, name)) {
+            writer.checkpoint_id = snapshot_id;
+            writer.branch = text_equal(branch, "main") ? NULL : arena_strdup(arena, branch);
+            writer.has_lost_checkpoint = false;
+        }
+        LIST_PUSH(arena, &record->state.streaming_writers, writer);
+    }
 }
 
 void writers_declare(Arena *arena, LedgerRecord *record, Progress *progress,
@@ -166,7 +187,8 @@ Error *writers_record_retirement(Arena *arena, LedgerRecord *record, const char 
             LIST_PUSH(arena, &state->retired_writers, before.items[i]);
         }
     }
-    LIST_PUSH(arena, &state->retired_writers, (WriterRecord){retired, now_ms, NO_TIME});
+    LIST_PUSH(arena, &state->retired_writers,
+              (WriterRecord){.name = retired, .at_ms = now_ms, .limit_ms = NO_TIME});
     add_head_entry(arena, record, "metadata", "retire-writer", name);
     return NULL;
 }

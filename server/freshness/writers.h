@@ -7,6 +7,9 @@
 void writers_note_data(Arena *arena, LedgerRecord *record, int64_t at_ms);
 /* Learns from a sign of life of a streaming writer. Once for each change is enough. */
 void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name);
+/* The streaming writer added this snapshot to the branch. */
+void writers_note_checkpoint(Arena *arena, LedgerRecord *record, const char *name,
+                             const char *branch, int64_t snapshot_id);
 /* A writer that is a week overdue has gone for good. */
 int64_t writer_forgotten_after_ms(const WriterRecord *writer);
 /* Raises a writer's watermark in `progress`, or notes that it lies in the future. */

@@ -4,9 +4,11 @@
 
 #include "base/buffer.h"
 #include "base/digest.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "iceberg/columns.h"
+#include "iceberg/identifier.h"
 
 enum {
     VALUE_MAX_BYTES = 64
@@ -134,4 +136,27 @@ int64_t partition_key(int32_t spec_id, const ManifestEntry *entry)
         key = digest_key(value->kind == AVRO_NULL ? ~key : key, bytes);
     }
     return key;
+}
+
+const char *partition_values(Arena *arena, const ManifestEntry *entry)
+{
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    for (size_t i = 0; i < entry->partition_count && writer.buffer.size < KIB; i++) {
+        const AvroValue *value = &entry->partition[i].value;
+        const char *key = arena_printf(arena, "%d", entry->partition[i].field_id);
+        if (value->kind == AVRO_NULL) {
+            write_null(&writer, key);
+        } else if (value->kind == AVRO_BOOLEAN) {
+            write_bool(&writer, key, value->integer != 0);
+        } else if (value->kind == AVRO_LONG) {
+            write_int(&writer, key, value->integer);
+        } else if (value->kind == AVRO_STRING && value->bytes.size <= NAME_MAX_BYTES &&
+                   utf8_is_valid(value->bytes) &&
+                   strlen(arena_text(arena, value->bytes)) == value->bytes.size) {
+            write_string(&writer, key, arena_text(arena, value->bytes));
+        }
+    }
+    write_object_end(&writer);
+    return json_written(&writer).data;
 }

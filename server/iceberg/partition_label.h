@@ -10,3 +10,7 @@ const char *partition_label(Arena *arena, const Metadata *metadata, int32_t spec
 
 /* The same for all files of one partition. */
 int64_t partition_key(int32_t spec_id, const ManifestEntry *entry);
+
+/* A JSON object of the values by field id: nulls, numbers, booleans and short, plain strings. Any
+ * other is left out. */
+const char *partition_values(Arena *arena, const ManifestEntry *entry);

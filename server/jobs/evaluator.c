@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "catalog/judge.h"
+#include "store/agenda.h"
 #include "store/events.h"
 #include "store/ledger.h"
 #include "store/surveys.h"
@@ -110,6 +111,8 @@ static Error *review_table(Arena *arena, Round *round, const Relation *table, Ta
     LIST_EACH (upstream, &lineage.upstreams) {
         LIST_PUSH(arena, upstream_keys, identifier_key(arena, upstream->identifier));
     }
+    const char *prompt = plan_prompt(arena, evidence, table->now_ms);
+    TRY(prompt ? store_prompt_engines(arena, transaction, table->id, prompt) : NULL);
     if (evidence->survey_is_current) {
         return NULL;
     }

@@ -2,8 +2,10 @@
 
 #include <malloc.h>
 
+#include "catalog/runs.h"
 #include "jobs/dispatcher.h"
 #include "jobs/evaluator.h"
+#include "jobs/maintainer.h"
 #include "jobs/purger.h"
 #include "jobs/surveyor.h"
 #include "store/retention.h"
@@ -32,6 +34,13 @@ static Error *pruner_turn(Arena *arena, Worker *worker, void *context, bool *has
     (void)worker;
     const Catalog *catalog = context;
     return store_prune(arena, catalog->store, catalog->history_retention_ms, has_more);
+}
+
+static Error *reaper_turn(Arena *arena, Worker *worker, void *catalog, bool *has_more)
+{
+    (void)worker;
+    *has_more = false;
+    return catalog_reap_runs(arena, catalog);
 }
 
 typedef struct {
@@ -65,6 +74,16 @@ static Error *start(Arena *arena, Jobs *jobs, WorkerPlan plan, Worker **out)
     return NULL;
 }
 
+static Error *start_maintenance(Arena *arena, Jobs *jobs, Catalog *catalog, const Trino *trino)
+{
+    Maintainer *maintainer = ARENA_NEW(arena, Maintainer);
+    *maintainer = (Maintainer){catalog, trino};
+    WorkerPlan plan = {"maintainer", maintainer_turn, maintainer, SECOND_MS,
+                       (size_t)catalog->maintenance_run_limit};
+    TRY(trino ? start(arena, jobs, plan, NULL) : NULL);
+    return start(arena, jobs, (WorkerPlan){"reaper", reaper_turn, catalog, SECOND_MS, 1}, NULL);
+}
+
 /* Often enough to keep a short setting, and no more often than a long one needs. */
 static int64_t period_for(int64_t setting_ms, int64_t longest_ms)
 {
@@ -72,7 +91,7 @@ static int64_t period_for(int64_t setting_ms, int64_t longest_ms)
 }
 
 Error *jobs_start(Arena *arena, Catalog *catalog, Watch *watch, HttpClient *webhook_client,
-                  Jobs **out)
+                  const Trino *trino, Jobs **out)
 {
     Jobs *jobs = ARENA_NEW(arena, Jobs);
     Evaluator *evaluator = ARENA_NEW(arena, Evaluator);
@@ -93,6 +112,7 @@ Error *jobs_start(Arena *arena, Catalog *catalog, Watch *watch, HttpClient *webh
               NULL));
     TRY(start(arena, jobs, (WorkerPlan){"watch", watch_turn, watch, QUICK_PERIOD_MS, 1}, NULL));
     TRY(start(arena, jobs, (WorkerPlan){"purger", purger_turn, catalog, purge_period_ms, 1}, NULL));
+    TRY(start_maintenance(arena, jobs, catalog, trino));
     return start(arena, jobs, (WorkerPlan){"pruner", pruner_turn, catalog, prune_period_ms, 1},
                  NULL);
 }

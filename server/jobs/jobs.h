@@ -4,12 +4,13 @@
 #include "base/http_client.h"
 #include "catalog/catalog.h"
 #include "catalog/watch.h"
+#include "jobs/trino.h"
 
 typedef struct Jobs Jobs;
 
-/* The threads are joined when `arena` ends. */
+/* The threads are joined when `arena` ends. `trino` may be NULL. */
 FALLIBLE Error *jobs_start(Arena *arena, Catalog *catalog, Watch *watch, HttpClient *webhook_client,
-                           Jobs **out);
+                           const Trino *trino, Jobs **out);
 
 /* Asks them all to stop, without waiting. Cancelling what they may be blocked on comes next. */
 void jobs_stop(Jobs *jobs);

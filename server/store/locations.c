@@ -50,6 +50,21 @@ Error *store_read_spared_prefixes(Arena *arena, Store *store, int64_t id, TextLi
     return NULL;
 }
 
+Error *store_borrows_from_others(Arena *arena, Store *store, int64_t id, bool *out)
+{
+    static const char sql[] =
+        "WITH own AS (SELECT " ANCESTRY " FROM borrowed_folders,"
+        "  string_to_array(folder, '/') AS parts WHERE relation_id = $1)"
+        "SELECT FROM own JOIN locations other ON other.prefix = ANY(own.ancestry)"
+        " WHERE other.relation_id <> $1 UNION ALL"
+        " SELECT FROM borrowed_folders WHERE relation_id = $1 AND folder = '" BORROWED_ANYWHERE
+        "' LIMIT 1";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, id)));
+    *out = rows.count > 0;
+    return NULL;
+}
+
 Error *store_add_borrowed_folders(Arena *arena, Store *store, int64_t id, const TextList *folders)
 {
     /* In order, so that two readers of one table cannot deadlock. */

@@ -15,6 +15,12 @@ FALLIBLE Error *store_read_shared_prefixes(Arena *arena, Store *store, const Rel
  */
 FALLIBLE Error *store_read_spared_prefixes(Arena *arena, Store *store, int64_t id, TextList *out);
 
+/* Stands for a folder whose path climbs, and so may lead to any table's. */
+#define BORROWED_ANYWHERE ".."
+
+/* Whether the table names files under another relation's prefixes. */
+FALLIBLE Error *store_borrows_from_others(Arena *arena, Store *store, int64_t id, bool *out);
+
 FALLIBLE Error *store_add_borrowed_folders(Arena *arena, Store *store, int64_t id,
                                            const TextList *folders);
 

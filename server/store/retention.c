@@ -31,6 +31,12 @@ static const char events_sql[] = PRUNE_WHERE(
     "  AND at_ms > old.at_ms AND at_ms < " CUTOFF "))"
     " AND NOT EXISTS (SELECT FROM deliveries WHERE event_id = old.id AND state = 'pending')");
 
+/* The last run of each operation is what its cooldown counts from. */
+static const char runs_sql[] =
+    PRUNE_WHERE("maintenance_runs",
+                "finished_at_ms < " CUTOFF " AND EXISTS (SELECT FROM maintenance_runs"
+                " WHERE table_id = old.table_id AND operation = old.operation AND id > old.id)");
+
 static const char relations_sql[] =
     PRUNE_WHERE("relations", "dropped_at_ms < " CUTOFF " AND buried_at_ms < " CUTOFF);
 static const char receipts_sql[] = PRUNE_WHERE("receipts", "created_at_ms < " CUTOFF);
@@ -57,6 +63,7 @@ Error *store_prune(Arena *arena, Store *store, int64_t history_retention_ms, boo
         {deliveries_sql, 7 * DAY_MS, 10000},
         {ledger_sql, history_retention_ms, 10000},
         {events_sql, history_retention_ms, 10000},
+        {runs_sql, history_retention_ms, 10000},
         {relations_sql, history_retention_ms, 10},
     };
     *out_has_more = false;

@@ -90,6 +90,9 @@ Error *store_put_manifest(Arena *arena, Store *store, int64_t table_id, int64_t 
         write_int(&writer, "small", partition->small_files);
         write_int(&writer, "deletes", partition->delete_files);
         write_int(&writer, "bytes", partition->size_bytes);
+        write_int(&writer, "spec", partition->spec_id);
+        write_string(&writer, "fields", partition->field_values);
+        write_ms(&writer, "streamed", partition->streamed_at_ms);
         write_object_end(&writer);
     }
     write_array_end(&writer);
@@ -110,12 +113,17 @@ static Error *apply_difference(Arena *arena, Store *transaction, const char *tab
         "   (TABLE counted EXCEPT TABLE wanted) UNION ALL (TABLE wanted EXCEPT TABLE counted)))"
         "  RETURNING partitions, CASE WHEN idle_since_ms IS NULL THEN 1 ELSE -1 END AS sign),"
         " changed AS (INSERT INTO partitions AS p"
-        "  (table_id, key, label, data_files, small_files, delete_files, size_bytes)"
+        "  (table_id, key, label, data_files, small_files, delete_files, size_bytes, spec_id,"
+        "   field_values, streamed_at_ms)"
         "  SELECT $1, key, min(label), sum(sign * data), sum(sign * small), sum(sign * deletes),"
-        "   sum(sign * bytes) FROM flipped, json_to_recordset(partitions)"
-        "   AS part (key bigint, label text, data bigint, small bigint, deletes bigint, bytes "
-        "bigint)"
+        "   sum(sign * bytes), min(spec), min(fields), max(streamed)"
+        "  FROM flipped, json_to_recordset(partitions) AS part (key bigint, label text, data "
+        "bigint,"
+        "   small bigint, deletes bigint, bytes bigint, spec integer, fields text, streamed bigint)"
         "  GROUP BY key ON CONFLICT (table_id, key) DO UPDATE SET"
+        "   spec_id = coalesce(p.spec_id, excluded.spec_id),"
+        "   field_values = coalesce(p.field_values, excluded.field_values),"
+        "   streamed_at_ms = greatest(p.streamed_at_ms, excluded.streamed_at_ms),"
         "   data_files = p.data_files + excluded.data_files,"
         "   small_files = p.small_files + excluded.small_files,"
         "   delete_files = p.delete_files + excluded.delete_files,"
@@ -169,21 +177,59 @@ Error *store_count_partitions(Arena *arena, Store *transaction, int64_t table_id
     return NULL;
 }
 
+#define PARTITION_COLUMNS                                                          \
+    "key, label, data_files, small_files, delete_files, " SIZE_COLUMN " AS bytes," \
+    " spec_id, field_values, streamed_at_ms"
+
+static PartitionCounts partitions_from_rows(Arena *arena, Rows rows)
+{
+    PartitionCounts partitions = {0};
+    for (int row = 0; row < rows.count; row++) {
+        LIST_PUSH(arena, &partitions,
+                  (PartitionCount){.key = row_int(rows, row, "key"),
+                                   .label = row_text(rows, row, "label"),
+                                   .data_files = row_int(rows, row, "data_files"),
+                                   .small_files = row_int(rows, row, "small_files"),
+                                   .delete_files = row_int(rows, row, "delete_files"),
+                                   .size_bytes = row_int(rows, row, "bytes"),
+                                   .spec_id = (int32_t)row_int(rows, row, "spec_id"),
+                                   .field_values = row_text(rows, row, "field_values"),
+                                   .streamed_at_ms = row_ms(rows, row, "streamed_at_ms")});
+    }
+    return partitions;
+}
+
 Error *store_read_partitions(Arena *arena, Store *store, int64_t table_id, int64_t limit,
                              PartitionCounts *out)
 {
-    static const char sql[] =
-        "SELECT key, label, data_files, small_files, delete_files, " SIZE_COLUMN " AS bytes"
-        " FROM partitions WHERE table_id = $1 ORDER BY small_files DESC, label LIMIT $2";
+    static const char sql[] = "SELECT " PARTITION_COLUMNS " FROM partitions WHERE table_id = $1"
+                              " ORDER BY small_files DESC, label LIMIT $2";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_int(arena, limit)));
-    *out = (PartitionCounts){0};
-    for (int row = 0; row < rows.count; row++) {
-        LIST_PUSH(
-            arena, out,
-            (PartitionCount){row_int(rows, row, "key"), row_text(rows, row, "label"),
-                             row_int(rows, row, "data_files"), row_int(rows, row, "small_files"),
-                             row_int(rows, row, "delete_files"), row_int(rows, row, "bytes")});
-    }
+    *out = partitions_from_rows(arena, rows);
+    return NULL;
+}
+
+Error *store_read_untidy_partitions(Arena *arena, Store *store, int64_t table_id,
+                                    int64_t streamed_since_ms, PartitionCounts *out,
+                                    IdList *out_spec_ids)
+{
+    static const char sql[] =
+        "SELECT " PARTITION_COLUMNS " FROM ("
+        "  (SELECT * FROM partitions WHERE table_id = $1 AND small_files > 1"
+        "   ORDER BY small_files DESC LIMIT 300) UNION"
+        "  (SELECT * FROM partitions WHERE table_id = $1 AND delete_files > 0"
+        "   ORDER BY delete_files DESC LIMIT 300) UNION"
+        "  (SELECT * FROM partitions WHERE table_id = $1 AND streamed_at_ms > $2"
+        "   ORDER BY streamed_at_ms DESC LIMIT 5000)) AS found"
+        " ORDER BY small_files + delete_files DESC, label";
+    static const char specs_sql[] =
+        "SELECT DISTINCT coalesce(spec_id, -1) AS spec_id FROM partitions WHERE table_id = $1";
+    const char *table = sql_int(arena, table_id);
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, table, sql_int(arena, streamed_since_ms)));
+    *out = partitions_from_rows(arena, rows);
+    TRY(SQL_READ(arena, store, &rows, specs_sql, table));
+    *out_spec_ids = rows_ids(arena, rows, "spec_id");
     return NULL;
 }

@@ -44,3 +44,9 @@ FALLIBLE Error *store_count_partitions(Arena *arena, Store *transaction, int64_t
 /* Up to `limit`, those with the most small files first. */
 FALLIBLE Error *store_read_partitions(Arena *arena, Store *store, int64_t table_id, int64_t limit,
                                       PartitionCounts *out);
+
+/* The few hundred with the most small files or delete files, worst first, and those that a stream
+ * has written since that time. The specs are those of all its partitions, with -1 for unknown. */
+FALLIBLE Error *store_read_untidy_partitions(Arena *arena, Store *store, int64_t table_id,
+                                             int64_t streamed_since_ms, PartitionCounts *out,
+                                             IdList *out_spec_ids);

@@ -29,6 +29,13 @@ Error *store_try_evaluator_lock(Arena *arena, Store *transaction, bool *out_is_h
     return NULL;
 }
 
+Error *store_await_evaluator_lock(Arena *arena, Store *transaction)
+{
+    static const char sql[] = "SELECT pg_advisory_xact_lock('verdicts'::regclass::oid::bigint),"
+                              " set_config('idle_in_transaction_session_timeout', '10s', true)";
+    return SQL_READ(arena, transaction, NULL, sql);
+}
+
 Error *store_take_tables_to_review(Arena *arena, Store *transaction, int64_t limit,
                                    TablesToReview *out)
 {

@@ -11,6 +11,8 @@ FALLIBLE Error *store_look_for_work(Arena *arena, Store *store, bool *out_has_re
 /* One server at a time evaluates, until its transaction ends. False if another does, or if
  * inherited policy is being changed; no such change starts meanwhile. */
 FALLIBLE Error *store_try_evaluator_lock(Arena *arena, Store *transaction, bool *out_is_held);
+/* Waits for the same lock, so as to add an event. Take it before any row. */
+FALLIBLE Error *store_await_evaluator_lock(Arena *arena, Store *transaction);
 
 typedef struct {
     int64_t table_id;

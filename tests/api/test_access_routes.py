@@ -60,7 +60,7 @@ class Row:
     undo: Callable[[Any], object] = lambda scene: None
     # Texts that are in the answer for just these roles.
     shows: dict[str, set[str]] = field(default_factory=dict)
-    refusal: int = 403
+    refusal: int | dict[str, int] = 403  # For every role, or for each.
 
 
 class Scene:
@@ -83,6 +83,7 @@ class Scene:
                 client = self.roles[f"{privilege} on {place}"] = admin.new_client()
                 for target in targets:
                     admin.grant(client.name, privilege, *target)
+        self.server = server
         self.caller = None
         self.name = self.answer = None
 
@@ -107,6 +108,9 @@ class Scene:
     def undrop(self):
         self.admin.post(f"/v1/dropped/{self.last_dropped()['id']}/undrop")
 
+    def stop_maintenance(self):
+        self.admin.put(f"{self.table.path}/freshness/policy", {"maintenance": None})
+
     def sign_in_again(self):
         self.caller.error("GET", "/v1/config", 401)
         token = request_token(self.admin, self.caller.name, self.caller.secret)
@@ -120,6 +124,27 @@ def event_tables(rest):
 def new_relation(scene, kind):
     name = scene.new_name()
     return view_request(name) if kind == "views" else {"name": name, "schema": SCHEMA}
+
+
+def new_run(scene):
+    """One that is leased to the next caller."""
+    scene.server.sql("DELETE FROM freshberg.maintenance_runs")
+    [(run_id,)] = scene.server.sql(
+        """INSERT INTO freshberg.maintenance_runs (table_id, operation, state, is_requested, engine,
+            holder, deadline_ms) SELECT id, 'rewrite-manifests', 'running', false, 'spark', %s, 9e15
+        FROM freshberg.relations WHERE name = 'orders' AND namespace IS NOT NULL RETURNING id""",
+        getattr(scene.caller, "name", None),
+    )
+    return {"id": run_id, "is_leased": True}
+
+
+def finishing(scene):
+    return new_run(scene) | {"json": {"outcome": "cancelled"}}
+
+
+def maintained_run(scene):
+    scene.admin.put(f"{scene.table.path}/freshness/policy", {"maintenance": "run"})
+    return new_run(scene)
 
 
 def body(**fields):
@@ -209,6 +234,8 @@ V = N + "/views/{view}"
 HERE = namespace_path(SALES)
 ORDERS = f"{HERE}/tables/orders"
 USUAL = {"namespace": HERE.rpartition("/")[2], "table": "orders", "view": "totals"}
+RUNS = "/v1/maintenance/runs"
+HIDDEN_OR_REFUSED = {role: 403 if role in on_table("monitor") else 404 for role in SIGNED_IN}
 POLICIES = "/v1/freshness/policies"
 POLICY = {"scope": "elsewhere", "settings": {"owner": "ops"}}
 WEBHOOKS = "/v1/freshness/webhooks"
@@ -281,6 +308,17 @@ ROWS = {
     f"GET {T}/freshness/report": Row(on_table("monitor")),
     f"GET {T}/freshness/series": Row(on_table("monitor")),
     f"GET {T}/freshness/upstreams": Row(on_table("monitor")),
+    f"GET {T}/maintenance": Row(on_table("monitor")),
+    f"GET {T}/maintenance/runs": Row(on_table("monitor")),
+    f"POST {T}/maintenance/runs": Row(on_table("admin"), body(**{"dry-run": True})),
+    "GET /v1/maintenance": Row(SIGNED_IN),
+    f"GET {RUNS}": Row(SIGNED_IN, new_run, shows={'"orders"': on_table("monitor")}),
+    f"GET {RUNS}/{{id}}": Row(on_table("monitor"), new_run, refusal=404),
+    "POST /v1/maintenance/leases": Row(holders("admin", *PLACES), body(engine="spark")),
+    f"POST {RUNS}/{{id}}/finish": Row(on_table("admin"), finishing, refusal=HIDDEN_OR_REFUSED),
+    f"POST {RUNS}/{{id}}/renew": Row(
+        on_table("admin"), maintained_run, Scene.stop_maintenance, refusal=HIDDEN_OR_REFUSED
+    ),
     "GET /v1/freshness": Row(SIGNED_IN, shows=LISTED),
     "GET /v1/freshness/events": Row(SIGNED_IN, shows=LISTED),
     #
@@ -376,12 +414,15 @@ def test_a_route_serves_its_roles_and_no_other(scene, route):
     assert set(scene.roles) == ANYONE
     prepared = row.prepare(scene)
     refused = {role: send(scene.roles[role], route, prepared) for role in ANYONE - row.allowed}
+    statuses = (
+        row.refusal if isinstance(row.refusal, dict) else dict.fromkeys(SIGNED_IN, row.refusal)
+    )
     assert {role: answer.status_code for role, answer in refused.items()} == {
-        role: row.refusal if role in SIGNED_IN else 401 for role in refused
+        role: statuses.get(role, 401) for role in refused
     }
     for turn, role in enumerate(sorted(row.allowed)):
-        prepared = row.prepare(scene) if turn else prepared
         scene.caller = scene.roles[role]
+        prepared = row.prepare(scene) if turn or prepared.get("is_leased") else prepared
         scene.answer = answer = send(scene.caller, route, prepared)
         assert answer.status_code in (200, 204), f"{role}: {answer.text}"
         for text, viewers in row.shows.items():

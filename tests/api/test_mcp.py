@@ -241,6 +241,8 @@ def test_a_profile_has_the_schema_the_contract_and_the_findings(agent, fed):
     assert (profile["partitioned-by"], profile["comment"]) == (["day(at)"], "Sales")
     assert profile["freshness"]["as-of"]["snapshot-id"] == str(table.snapshot_id)
     assert profile["freshness"]["health"]["findings"][0]["code"] == "too-many-snapshots"
+    [step] = profile["maintenance"]["operations"]
+    assert (step["operation"], step["state"]) == ("expire-snapshots", "held")
 
 
 def test_a_wide_profile_says_what_it_leaves_out(agent, fed):

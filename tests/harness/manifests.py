@@ -67,7 +67,7 @@ def micros(time: datetime) -> bytes:
 def _describe(file: File, location: str, is_partitioned: bool) -> DataFile:
     return DataFile.from_args(
         content=DataFileContent.POSITION_DELETES if file.is_delete else DataFileContent.DATA,
-        file_path=f"{location}/data/{file.name}",
+        file_path=file.name if ":" in file.name else f"{location}/data/{file.name}",
         file_format=FileFormat(file.format),
         partition=Record(file.day) if is_partitioned else Record(),
         record_count=file.records,

@@ -1,0 +1,107 @@
+#include "catalog/upkeep.h"
+
+#include "catalog/judge.h"
+#include "catalog/territory.h"
+#include "store/agenda.h"
+#include "store/locations.h"
+#include "store/runs.h"
+#include "store/surveys.h"
+
+static Error *read_facts(Arena *arena, const Catalog *catalog, Loaded *table, PlanFacts *facts)
+{
+    Store *store = catalog->store;
+    const Relation *relation = &table->relation;
+    const Evidence *evidence = facts->evidence;
+    TRY(document_load(arena, catalog, relation, &table->document));
+    facts->metadata = table->document.table;
+    TRY(store_read_untidy_partitions(arena, store, relation->id,
+                                     facts->now_ms - plan_quiet_period_ms(evidence),
+                                     &facts->partitions, &facts->spec_ids));
+    TRY(store_read_growth(arena, store, relation->id, evidence->state.shape.small_file_bytes,
+                          &facts->growth));
+    Territory territory;
+    TRY(territory_for_purging(arena, catalog, relation, &territory));
+    facts->shares_files = territory.shared.count > 0;
+    return store_borrows_from_others(arena, store, relation->id, &facts->borrows_files);
+}
+
+Error *catalog_plan(Arena *arena, const Catalog *catalog, const Relation *table, Planned *out)
+{
+    *out = (Planned){.table.relation = *table};
+    PlanFacts facts = {.now_ms = relation_now_ms(table)};
+    memcpy(facts.catalogs, catalog->engine_catalogs, sizeof facts.catalogs);
+    TRY(judge_evidence(arena, catalog, table, &facts.evidence));
+    TRY(store_read_table_runs(arena, catalog->store, table->id, &facts.runs));
+    if (facts.evidence->policy.maintenance != MAINTENANCE_OBSERVE) {
+        TRY(read_facts(arena, catalog, &out->table, &facts));
+    }
+    out->runs = facts.runs;
+    out->plan = plan_make(arena, &facts);
+    return NULL;
+}
+
+static bool has_sql(const Step *step)
+{
+    return step->sql[DIALECT_SPARK].statements.count + step->sql[DIALECT_TRINO].statements.count >
+           0;
+}
+
+static Error *check_mode(Arena *arena, const Plan *plan, const RunRequest *request)
+{
+    const char *name = identifier_display(arena, plan->table);
+    if (plan->policy->maintenance == MAINTENANCE_OBSERVE) {
+        return error_new(arena, ERROR_UNPROCESSABLE,
+                         "cannot maintain %s: its freshness.maintenance is \"observe\", so "
+                         "something else does",
+                         name);
+    }
+    return plan->policy->maintenance == MAINTENANCE_RUN || request->is_dry_run
+               ? NULL
+               : error_new(
+                     arena, ERROR_UNPROCESSABLE,
+                     "cannot run maintenance on %s: set its freshness.maintenance to \"run\", "
+                     "or run the plan's SQL yourself",
+                     name);
+}
+
+static Error *queue_step(Arena *arena, const Catalog *catalog, const Caller *caller,
+                         int64_t table_id, Step *step)
+{
+    Run *run = ARENA_NEW(arena, Run);
+    TRANSACTION(transaction);
+    TRY(store_begin(arena, catalog->store, &transaction));
+    TRY(store_queue_run(arena, transaction, table_id, step->operation, caller->principal,
+                        &run->id));
+    TRY(store_prompt_engines(arena, transaction, table_id, NULL));
+    TRY(store_read_run(arena, transaction, run->id, run));
+    step->active_run = run;
+    step->state = STEP_QUEUED;
+    step->reason = NULL;
+    return store_commit(arena, transaction);
+}
+
+Error *catalog_request_runs(Arena *arena, const Catalog *catalog, const Caller *caller,
+                            Identifier table, const RunRequest *request, Plan *out)
+{
+    Relation relation;
+    TRY(catalog_find(arena, catalog, table, false, &relation));
+    Planned planned;
+    TRY(catalog_plan(arena, catalog, &relation, &planned));
+    TRY(check_mode(arena, &planned.plan, request));
+    *out = (Plan){.table = table, .policy = planned.plan.policy, .now_ms = planned.plan.now_ms};
+    LIST_EACH (step, &planned.plan.steps) {
+        if (request->has_operation ? step->operation != request->operation
+                                   : !step->is_signalled || !has_sql(step)) {
+            continue;
+        }
+        if (!has_sql(step)) {
+            return error_new(arena, ERROR_UNPROCESSABLE, "cannot run %s on %s: %s",
+                             operation_name(step->operation), identifier_display(arena, table),
+                             step->sql[DIALECT_SPARK].lack ? step->sql[DIALECT_SPARK].lack
+                                                           : step->reason);
+        }
+        TRY(request->is_dry_run ? NULL : queue_step(arena, catalog, caller, relation.id, step));
+        LIST_PUSH(arena, &out->steps, *step);
+    }
+    return NULL;
+}

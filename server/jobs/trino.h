@@ -1,0 +1,27 @@
+/* A client of Trino's HTTP protocol, for statements that return nothing worth reading. */
+#pragma once
+
+#include "base/http_client.h"
+
+typedef struct {
+    const char *url;
+    const char *user;
+    const char *password; /* These three may be NULL. */
+    const char *token;
+    const char *ca_file;
+} TrinoOptions;
+
+typedef struct Trino Trino;
+
+/* Checks the options, and asks the server nothing. Thread-safe, and ends with `arena`. */
+FALLIBLE Error *trino_new(Arena *arena, const TrinoOptions *options, const Trino **out);
+
+/* Called at least once a second or so while a statement runs. An error cancels the statement. */
+typedef Error *TrinoWatcher(Arena *arena, void *context, const char *query_id);
+
+/* Runs them in turn, in one session, and stops at the first that fails. */
+FALLIBLE Error *trino_run(Arena *arena, const Trino *trino, const TextList *statements,
+                          TrinoWatcher *watch, void *context);
+
+/* As far as Trino can be reached. */
+void trino_cancel(const Trino *trino, const char *query_id);

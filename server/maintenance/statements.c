@@ -1,0 +1,164 @@
+#include "maintenance/statements.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+enum {
+    /* The rest are left to the next run. */
+    MOST_COMPACTIONS = 20
+};
+
+typedef struct {
+    Arena *arena;
+    const Order *order;
+    const char *catalog; /* Both are quoted. */
+    const char *table;
+    TextList statements;
+} Script;
+
+static const char *spark_string(Arena *arena, const char *text)
+{
+    Buffer literal = {.arena = arena};
+    dialect_add_string(&literal, DIALECT_SPARK, text);
+    return buffer_text(&literal);
+}
+
+/* `arguments` is empty, or starts with a comma. */
+static void spark_call(Script *script, const char *procedure, const char *arguments)
+{
+    Arena *arena = script->arena;
+    LIST_PUSH(arena, &script->statements,
+              arena_printf(arena, "CALL %s.system.%s(table => %s%s)", script->catalog, procedure,
+                           spark_string(arena, script->table), arguments));
+}
+
+static void trino_execute(Script *script, const char *call)
+{
+    LIST_PUSH(script->arena, &script->statements,
+              arena_printf(script->arena, "ALTER TABLE %s EXECUTE %s", script->table, call));
+}
+
+/* Trino refuses an age under 7 days unless the session allows it. */
+static void trino_execute_with_age(Script *script, const char *procedure, int64_t age_ms)
+{
+    Arena *arena = script->arena;
+    const char *age = arena_printf(arena, "'%" PRId64 "s'", (age_ms + SECOND_MS - 1) / SECOND_MS);
+    LIST_PUSH(arena, &script->statements,
+              arena_printf(arena, "SET SESSION %s.%s_min_retention = %s", script->catalog,
+                           procedure, age));
+    trino_execute(script, arena_printf(arena, "%s(retention_threshold => %s)", procedure, age));
+}
+
+static TextList conditions_of(const Script *script, Dialect dialect)
+{
+    const Order *order = script->order;
+    TextList conditions = scopes_conditions(script->arena, order->scoping, &order->scopes, dialect);
+    conditions.count = MIN(conditions.count, MOST_COMPACTIONS);
+    return conditions;
+}
+
+static void spark_compact(Script *script)
+{
+    Arena *arena = script->arena;
+    const Order *order = script->order;
+    bool is_sorted = field_int64_or(order->metadata->fields, "default-sort-order-id", 0) != 0;
+    TextList conditions = conditions_of(script, DIALECT_SPARK);
+    LIST_EACH (condition, &conditions) {
+        Buffer arguments = {.arena = arena};
+        buffer_printf(&arguments, ", strategy => '%s'", is_sorted ? "sort" : "binpack");
+        if (**condition) {
+            buffer_printf(&arguments, ", where => %s", spark_string(arena, *condition));
+        }
+        buffer_printf(&arguments, ", options => map('min-input-files', '2'%s)",
+                      order->applies_deletes
+                          ? ", 'delete-file-threshold', '1', 'remove-dangling-deletes', 'true'"
+                          : "");
+        spark_call(script, "rewrite_data_files", buffer_text(&arguments));
+    }
+}
+
+/* It follows the sort order and applies delete files unasked. */
+static void trino_compact(Script *script)
+{
+    TextList conditions = conditions_of(script, DIALECT_TRINO);
+    LIST_EACH (condition, &conditions) {
+        trino_execute(script, arena_printf(script->arena,
+                                           "optimize(file_size_threshold => '%" PRId64 "B')%s%s",
+                                           script->order->small_file_bytes,
+                                           **condition ? " WHERE " : "", *condition));
+    }
+}
+
+static void spark_expire(Script *script)
+{
+    const Expiry *expiry = &script->order->expiry;
+    const char *time = dialect_timestamp(script->arena, DIALECT_SPARK, expiry->older_than_ms, true);
+    spark_call(script, "expire_snapshots",
+               arena_printf(script->arena, ", older_than => %s, retain_last => %" PRId64, time,
+                            expiry->keep_last));
+}
+
+static void trino_expire(Script *script)
+{
+    const Order *order = script->order;
+    trino_execute_with_age(script, "expire_snapshots", order->now_ms - order->expiry.older_than_ms);
+}
+
+static void spark_rewrite_deletes(Script *script)
+{
+    spark_call(script, "rewrite_position_delete_files", ", options => map('rewrite-all', 'true')");
+}
+
+static void spark_rewrite_manifests(Script *script)
+{
+    spark_call(script, "rewrite_manifests", "");
+}
+
+static void trino_rewrite_manifests(Script *script)
+{
+    trino_execute(script, "optimize_manifests");
+}
+
+static void spark_remove_orphans(Script *script)
+{
+    const Order *order = script->order;
+    const char *time = dialect_timestamp(script->arena, DIALECT_SPARK,
+                                         MAX(order->now_ms - order->orphan_age_ms, 0), true);
+    /* Otherwise it lists through Hadoop, which the usual set-up has no keys or library for. */
+    bool is_on_s3 = text_after(order->metadata->location, "s3") != NULL;
+    spark_call(script, "remove_orphan_files",
+               arena_printf(script->arena, ", older_than => %s%s", time,
+                            is_on_s3 ? ", prefix_listing => true" : ""));
+}
+
+static void trino_remove_orphans(Script *script)
+{
+    trino_execute_with_age(script, "remove_orphan_files", script->order->orphan_age_ms);
+}
+
+typedef void Recipe(Script *script);
+
+static Recipe *const recipes[OPERATION_COUNT][DIALECT_COUNT] = {
+    [OPERATION_COMPACT] = {spark_compact, trino_compact},
+    [OPERATION_EXPIRE] = {spark_expire, trino_expire},
+    [OPERATION_REWRITE_DELETES] = {spark_rewrite_deletes, NULL},
+    [OPERATION_REWRITE_MANIFESTS] = {spark_rewrite_manifests, trino_rewrite_manifests},
+    [OPERATION_REMOVE_ORPHANS] = {spark_remove_orphans, trino_remove_orphans},
+};
+
+Error *statements_for(Arena *arena, const Order *order, Dialect dialect, const char *catalog,
+                      TextList *out)
+{
+    Recipe *recipe = recipes[order->operation][dialect];
+    if (!recipe) {
+        return BAD_REQUEST(arena, "this engine has no statement for it");
+    }
+    Buffer quoted = {.arena = arena};
+    dialect_add_name(&quoted, dialect, catalog);
+    Script script = {.arena = arena, .order = order, .catalog = buffer_text(&quoted)};
+    TRY(dialect_table_name(arena, dialect, catalog, order->table, &script.table));
+    recipe(&script);
+    *out = script.statements;
+    return NULL;
+}

@@ -1,0 +1,134 @@
+"""The Trino runner against a stand-in that misbehaves on demand. The engines' tests use Trino."""
+
+import base64
+import threading
+
+import pytest
+
+from harness import CatalogClock, Server, free_port, run_freshberg, wait_until
+from harness.manifests import findings
+from harness.mocks import MockServer
+from harness.upkeep import UntidyTable
+
+RUN = {"freshness.maintenance": "run", "freshness.maintenance.cooldown": "1s"}
+
+
+class FakeTrino(MockServer):
+    """A statement runs until `may_end` is set. The next polls get the replies in `faults`."""
+
+    def __init__(self):
+        super().__init__(self._answer)
+        self.may_end = threading.Event()
+        self.faults = []
+
+    def sent(self, method):
+        return [request for request in self.requests if request.method == method]
+
+    def _answer(self, request):
+        query = f"query_{len(self.sent('POST'))}"
+        if request.method == "DELETE":
+            return 204, ""
+        if request.method == "GET" and self.faults:
+            return self.faults.pop(0)
+        if request.method == "GET" and self.may_end.wait(0.05):
+            return 200, {"id": query}
+        return 200, {"id": query, "nextUri": f"http://coordinator.invalid:1/v1/statement/{query}/1"}
+
+
+@pytest.fixture
+def trino():
+    with FakeTrino() as running:
+        yield running
+
+
+def untidy(server: Server, properties=None):
+    server.rest.post("/v1/namespaces", {"namespace": ["sales"]})
+    table = UntidyTable.new(server.rest, "sales", RUN | (properties or {}), "orders")
+    table.litter()
+    return table
+
+
+def first_ended(table):
+    return wait_until(lambda: [run for run in table.runs() if run["finished-at"]], "a run's end")[
+        -1
+    ]
+
+
+def test_a_statement_is_sent_with_the_credentials_and_followed_through_hiccups(trino, start_server):
+    flags = ["--trino-user=ops", "--trino-password=pass:word", "--trino-catalog=ice"]
+    server = start_server("--trino-url", f"{trino.url}/", *flags)
+    trino.faults = [(503, ""), None, (429, "")]
+    trino.may_end.set()
+    run = first_ended(untidy(server))
+    posted = trino.sent("POST")[0]
+    assert (run["state"], run["statements"]) == ("succeeded", [posted.body.decode()])
+    assert posted.body.startswith(b'ALTER TABLE "ice"."sales"."orders" EXECUTE optimize')
+    basic = "Basic " + base64.b64encode(b"ops:pass:word").decode()
+    assert {(r.headers["X-Trino-User"], r.headers["Authorization"]) for r in trino.requests} == {
+        ("ops", basic)
+    }
+    assert "pass:word" not in server.log and not trino.faults
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ((200, {"id": "q", "error": {"errorName": "NO_ROOM", "message": "full"}}), "NO_ROOM: full"),
+        ((401, "Unauthorized"), "check --trino-user"),
+        ((200, "<html>"), "not in its protocol"),
+    ],
+)
+def test_a_failure_is_a_finding_and_is_retried(trino, start_server, reply, said):
+    trino.faults = [reply]
+    table = untidy(start_server("--trino-url", trino.url))
+    assert said in first_ended(table)["message"]
+    assert said in findings(table.contract())["maintenance-failed"]["message"]
+    trino.may_end.set()
+    wait_until(lambda: "maintenance-failed" not in findings(table.contract()), "a success")
+
+
+def test_with_trino_down_the_catalog_serves_and_tries_again(start_server):
+    table = untidy(start_server("--trino-url", f"http://127.0.0.1:{free_port()}"))
+    assert "could not reach Trino" in first_ended(table)["message"]
+    table.litter(1)
+    wait_until(lambda: len(table.runs()) > 1, "a second try")
+
+
+def test_a_statement_is_cancelled_at_the_timeout(trino, start_server):
+    table = untidy(start_server("--trino-url", trino.url), {"freshness.maintenance.timeout": "1s"})
+    run = first_ended(table)
+    assert run["state"] == "failed" and "freshness.maintenance.timeout" in run["message"]
+    assert trino.sent("DELETE")[0].path == "/v1/query/query_1"
+
+
+@pytest.mark.parametrize(("how", "outcome"), [("kill", "failed"), ("stop", "cancelled")])
+def test_another_server_takes_over(trino, start_server, how, outcome):
+    first = start_server("--trino-url", trino.url)
+    table = untidy(first)
+    wait_until(lambda: trino.sent("GET"), "the statement to run")
+    second = start_server(
+        "--trino-url", trino.url, database=first.database, warehouse=first.warehouse
+    )
+    table.rest = second.rest
+    assert len(trino.sent("POST")) == 1
+    getattr(first, how)()
+    if how == "kill":
+        CatalogClock(second).advance(seconds=31)
+    assert first_ended(table)["state"] == outcome
+    wait_until(lambda: len(trino.sent("POST")) == 2, "the work to be taken up")
+    calls = [(r.method, r.path) for r in trino.requests if r.method != "GET"]
+    assert calls[-2:] == [("DELETE", "/v1/query/query_1"), ("POST", "/v1/statement")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--trino-url=trino:8080"], "--trino-url"),
+        (["--trino-url=http://trino.invalid", "--trino-password=x"], "needs an https address"),
+        (["--trino-url=https://a:secret@trino.invalid"], "no user"),
+        (["--trino-token=x"], "need --trino-url"),
+    ],
+)
+def test_bad_settings_stop_the_start(tmp_path, flags, said):
+    result = run_freshberg("serve", "--listen=127.0.0.1:0", "--data-dir", tmp_path, *flags)
+    assert result.returncode != 0 and said in result.stderr and "secret" not in result.stderr
