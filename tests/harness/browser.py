@@ -28,7 +28,12 @@ FLAGS = [
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    program = os.environ.get("FRESHBERG_TEST_CHROMIUM") or shutil.which("chromium")
+    program = (
+        os.environ.get("FRESHBERG_TEST_CHROMIUM")
+        # The same engine without the browser around it, which would double the tests' time.
+        or shutil.which("chromium-headless-shell")
+        or shutil.which("chromium")
+    )
     assert program, "there is no chromium on PATH; FRESHBERG_TEST_CHROMIUM can name one"
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
