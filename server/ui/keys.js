@@ -45,8 +45,9 @@ function actionFor(event, target) {
   if (target.matches("input[type=search]")) {
     return event.key === "ArrowDown" ? () => moveAmongTables(1) : undefined;
   }
-  // Within a form, a stray letter must not leave the page and lose what was typed.
-  return target.closest("form, dialog") ? undefined : SHORTCUTS.get(event.key);
+  // Within a form, a stray letter must not leave the page and lose what was typed. A dialog
+  // that has just closed keeps the focus until the next frame.
+  return target.closest("form, dialog")?.checkVisibility() ? undefined : SHORTCUTS.get(event.key);
 }
 
 export function enableKeys() {
