@@ -123,6 +123,16 @@ static const Setting *positional_at(const Command *command, size_t place)
     return NULL;
 }
 
+/* An argument that takes both choices and names is an action, which a name may stand in place of.
+ */
+static size_t places_taken(Arena *arena, const Setting *argument, const char *word)
+{
+    size_t choice;
+    bool is_left_out = argument && argument->choices && argument->name_kinds &&
+                       settings_choose(arena, argument->choices, word, &choice);
+    return is_left_out ? 2 : 1;
+}
+
 /* `before` holds the words between the command and the cursor's. */
 static void offer_arguments(Arena *arena, Offers *offers, const Command *command,
                             const TextList *before)
@@ -140,7 +150,7 @@ static void offer_arguments(Arena *arena, Offers *offers, const Command *command
         for (size_t part = 0; flag && part < remote_flag_size(arena, word); part++) {
             LIST_PUSH(arena, &offers->server_flags, before->items[i + part]);
         }
-        place += *word != '-';
+        place += *word == '-' ? 0 : places_taken(arena, positional_at(command, place), word);
         i += takes_next;
     }
     const char *sign = strchr(offers->partial, '=');

@@ -92,7 +92,8 @@ const Command history_command = {
     .name = "history",
     .summary = "List a table's commits, newest first.",
     .details = "DELAY is the time from a commit's newest event to the commit. Compactions have\n"
-               "the kind maintenance.",
+               "the kind maintenance. The operations maintenance-failed and\n"
+               "maintenance-recovered mark runs of the catalog's own, and change no data.",
     .settings = settings,
     .options_size = sizeof(HistoryOptions),
     .run = run,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "catalog/namespaces.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
 
@@ -273,6 +274,11 @@ Error *name_find(Arena *arena, RestClient *client, const char *typed, unsigned k
     }
     const char *key;
     TRY(remote_read_namespace(arena, typed, &key));
+    if (text_equal(key, RESERVED_NAMESPACE)) {
+        return BAD_REQUEST(arena,
+                           RESERVED_NAMESPACE " is the catalog's own namespace: it has no tables, "
+                                              "only the SQL view " RESERVED_NAMESPACE ".freshness");
+    }
     Error *error = find_exact(arena, client, key, kinds, out);
     if (is_unseen(error)) {
         return find_by_listing(arena, client, key, kinds, error, out);

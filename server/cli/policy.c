@@ -44,7 +44,9 @@ static const Setting settings[] = {
      .choices = "stale-after warn-after deadline deadline-window time-zone max-watermark-lag "
                 "event-time-column event-time-unit allowed-lateness watermark-source watermark-key "
                 "idle-is-fresh overwrite-is-data upstreams max-source-age authority owner "
-                "maintenance",
+                "maintenance maintenance.engine maintenance.window maintenance.cooldown "
+                "maintenance.timeout maintenance.quiet-period maintenance.dry-run "
+                "maintenance.remove-orphans maintenance.orphan-age maintenance.orphan-interval",
      .type = SETTING_LIST,
      .is_positional = true,
      .offset = offsetof(PolicyOptions, words)},

@@ -114,9 +114,10 @@ bool terminal_size(TerminalSize *out)
 const char *terminal_tint(Arena *arena, const char *verdict)
 {
     static const char *const colours[][2] = {
-        {"fresh", "32"},      {"healthy", "32"}, {"pass", "32"},
-        {"late", "33"},       {"warning", "33"}, {"stale", "1;31"},
-        {"critical", "1;31"}, {"fail", "1;31"},  {"unknown", "36"},
+        {"fresh", "32"},    {"healthy", "32"},   {"pass", "32"},       {"late", "33"},
+        {"warning", "33"},  {"stale", "1;31"},   {"critical", "1;31"}, {"fail", "1;31"},
+        {"unknown", "36"},  {"succeeded", "32"}, {"due", "33"},        {"held", "33"},
+        {"failed", "1;31"},
     };
     bool has_colour = !environment_get("NO_COLOR") && terminal_size(&(TerminalSize){0});
     for (size_t i = 0; has_colour && i < COUNT_OF(colours); i++) {
@@ -218,6 +219,20 @@ Error *terminal_show(Buffer *page)
                ? NULL
                : error_new(page->arena, ERROR_INTERNAL, "could not write the output: %s",
                            errno_text(page->arena, errno));
+}
+
+Error *terminal_show_exactly(Arena *arena, const TextList *items, const char *ending)
+{
+    Buffer page = {.arena = arena};
+    LIST_EACH (item, items) {
+        if (isatty(STDOUT_FILENO) && !text_equal(*item, terminal_printable(arena, *item))) {
+            return error_new(arena, ERROR_UNPROCESSABLE,
+                             "cannot show this on a terminal: it holds control characters; send "
+                             "it to a file or a program, or add --json");
+        }
+        buffer_printf(&page, "%s%s", *item, ending);
+    }
+    return terminal_show(&page);
 }
 
 Error *terminal_redraw(Buffer *page)

@@ -45,5 +45,8 @@ void terminal_write_fact(Buffer *page, const char *label, const char *verdict, c
 void terminal_note(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 
 FALLIBLE Error *terminal_show(Buffer *page);
+/* For text that a program will read, where a stand-in for a character could name something else.
+ * Each item is followed by `ending`. A terminal gets an error in place of what is not printable. */
+FALLIBLE Error *terminal_show_exactly(Arena *arena, const TextList *items, const char *ending);
 /* On a terminal, as much of the page as fits takes the place of what was there. */
 FALLIBLE Error *terminal_redraw(Buffer *page);
