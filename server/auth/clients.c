@@ -9,7 +9,7 @@ enum {
 };
 
 /* No colon: it ends the name in `id:secret`, and marks the principals of an identity provider. */
-Error *client_name_check(Arena *arena, const char *name)
+static Error *client_name_check(Arena *arena, const char *name)
 {
     bool is_plain = (is_letter(*name) || is_digit(*name)) && strlen(name) <= CLIENT_NAME_MAX_BYTES;
     for (const char *at = name; *at && is_plain; at++) {

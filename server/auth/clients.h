@@ -3,8 +3,6 @@
 
 #include "store/clients.h"
 
-FALLIBLE Error *client_name_check(Arena *arena, const char *name);
-
 FALLIBLE Error *client_create(Arena *arena, Store *store, const char *name, Client *out,
                               const char **out_secret);
 

@@ -161,8 +161,3 @@ CacheStatistics cache_statistics(Cache *cache)
     return (CacheStatistics){cache->size_bytes, cache->limit_bytes, cache->hits, cache->fills,
                              cache->evictions};
 }
-
-size_t cache_size(Cache *cache)
-{
-    return cache_statistics(cache).size_bytes;
-}

@@ -36,4 +36,3 @@ typedef struct {
 } CacheStatistics;
 
 CacheStatistics cache_statistics(Cache *cache);
-size_t cache_size(Cache *cache);

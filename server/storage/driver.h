@@ -25,8 +25,4 @@ typedef struct {
     Error *(*write)(Arena *arena, void *self, const StorageTarget *target, Bytes content);
     /* An absent file is no error. */
     Error *(*remove)(Arena *arena, void *self, const StorageTarget *target);
-    /* Adds the canonical location of each file under the folder, at any depth, in any order.
-     * ERROR_TOO_LARGE past `limit` files. */
-    Error *(*list)(Arena *arena, void *self, const StorageTarget *target, size_t limit,
-                   TextList *out);
 } StorageDriver;

@@ -1,6 +1,5 @@
 #include "storage/local.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -177,65 +176,6 @@ static Error *remove_file(Arena *arena, void *self, const StorageTarget *target)
     return NULL;
 }
 
-static void close_listing(DIR **listing)
-{
-    if (*listing) {
-        closedir(*listing);
-    }
-}
-
-/* A file that no location can name is not a table's, and no other operation would take it. */
-static bool is_nameable(const char *location)
-{
-    SCRATCH_ARENA(scratch);
-    Location parsed;
-    return !location_parse(scratch, location, &parsed);
-}
-
-/* Takes over `folder`. Returns 0 or the errno; EFBIG past the limit. */
-static int list_folder(Arena *arena, int folder, const char *location, size_t limit, TextList *out)
-{
-    AUTO(close_listing) DIR *listing = folder < 0 ? NULL : fdopendir(folder);
-    if (!listing) {
-        close_at(&folder);
-        return errno == ENOENT ? 0 : errno;
-    }
-    int cause = 0;
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing. */
-    for (struct dirent *entry = readdir(listing); entry && !cause; entry = readdir(listing)) {
-        struct stat status;
-        if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
-            fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
-            continue;
-        }
-        const char *child = arena_printf(arena, "%s/%s", location, entry->d_name);
-        if (!is_nameable(child)) {
-            continue;
-        }
-        if (S_ISDIR(status.st_mode)) {
-            cause = list_folder(arena, open_child(folder, entry->d_name, false), child, limit, out);
-        } else if (S_ISREG(status.st_mode)) {
-            LIST_PUSH(arena, out, child);
-            cause = out->count > limit ? EFBIG : 0;
-        }
-    }
-    return cause;
-}
-
-static Error *list_files(Arena *arena, void *self, const StorageTarget *target, size_t limit,
-                         TextList *out)
-{
-    (void)self;
-    const char *name;
-    int folder = walk_down(arena, target, TO_FOLDER, &name);
-    int cause = list_folder(arena, folder, target->place.canonical, limit, out);
-    if (cause == EFBIG) {
-        return error_new(arena, ERROR_TOO_LARGE, "cannot list \"%s\": it holds over %zu files",
-                         target->place.text, limit);
-    }
-    return cause ? failure_from(arena, cause, "list", target) : NULL;
-}
-
 StorageDriver local_driver(void)
 {
     return (StorageDriver){
@@ -245,6 +185,5 @@ StorageDriver local_driver(void)
         .read = read_file,
         .write = write_file,
         .remove = remove_file,
-        .list = list_files,
     };
 }

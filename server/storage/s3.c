@@ -3,17 +3,11 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "base/url.h"
 #include "storage/s3_profile.h"
 #include "storage/s3_request.h"
 #include "storage/s3_xml.h"
 
 #define PAGE_LIMIT_BYTES (16 * MIB)
-
-enum {
-    /* A store may send pages with no file while it skips deleted ones, but not for ever. */
-    MAX_EMPTY_PAGES = 1000
-};
 
 static Error *send_to_object(Arena *arena, const S3Client *client, const Location *place,
                              S3Request request, Bytes *out)
@@ -56,20 +50,17 @@ static Error *remove_object(Arena *arena, void *self, const StorageTarget *targe
     return NULL;
 }
 
-static Error *fetch_page(Arena *arena, const S3Client *client, const Location *folder,
-                         const char *page_size, const char *token, XmlDocument *out)
+/* A listing, unlike HEAD, fails with a body that says why. */
+static Error *probe_listing(Arena *arena, const S3Client *client, const Location *folder)
 {
     /* The final slash keeps `test2/` out of a listing of `test`. */
     const char *prefix = *folder->path ? arena_printf(arena, "%s/", folder->path) : "";
-    NameValue query[] = {{"list-type", "2"},
-                         {"encoding-type", "url"},
-                         {"prefix", prefix},
-                         {"max-keys", page_size},
-                         {"continuation-token", token}};
+    NameValue query[] = {
+        {"list-type", "2"}, {"encoding-type", "url"}, {"prefix", prefix}, {"max-keys", "1"}};
     S3Request request = {.method = "GET",
                          .bucket = folder->bucket,
                          .key = "",
-                         .query = {.items = query, .count = COUNT_OF(query) - (token ? 0 : 1)},
+                         .query = {.items = query, .count = COUNT_OF(query)},
                          .limit_bytes = PAGE_LIMIT_BYTES};
     Bytes reply;
     Error *error = s3_send(arena, client, &request, &reply);
@@ -81,78 +72,13 @@ static Error *fetch_page(Arena *arena, const S3Client *client, const Location *f
     if (error) {
         return error_new(arena, ERROR_UNAVAILABLE, "%s", error->message);
     }
-    *out = xml_read(arena, reply);
-    if (!text_equal(out->root, "ListBucketResult")) {
+    if (!text_equal(xml_read(arena, reply).root, "ListBucketResult")) {
         return error_new(
             arena, ERROR_UNAVAILABLE,
             "%s did not answer with a listing; check that --s3-endpoint is the address "
             "of an S3 API",
             client->endpoint.authority);
     }
-    return NULL;
-}
-
-/* NULL for a folder marker, and for a key that no location can name. */
-static const char *listed_location(Arena *arena, const Location *folder, const char *key,
-                                   bool is_encoded)
-{
-    Location location;
-    if ((is_encoded && url_decode(arena, key, &key)) || text_ends_with(key, "/") ||
-        location_parse(arena, arena_printf(arena, "s3://%s/%s", folder->bucket, key), &location)) {
-        return NULL;
-    }
-    return location_contains(folder->canonical, location.canonical) ? location.canonical : NULL;
-}
-
-/* Moves `*token` to the next page, or to NULL after the last. */
-static Error *list_page(Arena *arena, const S3Client *client, const Location *folder,
-                        const char **token, TextList *out)
-{
-    SCRATCH_ARENA(scratch);
-    XmlDocument page;
-    TRY(error_copy(arena, fetch_page(scratch, client, folder, "1000", *token, &page)));
-    bool is_encoded = text_equal(xml_find(&page, "EncodingType"), "url");
-    LIST_EACH (leaf, &page.leaves) {
-        const char *location = text_equal(leaf->name, "Key")
-                                   ? listed_location(scratch, folder, leaf->text, is_encoded)
-                                   : NULL;
-        if (location) {
-            LIST_PUSH(arena, out, arena_strdup(arena, location));
-        }
-    }
-    const char *next = xml_find(&page, "NextContinuationToken");
-    bool has_more = text_equal(xml_find(&page, "IsTruncated"), "true");
-    if (has_more && (!next || !*next || text_equal(next, *token))) {
-        return error_new(arena, ERROR_UNAVAILABLE,
-                         "the store did not say where the listing goes on");
-    }
-    *token = has_more ? arena_strdup(arena, next) : NULL;
-    return NULL;
-}
-
-static Error *list_pages(Arena *arena, const S3Client *client, const Location *folder, size_t limit,
-                         TextList *out)
-{
-    const char *token = NULL;
-    for (int empty_pages = 0; empty_pages < MAX_EMPTY_PAGES;) {
-        size_t count_before = out->count;
-        TRY(list_page(arena, client, folder, &token, out));
-        if (out->count > limit) {
-            return error_new(arena, ERROR_TOO_LARGE, "it holds more than %zu files", limit);
-        }
-        if (!token) {
-            return NULL;
-        }
-        empty_pages = out->count == count_before ? empty_pages + 1 : 0;
-    }
-    return error_new(arena, ERROR_UNAVAILABLE, "the store keeps sending pages with no file");
-}
-
-static Error *list_objects(Arena *arena, void *self, const StorageTarget *target, size_t limit,
-                           TextList *out)
-{
-    TRY_IN(arena, list_pages(arena, self, &target->place, limit, out), "could not list \"%s\"",
-           target->place.text);
     return NULL;
 }
 
@@ -172,12 +98,9 @@ static Error *probe_writing(Arena *arena, void *self, const Location *root)
     return NULL;
 }
 
-/* A listing, unlike HEAD, fails with a body that says why. */
 static Error *open_root(Arena *arena, void *self, const Location *root, bool is_warehouse)
 {
-    XmlDocument page;
-    TRY_IN(arena, fetch_page(arena, self, root, "1", NULL, &page), "cannot use location \"%s\"",
-           root->text);
+    TRY_IN(arena, probe_listing(arena, self, root), "cannot use location \"%s\"", root->text);
     return is_warehouse ? probe_writing(arena, self, root) : NULL;
 }
 
@@ -232,8 +155,7 @@ Error *s3_driver_new(Arena *arena, const S3Options *options, StorageDriver *out)
                            .open_root = open_root,
                            .read = read_object,
                            .write = write_object,
-                           .remove = remove_object,
-                           .list = list_objects};
+                           .remove = remove_object};
     return NULL;
 }
 

@@ -105,12 +105,3 @@ Error *storage_remove(Arena *arena, const Storage *storage, const char *location
     TRY(find_route(arena, storage, location, &route));
     return route.driver->remove(arena, route.driver->self, &route.target);
 }
-
-Error *storage_list(Arena *arena, const Storage *storage, const char *location, size_t limit,
-                    TextList *out)
-{
-    Route route;
-    TRY(find_route(arena, storage, location, &route));
-    *out = (TextList){0};
-    return route.driver->list(arena, route.driver->self, &route.target, limit, out);
-}

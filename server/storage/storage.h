@@ -23,5 +23,3 @@ FALLIBLE Error *storage_read(Arena *arena, const Storage *storage, const char *l
 FALLIBLE Error *storage_write(Arena *arena, const Storage *storage, const char *location,
                               Bytes content);
 FALLIBLE Error *storage_remove(Arena *arena, const Storage *storage, const char *location);
-FALLIBLE Error *storage_list(Arena *arena, const Storage *storage, const char *location,
-                             size_t limit, TextList *out);

@@ -30,7 +30,7 @@ START_TEST(value_is_found_only_under_its_stamp_and_a_hit_outlasts_it)
     ck_assert(!get(cache, "t", "v1") && get(cache, "t", "v2"));
     cache_remove(cache, "t");
     cache_remove(cache, "t");
-    ck_assert_uint_eq(cache_size(cache), 0);
+    ck_assert_uint_eq(cache_statistics(cache).size_bytes, 0);
     ck_assert_str_eq(first, "v1");
 }
 END_TEST
@@ -74,7 +74,7 @@ static void *churn(void *cache)
         const char *key = arena_printf(request, "%d", i * i % 11);
         const char *hit = cache_get(request, cache, key, bytes_of(key));
         put(cache, key, key, VALUE_BYTES);
-        if ((hit && strcmp(hit, key) != 0) || cache_size(cache) > LIMIT_BYTES) {
+        if ((hit && strcmp(hit, key) != 0) || cache_statistics(cache).size_bytes > LIMIT_BYTES) {
             return cache;
         }
     }

@@ -52,13 +52,6 @@ static const char *content_of(const char *path)
     return content.data;
 }
 
-static TextList files_under(const char *path)
-{
-    TextList files = {0};
-    assert_ok(storage_list(arena, storage, at(path), 10, &files));
-    return files;
-}
-
 static void check_neighbour_is_untouched(void)
 {
     const char *content = NULL;
@@ -96,10 +89,8 @@ START_TEST(no_operation_leaves_the_root)
     const char *cause = ways_out[_i][1];
     const char *file = arena_printf(arena, "%s/file", way);
     const char *canonical;
-    TextList files;
     assert_error(storage_check_folder(arena, storage, at(way), &canonical), ERROR_BAD_REQUEST,
                  cause);
-    assert_error(storage_list(arena, storage, at(way), 10, &files), ERROR_BAD_REQUEST, cause);
     assert_error(try_read(file, KIB), ERROR_BAD_REQUEST, cause);
     assert_error(try_write(arena_printf(arena, "%s/new", way), "x"), ERROR_BAD_REQUEST, cause);
     assert_error(storage_remove(arena, storage, at(file)), ERROR_BAD_REQUEST, cause);
@@ -113,7 +104,6 @@ START_TEST(link_to_a_file_is_not_followed)
     ck_assert_int_eq(symlink("../lake2/new", at("lake/dangling")), 0);
     assert_error(try_read("lake/file-link", KIB), ERROR_BAD_REQUEST, "symbolic link");
     assert_error(try_write("lake/dangling", "x"), ERROR_UNAVAILABLE, "File exists");
-    ck_assert_uint_eq(files_under("lake").count, 0);
     assert_ok(storage_remove(arena, storage, at("lake/file-link")));
     check_neighbour_is_untouched();
 }
@@ -136,7 +126,6 @@ START_TEST(folders_are_made_by_a_write_and_not_by_a_check)
     assert_ok(storage_add_root(arena, storage, at("other/root"), false));
     assert_ok(storage_check_folder(arena, storage, at("other/root//t/"), &canonical));
     ck_assert_str_eq(canonical, arena_printf(arena, "file://%s", at("other/root/t")));
-    ck_assert_uint_eq(files_under("other/root/t").count, 0);
     ck_assert_int_ne(access(at("other"), F_OK), 0);
     assert_ok(try_write("other/root/t/f", ""));
     ck_assert_str_eq(content_of("other/root/t/f"), "");
@@ -154,31 +143,6 @@ START_TEST(only_a_plain_file_within_the_limit_is_read)
     assert_error(try_read("lake/t", KIB), ERROR_BAD_REQUEST, "not a file");
     assert_error(try_read("lake", KIB), ERROR_BAD_REQUEST, "Is a directory");
     assert_error(try_write("lake/t/f/g", "x"), ERROR_BAD_REQUEST, "Not a directory");
-}
-END_TEST
-
-START_TEST(listing_goes_deep_and_stays_in_its_folder)
-{
-    start();
-    assert_ok(try_write("lake/test/a", "x"));
-    assert_ok(try_write("lake/test/b/c/d", "x"));
-    assert_ok(try_write("lake/test2/e", "x"));
-    TextList files = files_under("lake/test");
-    ck_assert_uint_eq(files.count, 2);
-    ck_assert(text_list_contains(&files, arena_printf(arena, "file://%s", at("lake/test/b/c/d"))));
-    assert_ok(storage_list(arena, storage, at("lake"), 3, &files));
-    assert_error(storage_list(arena, storage, at("lake"), 2, &files), ERROR_TOO_LARGE,
-                 "over 2 files");
-}
-END_TEST
-
-START_TEST(listing_skips_files_that_no_location_can_name)
-{
-    start();
-    make_file("lake/latin-\xe9");
-    make_file("lake/two\nlines");
-    make_file("lake/plain");
-    ck_assert_uint_eq(files_under("lake").count, 1);
 }
 END_TEST
 
@@ -201,7 +165,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, linked_folder_is_usable_once_it_is_allowed_by_name);
     tcase_add_test(tests, folders_are_made_by_a_write_and_not_by_a_check);
     tcase_add_test(tests, only_a_plain_file_within_the_limit_is_read);
-    tcase_add_test(tests, listing_goes_deep_and_stays_in_its_folder);
-    tcase_add_test(tests, listing_skips_files_that_no_location_can_name);
     tcase_add_test(tests, unusable_root_is_refused_at_the_start);
 }

@@ -26,9 +26,9 @@ static void set_up_environment(void)
     }
 }
 
-static const char *page(const char *content)
+static const char *empty_listing(void)
 {
-    return reply_with(200, arena_printf(arena, "<ListBucketResult>%s</ListBucketResult>", content));
+    return reply_with(200, "<ListBucketResult></ListBucketResult>");
 }
 
 static const char *refusal(int status, const char *code)
@@ -96,7 +96,7 @@ END_TEST
 
 START_TEST(virtual_host_style_puts_the_bucket_in_the_host)
 {
-    ScriptedServer *server = SCRIPTED_SERVER(page(""), reply_with(200, ""));
+    ScriptedServer *server = SCRIPTED_SERVER(empty_listing(), reply_with(200, ""));
     const char *port = strrchr(scripted_url(server), ':');
     S3Options options = {.endpoint = arena_printf(arena, "http://localhost%s", port),
                          .addressing = S3_ADDRESSING_VIRTUAL_HOST};
@@ -108,39 +108,18 @@ START_TEST(virtual_host_style_puts_the_bucket_in_the_host)
 }
 END_TEST
 
-START_TEST(listings_follow_pages_and_stay_in_their_folder)
+START_TEST(a_root_is_probed_by_listing_its_own_folder)
 {
-    ScriptedServer *server = SCRIPTED_SERVER(
-        page(""),
-        page("<Contents><Key>t/a+b%2B</Key></Contents><Contents><Key>t/d/</Key></Contents>"
-             "<IsTruncated>true</IsTruncated><NextContinuationToken>n+/</NextContinuationToken>"
-             "<EncodingType>url</EncodingType>"),
-        page("<Contents><Key>t/c+&amp;</Key></Contents><Contents><Key>t2/e</Key></Contents>"));
-    TextList files;
-    assert_ok(storage_list(arena, bucket_on(server), "s3://b/t", 2, &files));
-    ck_assert_str_eq(text_join(arena, &files, ","), "s3://b/t/a b+,s3://b/t/c+&");
-    assert_contains(scripted_request(server, 1), "prefix=t%2F ");
-    assert_contains(scripted_request(server, 2), "continuation-token=n%2B%2F&");
-}
-END_TEST
-
-START_TEST(listings_end_at_their_limit_or_at_a_loop)
-{
-    const char *again = page("<Contents><Key>t/a</Key></Contents><IsTruncated>true</IsTruncated>"
-                             "<NextContinuationToken>n</NextContinuationToken>");
-    Storage *storage = bucket_on(SCRIPTED_SERVER(page(""), again, again, again));
-    TextList files;
-    assert_error(storage_list(arena, storage, "s3://b/t", 0, &files), ERROR_TOO_LARGE,
-                 "more than 0 files");
-    assert_error(storage_list(arena, storage, "s3://b/t", 9, &files), ERROR_UNAVAILABLE,
-                 "where the listing goes on");
+    ScriptedServer *server = SCRIPTED_SERVER(empty_listing(), empty_listing());
+    assert_ok(storage_add_root(arena, bucket_on(server), "s3://b/t", false));
+    assert_contains(scripted_request(server, 1), "max-keys=1&prefix=t%2F ");
 }
 END_TEST
 
 START_TEST(only_no_such_key_means_a_missing_file)
 {
     Storage *storage = bucket_on(
-        SCRIPTED_SERVER(page(""), refusal(404, "NoSuchKey"), refusal(404, "NoSuchBucket"),
+        SCRIPTED_SERVER(empty_listing(), refusal(404, "NoSuchKey"), refusal(404, "NoSuchBucket"),
                         reply_with(404, "?"), refusal(404, "NoSuchKey"), reply_with(200, "big")));
     Bytes file;
     assert_error(storage_read(arena, storage, "s3://b/a", 1, &file), ERROR_NO_SUCH_OBJECT,
@@ -184,8 +163,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, signature_equals_that_of_the_aws_sdk);
     tcase_add_test(tests, settings_come_from_options_then_variables);
     tcase_add_test(tests, virtual_host_style_puts_the_bucket_in_the_host);
-    tcase_add_test(tests, listings_follow_pages_and_stay_in_their_folder);
-    tcase_add_test(tests, listings_end_at_their_limit_or_at_a_loop);
+    tcase_add_test(tests, a_root_is_probed_by_listing_its_own_folder);
     tcase_add_test(tests, only_no_such_key_means_a_missing_file);
     tcase_add_test(tests, a_wrong_region_is_named);
     ADD_ROWS(tests, unsound_xml_is_empty, bad_xml);
