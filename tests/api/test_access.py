@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import CatalogClock, RawTable, Receiver, Server, namespace_path, wait_until
+from harness import CatalogClock, RawTable, Receiver, namespace_path, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.tables import SCHEMA
 from harness.webhooks import Hook, read_pages
@@ -12,10 +12,8 @@ AUDIT = "/v1/access/audit"
 
 
 @pytest.fixture(scope="module")
-def shared_server(tmp_path_factory, postgres):
-    folder = tmp_path_factory.mktemp("guarded")
-    with Server(folder, "--admin-secret", ADMIN_SECRET, database=postgres.new_database()) as server:
-        yield server
+def shared_server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture

@@ -9,14 +9,13 @@ import pytest
 from harness import (
     CatalogClock,
     RawTable,
-    Server,
     namespace_path,
     rfc3339,
     table_path,
     unique_name,
     wait_until,
 )
-from harness.access import ADMIN_SECRET, SignedIn
+from harness.access import SignedIn
 from harness.tables import DATA, SCHEMA
 from harness.views import RawView
 from harness.webhooks import read_pages
@@ -26,10 +25,8 @@ EVENTS = "/v1/freshness/events"
 
 
 @pytest.fixture(scope="module")
-def shared_server(tmp_path_factory, postgres):
-    folder = tmp_path_factory.mktemp("leaks")
-    with Server(folder, "--admin-secret", ADMIN_SECRET, database=postgres.new_database()) as server:
-        yield server
+def shared_server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from harness import RawTable, Server, namespace_path, table_path, unique_name, wait_until
+from harness import RawTable, namespace_path, table_path, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
-from harness.tables import DATA, SCHEMA
+from harness.tables import DATA, SCHEMA, creation
 from harness.views import RawView, view_request
 
 ROWS = pa.table({"id": [1, 2, 3]})
@@ -23,10 +23,8 @@ PATH_PROPERTIES = [
 
 
 @pytest.fixture(scope="module")
-def shared_server(tmp_path_factory, postgres):
-    folder = tmp_path_factory.mktemp("locations")
-    with Server(folder, "--admin-secret", ADMIN_SECRET, database=postgres.new_database()) as server:
-        yield server
+def shared_server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture
@@ -70,22 +68,6 @@ def register(client, namespace, file, name=None, **fields):
 
 def assert_refused(response, cause=""):
     assert response.status_code == 403 and cause in response.text, response.text
-
-
-def creation(namespace, *updates):
-    return {
-        "identifier": {"namespace": [namespace], "name": unique_name("t")},
-        "requirements": [{"type": "assert-create"}],
-        "updates": [
-            {"action": "add-schema", "schema": SCHEMA},
-            {"action": "set-current-schema", "schema-id": -1},
-            {"action": "add-spec", "spec": {"fields": []}},
-            {"action": "set-default-spec", "spec-id": -1},
-            {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
-            {"action": "set-default-sort-order", "sort-order-id": -1},
-            *updates,
-        ],
-    }
 
 
 def transact(client, *changes):

@@ -11,7 +11,7 @@ from pyiceberg.exceptions import CommitFailedException
 
 from harness import RawTable, Server, namespace_path, table_path, unique_name, wait_until
 from harness.files import files_under, local_path
-from harness.tables import SCHEMA
+from harness.tables import SCHEMA, creation
 from harness.views import RawView, replace_view
 
 WRITERS = 16
@@ -171,21 +171,6 @@ def test_transactions_that_name_tables_in_any_order_all_finish(race, rest, names
         assert list(table.load()["metadata"]["properties"].values()).count("set") == WRITERS
 
 
-def creation(namespace, name):
-    return {
-        "identifier": {"namespace": [namespace], "name": name},
-        "requirements": [{"type": "assert-create"}],
-        "updates": [
-            {"action": "add-schema", "schema": SCHEMA},
-            {"action": "set-current-schema", "schema-id": -1},
-            {"action": "add-spec", "spec": {"fields": []}},
-            {"action": "set-default-spec", "spec-id": -1},
-            {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
-            {"action": "set-default-sort-order", "sort-order-id": -1},
-        ],
-    }
-
-
 def wait_for_blocked_sessions(server, count):
     blocked = (
         "SELECT count(*) FROM pg_stat_activity"
@@ -208,7 +193,7 @@ def test_transactions_that_create_tables_in_opposite_orders_do_not_deadlock(
     server, race, namespace
 ):
     def transact(number, client):
-        changes = [creation(namespace, name) for name in ["ab", "ba"][number]]
+        changes = [creation(namespace, name=name) for name in ["ab", "ba"][number]]
         body = {"table-changes": changes}
         return client.send("POST", "/v1/transactions/commit", json=body).status_code
 

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from harness import RawTable, instant, namespace_path, rfc3339
-from harness.tables import COMPACTION, DATA, DELETE, SCHEMA, set_ref
+from harness.tables import COMPACTION, DATA, DELETE, set_ref
+from harness.views import view_request
 
 
 @pytest.fixture
@@ -39,16 +40,7 @@ def make_view(rest, namespace):
     """Of what it returns, only the name, `load` and `contract` apply to a view."""
 
     def make_named_view(*upstreams, name="view", **settings):
-        version = {
-            "version-id": 1,
-            "schema-id": 0,
-            "timestamp-ms": 1,
-            "summary": {},
-            "default-namespace": [namespace],
-            "representations": [{"type": "sql", "sql": "SELECT 1", "dialect": "spark"}],
-        }
-        properties = properties_of(upstreams, settings)
-        body = {"name": name, "schema": SCHEMA, "view-version": version, "properties": properties}
+        body = view_request(name, properties=properties_of(upstreams, settings))
         rest.post(f"{namespace_path(namespace)}/views", body)
         view = RawTable(rest, namespace, name)
         view.path = f"{namespace_path(namespace)}/views/{name}"

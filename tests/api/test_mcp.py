@@ -11,7 +11,7 @@ from mcp import Client, MCPError
 from mcp.client.oauth import ClientCredentialsAuth
 from mcp.client.streamable_http import streamable_http_client
 
-from harness import RawTable, Server, instant, unique_name, wait_until
+from harness import RawTable, instant, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.openapi import PROJECT
 from harness.tables import set_ref
@@ -51,10 +51,8 @@ class Agent:
 
 
 @pytest.fixture(scope="module")
-def shared_server(tmp_path_factory, postgres):
-    folder, database = tmp_path_factory.mktemp("mcp"), postgres.new_database()
-    with Server(folder, "--admin-secret", ADMIN_SECRET, database=database) as server:
-        yield server
+def shared_server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from referencing.jsonschema import DRAFT202012
 from harness import RawTable, namespace_path
 from harness.openapi import PROJECT, SPECIFICATION, check_schema, component, document
 from harness.routes import routes_in_source
-from harness.tables import SCHEMA
+from harness.views import view_request
 
 OPERATIONS = {
     (method.upper(), path): operation
@@ -64,15 +64,7 @@ def test_answers_fit_the_iceberg_specification(rest, namespace):
     table = RawTable.create(rest, namespace)
     table.add_snapshot()
     home = namespace_path(namespace)
-    version = {
-        "version-id": 1,
-        "timestamp-ms": 1,
-        "schema-id": 0,
-        "summary": {},
-        "default-namespace": [],
-        "representations": [{"type": "sql", "sql": "SELECT 1", "dialect": "spark"}],
-    }
-    view = {"name": "v", "schema": SCHEMA, "view-version": version, "properties": {}}
+    view = view_request("v")
     answers = {
         "CatalogConfig": rest.get("/v1/config"),
         "ListNamespacesResponse": rest.get("/v1/namespaces?pageToken=&pageSize=1"),

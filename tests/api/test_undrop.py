@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from harness import RawTable, instant, namespace_path, table_path, unique_name
-from harness.storage import SCHEMA
+from harness.views import view_request
 from harness.warehouse import Warehouse
 from harness.webhooks import read_pages
 
@@ -95,16 +95,8 @@ def test_the_uuid_serves_as_the_id(rest, table):
 
 
 def test_a_view_comes_back(rest, namespace):
-    version = {
-        "version-id": 1,
-        "timestamp-ms": 1700000000000,
-        "schema-id": 0,
-        "summary": {},
-        "default-namespace": [],
-        "representations": [{"type": "sql", "sql": "select 1", "dialect": "spark"}],
-    }
     views = f"{namespace_path(namespace)}/views"
-    created = rest.post(views, {"name": "v", "schema": SCHEMA, "view-version": version})
+    created = rest.post(views, view_request("v"))
     rest.delete(f"{views}/v")
     [entry] = dropped_from(rest, namespace)
     assert entry["type"] == "view"

@@ -10,6 +10,7 @@ from harness import RawTable, Server, namespace_path, open_catalog, table_path, 
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.tables import SCHEMA
 from harness.vending import ASK, EVERYTHING, READS, abilities, reach_beyond, s3_client
+from harness.views import view_request
 
 ROWS = pa.table({"id": [1, 2]})
 
@@ -176,15 +177,7 @@ def test_commits_views_and_local_tables_come_with_no_keys(rest, namespace, tmp_p
     assert "storage-credentials" not in rest.post(f"{table.path}/unregister", headers=ASK)
     assert create(rest, namespace, "local", location=str(tmp_path))["config"] == {}
     assert rest.get(f"{table_path(namespace, 'local')}/credentials") == {"storage-credentials": []}
-    version = {
-        "version-id": 1,
-        "timestamp-ms": 1,
-        "schema-id": 0,
-        "summary": {},
-        "default-namespace": [],
-        "representations": [{"type": "sql", "sql": "SELECT 1", "dialect": "spark"}],
-    }
-    body = {"name": "v", "schema": SCHEMA, "view-version": version, "properties": {}}
+    body = view_request("v")
     assert rest.post(f"{namespace_path(namespace)}/views", body, headers=ASK)["config"] == {}
 
 

@@ -36,6 +36,23 @@ def set_ref(snapshot_id: int, name: str = "main", kind: str = "branch") -> dict[
     }
 
 
+def creation(namespace: str, *updates: Any, name: str | None = None) -> dict[str, Any]:
+    """The part of a transaction that creates a table."""
+    return {
+        "identifier": {"namespace": [namespace], "name": name or unique_name("t")},
+        "requirements": [{"type": "assert-create"}],
+        "updates": [
+            {"action": "add-schema", "schema": SCHEMA},
+            {"action": "set-current-schema", "schema-id": -1},
+            {"action": "add-spec", "spec": {"fields": []}},
+            {"action": "set-default-spec", "spec-id": -1},
+            {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
+            {"action": "set-default-sort-order", "sort-order-id": -1},
+            *updates,
+        ],
+    }
+
+
 class RawTable:
     """Its snapshots name manifest lists that do not exist, so its health turns critical."""
 
