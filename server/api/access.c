@@ -43,16 +43,11 @@ Error *list_clients(Arena *arena, Call *call)
     Clients clients;
     TRY(store_list_clients(arena, call->catalog->store, &page, &clients));
     size_t count = page_count(&page, clients.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "clients");
+    JsonWriter writer = page_writer(arena, "clients");
     for (size_t i = 0; i < count; i++) {
         write_client(&writer, &clients.items[i], NULL);
     }
-    write_array_end(&writer);
-    write_page_token(&writer, count < clients.count ? clients.items[count - 1].name : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer, count < clients.count ? clients.items[count - 1].name : NULL);
     return NULL;
 }
 
@@ -102,11 +97,7 @@ static void write_grant(JsonWriter *writer, const Grant *grant, bool is_dormant)
     write_id(writer, "id", grant->id);
     write_string(writer, "principal", grant->principal);
     write_string(writer, "privilege", privilege_name(grant->privilege));
-    if (identifier.namespace_name) {
-        write_namespace(writer, "namespace", identifier.namespace_name);
-    } else {
-        write_null(writer, "namespace");
-    }
+    write_namespace(writer, "namespace", identifier.namespace_name);
     write_string(writer, "table", identifier.name);
     write_bool(writer, "dropped", is_dormant);
     write_object_end(writer);
@@ -137,9 +128,7 @@ Error *list_grants(Arena *arena, Call *call)
     ListedGrants grants;
     TRY(grant_list(arena, call->catalog->store, call->catalog->access,
                    query_text(call, "principal"), &grants));
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "grants");
+    JsonWriter writer = page_writer(arena, "grants");
     size_t index = 0;
     for (int64_t written = 0; index < grants.count && written < page.size; index++) {
         const ListedGrant *listed = &grants.items[index];
@@ -149,11 +138,8 @@ Error *list_grants(Arena *arena, Call *call)
             written++;
         }
     }
-    write_array_end(&writer);
-    write_page_token(&writer,
-                     index < grants.count ? arena_printf(arena, "%" PRId64, after_id) : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer,
+               index < grants.count ? arena_printf(arena, "%" PRId64, after_id) : NULL);
     return NULL;
 }
 
@@ -228,17 +214,12 @@ Error *list_audit(Arena *arena, Call *call)
     TRY(store_read_audit(arena, call->catalog->store, query_text(call, "principal"), before_id,
                          page.size + 1, &entries));
     size_t count = page_count(&page, entries.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "entries");
+    JsonWriter writer = page_writer(arena, "entries");
     for (size_t i = 0; i < count; i++) {
         write_audit_entry(&writer, &entries.items[i]);
     }
-    write_array_end(&writer);
-    write_page_token(&writer, count < entries.count
-                                  ? arena_printf(arena, "%" PRId64, entries.items[count - 1].id)
-                                  : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer,
+               count < entries.count ? arena_printf(arena, "%" PRId64, entries.items[count - 1].id)
+                                     : NULL);
     return NULL;
 }

@@ -32,19 +32,14 @@ Error *list_dropped(Arena *arena, Call *call)
     TRY(store_list_tombstones(arena, call->catalog->store, sight, before[0], before[1],
                               page.size + 1, &found));
     size_t count = page_count(&page, found.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "dropped");
+    JsonWriter writer = page_writer(arena, "dropped");
     for (size_t i = 0; i < count; i++) {
         write_tombstone(&writer, &found.items[i], call->catalog->purge_after_ms);
     }
-    write_array_end(&writer);
     const Tombstone *last = count < found.count ? &found.items[count - 1] : NULL;
-    write_page_token(
-        &writer,
-        last ? arena_printf(arena, "%" PRId64 ".%" PRId64, last->dropped_at_ms, last->id) : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer,
+               last ? arena_printf(arena, "%" PRId64 ".%" PRId64, last->dropped_at_ms, last->id)
+                    : NULL);
     return NULL;
 }
 

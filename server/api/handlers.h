@@ -49,7 +49,10 @@ Handler get_plan, list_plans, request_runs, list_runs, get_run, lease_run, renew
 Handler get_metrics;
 
 /* history.c */
-Handler list_history, list_events;
+Handler list_history;
+
+/* events.c */
+Handler list_events;
 
 /* report.c */
 Handler get_report, get_series;

@@ -41,16 +41,11 @@ Error *list_namespaces(Arena *arena, Call *call)
     TextList names = {0};
     TRY(list_children(arena, call, &page, &names));
     size_t count = page_count(&page, names.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "namespaces");
+    JsonWriter writer = page_writer(arena, "namespaces");
     for (size_t i = 0; i < count; i++) {
         write_namespace(&writer, NULL, names.items[i]);
     }
-    write_array_end(&writer);
-    write_page_token(&writer, count < names.count ? names.items[count - 1] : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer, count < names.count ? names.items[count - 1] : NULL);
     return NULL;
 }
 

@@ -40,9 +40,7 @@ Error *list_named_policies(Arena *arena, Call *call)
     TRY(query_page(arena, call, &page));
     json_t *all;
     TRY(store_read_named_policies(arena, call->catalog->store, &all));
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "policies");
+    JsonWriter writer = page_writer(arena, "policies");
     const char *last = page.after ? page.after : "";
     size_t index = 0;
     for (int64_t written = 0; index < json_array_size(all) && written < page.size; index++) {
@@ -54,10 +52,7 @@ Error *list_named_policies(Arena *arena, Call *call)
             written++;
         }
     }
-    write_array_end(&writer);
-    write_page_token(&writer, index < json_array_size(all) ? last : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer, index < json_array_size(all) ? last : NULL);
     return NULL;
 }
 

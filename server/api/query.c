@@ -206,13 +206,24 @@ Error *page_numbers(Arena *arena, const Page *page, int64_t *out, size_t count)
     return NULL;
 }
 
-size_t page_count(const Page *page, size_t found)
-{
-    return page->size > 0 ? MIN(found, (size_t)page->size) : found;
-}
-
 void write_page_token(JsonWriter *writer, const char *last_key)
 {
     write_string(writer, "next-page-token",
                  last_key ? text_hex(writer->buffer.arena, bytes_of(last_key)) : NULL);
+}
+
+JsonWriter page_writer(Arena *arena, const char *key)
+{
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_array_start(&writer, key);
+    return writer;
+}
+
+void reply_page(Arena *arena, Call *call, JsonWriter *writer, const char *last_key)
+{
+    write_array_end(writer);
+    write_page_token(writer, last_key);
+    write_object_end(writer);
+    reply_written(arena, call, writer);
 }

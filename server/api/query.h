@@ -35,7 +35,14 @@ FALLIBLE Error *page_token_decode(Arena *arena, const char *token, const char **
 FALLIBLE Error *page_numbers(Arena *arena, const Page *page, int64_t *out, size_t count);
 
 /* How many of the items that were found belong on the page. */
-size_t page_count(const Page *page, size_t found);
+static inline size_t page_count(const Page *page, size_t found)
+{
+    return page->size > 0 ? MIN(found, (size_t)page->size) : found;
+}
 
 /* `last_key` is that of the page's last item, or NULL if no page follows. */
 void write_page_token(JsonWriter *writer, const char *last_key);
+
+/* Opens an answer whose items go in the array `key`. `reply_page` closes it, with the token. */
+JsonWriter page_writer(Arena *arena, const char *key);
+void reply_page(Arena *arena, Call *call, JsonWriter *writer, const char *last_key);

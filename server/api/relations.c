@@ -17,16 +17,11 @@ Error *list_relations(Arena *arena, Call *call)
     TRY(store_list_relations(arena, call->catalog->store, sight, namespace_name,
                              call_is_for_view(call), &page, &names));
     size_t count = page_count(&page, names.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "identifiers");
+    JsonWriter writer = page_writer(arena, "identifiers");
     for (size_t i = 0; i < count; i++) {
         write_identifier(&writer, NULL, (Identifier){namespace_name, names.items[i]});
     }
-    write_array_end(&writer);
-    write_page_token(&writer, count < names.count ? names.items[count - 1] : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer, count < names.count ? names.items[count - 1] : NULL);
     return NULL;
 }
 

@@ -237,11 +237,7 @@ static void write_series(JsonWriter *writer, const Series *series, const Times *
     LIST_EACH (point, series) {
         write_object_start(writer, NULL);
         write_time(writer, "time", point->at_ms);
-        if (point->has_head) {
-            write_id(writer, "snapshot-id", point->head_id);
-        } else {
-            write_null(writer, "snapshot-id");
-        }
+        write_optional_id(writer, "snapshot-id", point->has_head, point->head_id);
         write_ms(writer, "age-ms", point->age_ms);
         write_ms(writer, "lag-ms", point->lag_ms);
         write_object_end(writer);

@@ -52,16 +52,11 @@ static Error *describe_namespace(Arena *arena, Call *call)
 
 static Error *list_contents(Arena *arena, Call *call)
 {
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "identifiers");
+    JsonWriter writer = page_writer(arena, "identifiers");
     if (call_is_for_view(call)) {
         write_identifier(&writer, NULL, freshness_view);
     }
-    write_array_end(&writer);
-    write_page_token(&writer, NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer, NULL);
     return NULL;
 }
 

@@ -23,11 +23,7 @@ static void write_webhook(JsonWriter *writer, const Webhook *webhook, const char
         write_string(writer, "secret", secret);
     }
     write_strings(writer, "types", &webhook->types);
-    if (webhook->namespace_name) {
-        write_namespace(writer, "namespace", webhook->namespace_name);
-    } else {
-        write_null(writer, "namespace");
-    }
+    write_namespace(writer, "namespace", webhook->namespace_name);
     write_int(writer, "burst", webhook->burst);
     write_string(writer, "burst-window",
                  duration_format(writer->buffer.arena, webhook->burst_window_ms));
@@ -51,16 +47,11 @@ Error *list_webhooks(Arena *arena, Call *call)
     Webhooks found;
     TRY(store_list_webhooks(arena, call->catalog->store, &page, &found));
     size_t count = page_count(&page, found.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "webhooks");
+    JsonWriter writer = page_writer(arena, "webhooks");
     for (size_t i = 0; i < count; i++) {
         write_webhook(&writer, &found.items[i], NULL);
     }
-    write_array_end(&writer);
-    write_page_token(&writer, count < found.count ? found.items[count - 1].name : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer, count < found.count ? found.items[count - 1].name : NULL);
     return NULL;
 }
 
@@ -149,17 +140,12 @@ Error *list_deliveries(Arena *arena, Call *call)
     Deliveries found;
     TRY(store_list_deliveries(arena, store, webhook.id, before_id, page.size + 1, &found));
     size_t count = page_count(&page, found.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "deliveries");
+    JsonWriter writer = page_writer(arena, "deliveries");
     for (size_t i = 0; i < count; i++) {
         write_delivery(&writer, &found.items[i]);
     }
-    write_array_end(&writer);
-    write_page_token(&writer, count < found.count
-                                  ? arena_printf(arena, "%" PRId64, found.items[count - 1].id)
-                                  : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer,
+               count < found.count ? arena_printf(arena, "%" PRId64, found.items[count - 1].id)
+                                   : NULL);
     return NULL;
 }

@@ -158,6 +158,15 @@ void write_id(JsonWriter *writer, const char *key, int64_t id)
     buffer_add_char(buffer, '"');
 }
 
+void write_optional_id(JsonWriter *writer, const char *key, bool is_known, int64_t id)
+{
+    if (is_known) {
+        write_id(writer, key, id);
+    } else {
+        write_null(writer, key);
+    }
+}
+
 void write_time(JsonWriter *writer, const char *key, int64_t time_ms)
 {
     write_string(writer, key, timestamp_format(writer->buffer.arena, time_ms));

@@ -33,6 +33,7 @@ void write_string(JsonWriter *writer, const char *key, const char *text);
 void write_strings(JsonWriter *writer, const char *key, const TextList *texts);
 /* A 64-bit id as a string, because jq and browsers round such numbers. */
 void write_id(JsonWriter *writer, const char *key, int64_t id);
+void write_optional_id(JsonWriter *writer, const char *key, bool is_known, int64_t id);
 /* RFC 3339 in UTC, with milliseconds. NO_TIME is null. */
 void write_time(JsonWriter *writer, const char *key, int64_t time_ms);
 /* Milliseconds, as a time or a duration. NO_TIME is null. */

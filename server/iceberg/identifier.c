@@ -154,6 +154,10 @@ Error *field_identifier(Arena *arena, const json_t *object, const char *key, Ide
 
 void write_namespace(JsonWriter *writer, const char *key, const char *namespace_name)
 {
+    if (!namespace_name) {
+        write_null(writer, key);
+        return;
+    }
     TextList levels = namespace_levels(writer->buffer.arena, namespace_name);
     write_strings(writer, key, &levels);
 }

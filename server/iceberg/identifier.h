@@ -40,6 +40,7 @@ FALLIBLE Error *field_namespace(Arena *arena, const json_t *object, const char *
                                 const char **out);
 FALLIBLE Error *field_identifier(Arena *arena, const json_t *object, const char *key,
                                  Identifier *out);
+/* NULL is null. */
 void write_namespace(JsonWriter *writer, const char *key, const char *namespace_name);
 void write_identifier(JsonWriter *writer, const char *key, Identifier identifier);
 
