@@ -31,6 +31,8 @@ CREATE TABLE maintenance_runs (
     -- The principal of the worker that leased it.
     holder text,
     statements json,
+    -- The name by which they know the table.
+    table_key text,
     -- The engine's name for the statement under way, by which an heir can cancel it.
     query_id text,
     created_at_ms bigint NOT NULL DEFAULT now_ms(),
@@ -48,7 +50,7 @@ CREATE UNIQUE INDEX maintenance_runs_running ON maintenance_runs (table_id) WHER
 CREATE UNIQUE INDEX maintenance_runs_queued ON maintenance_runs (table_id, operation)
     WHERE state = 'queued';
 CREATE INDEX maintenance_runs_by_lease ON maintenance_runs (lease_ms) WHERE lease_ms IS NOT NULL;
-CREATE INDEX maintenance_runs_by_table ON maintenance_runs (table_id, operation, id);
+CREATE INDEX maintenance_runs_by_table ON maintenance_runs (table_id, operation, finished_at_ms);
 CREATE INDEX maintenance_runs_by_end ON maintenance_runs (finished_at_ms);
 
 -- `run` did nothing before, so have the evaluator look at each table again.

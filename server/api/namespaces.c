@@ -8,8 +8,8 @@
 static Error *list_visible(Arena *arena, const Catalog *catalog, const char *parent,
                            const Page *page, TextList *out)
 {
+    *out = (TextList){0};
     if (text_equal(parent, RESERVED_NAMESPACE)) {
-        *out = (TextList){0};
         return NULL;
     }
     if (parent && !access_leads_through(catalog->access, parent)) {
@@ -38,7 +38,7 @@ Error *list_namespaces(Arena *arena, Call *call)
 {
     Page page;
     TRY(query_page(arena, call, &page));
-    TextList names = {0};
+    TextList names;
     TRY(list_children(arena, call, &page, &names));
     size_t count = page_count(&page, names.count);
     JsonWriter writer = page_writer(arena, "namespaces");

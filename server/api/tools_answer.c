@@ -29,16 +29,17 @@ static Error *read_gate(Arena *arena, const ToolCall *use, Gate *out)
 static Error *judge_all(Arena *arena, const Catalog *catalog, const Relations *tables,
                         Contracts *out)
 {
-    *out = (Contracts){0};
-    LIST_EACH (table, tables) {
+    *out =
+        (Contracts){.items = ARENA_ARRAY(arena, Contract, tables->count), .count = tables->count};
+    for (size_t i = 0; i < tables->count; i++) {
         Judgement judgement;
-        TRY(judge(arena, catalog, table, &judgement));
+        TRY(judge(arena, catalog, &tables->items[i], &judgement));
         if (!judgement_has_contract(&judgement)) {
             return BAD_REQUEST(
                 arena, "view %s does not list its upstreams; check the tables that it reads",
                 judgement.evidence->name);
         }
-        LIST_PUSH(arena, out, judgement.contract);
+        out->items[i] = judgement.contract;
     }
     return NULL;
 }

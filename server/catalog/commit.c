@@ -49,6 +49,19 @@ static bool was_applied_before(Arena *arena, const Parts *parts)
     return was_applied;
 }
 
+static Error *check_unchanged_refs(Arena *arena, json_t *refs, const Metadata *metadata)
+{
+    const char *name;
+    json_t *ref;
+    json_object_foreach (refs, name, ref) {
+        if (!json_equal(ref, field_get(metadata->refs, name))) {
+            return error_new(arena, ERROR_COMMIT_CONFLICT, "ref \"%s\" has changed meanwhile",
+                             name);
+        }
+    }
+    return NULL;
+}
+
 static Error *draft_part(Arena *arena, const Catalog *catalog, const Part *part, Draft *out)
 {
     const TableCommit *commit = part->commit;
@@ -56,6 +69,7 @@ static Error *draft_part(Arena *arena, const Catalog *catalog, const Part *part,
         const Relation *relation = &part->table->relation;
         *out = (Draft){.relation = *relation, .before = &part->table->document};
         TRY(requirements_check(arena, commit->requirements, out->before->table));
+        TRY(check_unchanged_refs(arena, commit->unchanged_refs, out->before->table));
         TRY(updates_apply(arena, commit->updates, out->before->table, relation->metadata_location,
                           relation_now_ms(relation), &out->change));
     } else {

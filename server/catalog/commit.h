@@ -11,6 +11,8 @@ typedef struct {
     Identifier identifier;
     json_t *requirements; /* Both are arrays. */
     json_t *updates;
+    /* Refs that must be just so, retention included, which no requirement can say. May be NULL. */
+    json_t *unchanged_refs;
 } TableCommit;
 
 /* Applies the commits, all or none, and gives each table as it then is. One that changes nothing,

@@ -5,11 +5,12 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "catalog/commit.h"
+#include "freshness/summary.h"
 
 #define LONGEST_RETENTION_MS (366 * DAY_MS)
 
 enum {
-    PIN_ATTEMPTS = 3
+    PIN_ATTEMPTS = 10
 };
 
 static Error *check_pin(Arena *arena, const Pin *pin)
@@ -29,17 +30,21 @@ static Error *commit_tag(Arena *arena, const Catalog *catalog, Caller *caller, c
                          const Pin *pin, int64_t max_age_ms)
 {
     json_int_t id = pin->snapshot_id;
-    bool exists = field_get(table->document.table->refs, pin->tag) != NULL;
+    json_t *ref = field_get(table->document.table->refs, pin->tag);
     TableCommit commit = {
         .identifier = table->relation.identifier,
         .requirements = json_own(
             arena, json_pack("[{s:s, s:s}, {s:s, s:s, s:o}]", "type", "assert-table-uuid", "uuid",
                              table->relation.uuid, "type", "assert-ref-snapshot-id", "ref",
-                             pin->tag, "snapshot-id", exists ? json_integer(id) : json_null())),
+                             pin->tag, "snapshot-id", ref ? json_integer(id) : json_null())),
         .updates =
             json_own(arena, json_pack("[{s:s, s:s, s:s, s:I, s:I}]", "action", "set-snapshot-ref",
                                       "ref-name", pin->tag, "type", "tag", "snapshot-id", id,
                                       "max-ref-age-ms", (json_int_t)max_age_ms))};
+    if (ref) {
+        commit.unchanged_refs = JSON_OBJECT_IN(arena);
+        json_put(commit.unchanged_refs, pin->tag, ref);
+    }
     Loaded committed;
     return catalog_commit(arena, catalog, caller, &commit, 1, &committed);
 }
@@ -67,7 +72,9 @@ static Error *attempt_pin(Arena *arena, const Catalog *catalog, Caller *caller, 
     /* Iceberg counts a ref's age from its snapshot's time, and not from when the ref was made. */
     int64_t born_ms = MIN(MAX(snapshot->timestamp_ms, 0), LATEST_TIME_MS);
     int64_t wanted_ms = MAX(table.relation.now_ms - born_ms, 0) + pin->retention_ms;
-    int64_t held_ms = ref ? field_int64_or(ref, "max-ref-age-ms", INT64_MAX) : 0;
+    int64_t usual_ms =
+        summary_count(table.document.properties, "history.expire.max-ref-age-ms", INT64_MAX);
+    int64_t held_ms = ref ? field_int64_or(ref, "max-ref-age-ms", usual_ms) : 0;
     int64_t max_age_ms = MAX(wanted_ms, held_ms);
     *out_kept_until_ms = max_age_ms > LATEST_TIME_MS ? NO_TIME : born_ms + max_age_ms;
     return held_ms >= wanted_ms ? NULL : commit_tag(arena, catalog, caller, &table, pin, wanted_ms);

@@ -29,7 +29,7 @@ Error *catalog_set_policy(Arena *arena, const Catalog *catalog, Caller *caller, 
     LIST_EACH (key, &removals) {
         json_push_string(keys, *key);
     }
-    TableCommit commit = {table, JSON_ARRAY_IN(arena), JSON_ARRAY_IN(arena)};
+    TableCommit commit = {table, JSON_ARRAY_IN(arena), JSON_ARRAY_IN(arena), NULL};
     add_update(arena, commit.updates, "remove-properties", "removals", keys);
     add_update(arena, commit.updates, "set-properties", "updates", properties);
     Loaded committed;

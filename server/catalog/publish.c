@@ -43,20 +43,28 @@ static Error *write_file(Arena *arena, const Catalog *catalog, Draft *draft)
     return NULL;
 }
 
-/* An expiry is planned to spare each checkpoint, but runs later, and a writer may have stopped
- * since. Not a conflict, which the engine would retry. */
+/* Since an expiry was planned, a writer may have stopped; and since the engine last loaded the
+ * table, a ref may have been put on an old snapshot, which it does not check for. */
 static Error *check_own_expiry(Arena *arena, const Catalog *catalog, const Draft *draft,
                                const char *stranded_writer)
 {
+    const char *lost_ref = draft->change.lost_ref;
     bool is_ours = false;
-    TRY(stranded_writer ? store_is_expiring(arena, catalog->store, draft->relation.id, &is_ours)
-                        : NULL);
-    return is_ours
-               ? BAD_REQUEST(arena,
+    TRY(stranded_writer || lost_ref
+            ? store_is_expiring(arena, catalog->store, draft->relation.id, &is_ours)
+            : NULL);
+    if (!is_ours) {
+        return NULL;
+    }
+    /* After a conflict the engine plans again, which helps only with a ref. */
+    return lost_ref
+               ? error_new(arena, ERROR_COMMIT_CONFLICT,
+                           "cannot expire a snapshot that ref \"%s\" now points at",
+                           text_shorten(arena, lost_ref, 100))
+               : BAD_REQUEST(arena,
                              "cannot expire the last snapshot of writer \"%s\" while the catalog "
                              "maintains the table: the writer needs it to recover",
-                             stranded_writer)
-               : NULL;
+                             stranded_writer);
 }
 
 static Error *plan_swap(Arena *arena, const Catalog *catalog, const Caller *caller, Draft *draft,

@@ -181,16 +181,33 @@ static Error *unless_ended(Error *error)
     return error_is(error, ERROR_COMMIT_CONFLICT) ? NULL : error;
 }
 
-Error *catalog_renew_run(Arena *arena, const Catalog *catalog, const Run *run, const char *query_id)
+/* `*out` is NULL if the run may go on. */
+static Error *reason_to_cancel(Arena *arena, const Catalog *catalog, const Run *run,
+                               const char **out)
 {
     Relation table;
     TRY(store_read_relation_by_id(arena, catalog->store, run->table_id, &table));
-    const Evidence *evidence;
-    TRY(judge_evidence(arena, catalog, &table, &evidence));
-    if (!table.is_dropped && evidence->policy.maintenance == MAINTENANCE_RUN) {
+    /* Its statements go by a name, which another table may take. */
+    if (table.is_dropped || !text_equal(identifier_key(arena, table.identifier), run->table_key)) {
+        *out = table.is_dropped ? "its table was dropped" : "its table was renamed";
+        return NULL;
+    }
+    Planned planned;
+    TRY(catalog_plan(arena, catalog, &table, &planned));
+    const Policy *policy = planned.plan.policy;
+    *out = policy->maintenance != MAINTENANCE_RUN ? NO_LONGER_RUN
+           : policy->upkeep.is_dry_run            ? "freshness.maintenance.dry-run was set"
+                                       : planned.plan.steps.items[run->operation].prohibition;
+    return NULL;
+}
+
+Error *catalog_renew_run(Arena *arena, const Catalog *catalog, const Run *run, const char *query_id)
+{
+    const char *reason;
+    TRY(reason_to_cancel(arena, catalog, run, &reason));
+    if (!reason) {
         return store_renew_run(arena, catalog->store, run->id, query_id);
     }
-    const char *reason = table.is_dropped ? "its table was dropped" : NO_LONGER_RUN;
     Run cancelled = *run;
     TRY(catalog_finish_run(arena, catalog, &cancelled, RUN_CANCELLED, reason));
     return error_new(arena, ERROR_COMMIT_CONFLICT, "the run is cancelled: %s", reason);
@@ -277,6 +294,7 @@ static Error *start_step(Arena *arena, const Catalog *catalog, const Planned *pl
                .engine = dialect_name(engine),
                .holder = catalog->access ? catalog->access->principal : NULL,
                .statements = step->sql[engine].statements,
+               .table_key = identifier_key(arena, table->identifier),
                .effect = {.has_before = true,
                           .before = size_of(catalog, table, evidence),
                           .revision = table->revision}};
@@ -307,7 +325,7 @@ static Error *look_at_table(Arena *arena, const Catalog *catalog, const Look *lo
     /* The end of a run prompts the next look. */
     Error *error = start_step(arena, catalog, &planned, step, look->engine, out);
     return error_is(error, ERROR_LOST_SWAP)
-               ? store_end_look(arena, catalog->store, look, planned.plan.now_ms)
+               ? store_end_look(arena, catalog->store, look, planned.plan.now_ms + SECOND_MS)
                : error;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 FALLIBLE Error *catalog_lease_run(Arena *arena, const Catalog *catalog, Dialect engine, Lease *out);
 
 /* `query_id` may be NULL. ERROR_COMMIT_CONFLICT if the work must stop: the run has ended or is past
- * its deadline, or its table is no longer to be maintained, which cancels it. */
+ * its deadline, or its table has been renamed or may no longer have it, which cancels it. */
 FALLIBLE Error *catalog_renew_run(Arena *arena, const Catalog *catalog, const Run *run,
                                   const char *query_id);
 

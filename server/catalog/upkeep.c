@@ -27,7 +27,7 @@ static Error *read_facts(Arena *arena, const Catalog *catalog, Loaded *table, Pl
 
 Error *catalog_plan(Arena *arena, const Catalog *catalog, const Relation *table, Planned *out)
 {
-    *out = (Planned){.table.relation = *table};
+    out->table = (Loaded){.relation = *table};
     PlanFacts facts = {.now_ms = relation_now_ms(table)};
     memcpy(facts.catalogs, catalog->engine_catalogs, sizeof facts.catalogs);
     TRY(judge_evidence(arena, catalog, table, &facts.evidence));

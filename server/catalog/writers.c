@@ -4,6 +4,7 @@
 
 #include "catalog/draft.h"
 #include "catalog/judge.h"
+#include "freshness/checkpoints.h"
 #include "freshness/head.h"
 #include "freshness/writers.h"
 #include "store/ledger.h"
@@ -33,6 +34,18 @@ static Error *check_published(Arena *arena, const Catalog *catalog, const Loaded
                            snapshot_id, identifier_display(arena, table->relation.identifier));
 }
 
+static bool has_checkpoint(Arena *arena, const Loaded *table, const TableState *state,
+                           const char *writer)
+{
+    Checkpoints checkpoints = checkpoints_find(arena, table->document.table, state);
+    LIST_EACH (checkpoint, &checkpoints) {
+        if (strcmp(checkpoint->writer, writer) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static Error *attempt_record(Arena *arena, const Catalog *catalog, Caller *caller, void *context)
 {
     Message *message = context;
@@ -51,7 +64,9 @@ static Error *attempt_record(Arena *arena, const Catalog *catalog, Caller *calle
     if (heartbeat) {
         writers_record_heartbeat(arena, &record, heartbeat->writer, heartbeat->watermark_ms);
     } else {
-        TRY(writers_record_retirement(arena, &record, message->retired_writer));
+        const char *name = message->retired_writer;
+        TRY(writers_record_retirement(arena, &record, name,
+                                      has_checkpoint(arena, &table, &evidence->state, name)));
     }
     Swap swap = {.base = base, .metadata_location = base->metadata_location, .record = &record};
     return store_swap(arena, catalog->store, &swap, &message->result);

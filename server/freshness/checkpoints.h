@@ -4,12 +4,17 @@
 
 #include "freshness/ledger.h"
 
-/* Whether the snapshot is live, and so is each one between it and the head. NULL is `main`. */
-bool checkpoint_is_reachable(const Metadata *metadata, const char *branch, int64_t snapshot_id);
+typedef struct {
+    const char *writer;
+    const char *branch;
+    const Snapshot *snapshot;
+} Checkpoint;
 
-/* The writer's last snapshot, or NULL if it has none that it could reach. */
-const Snapshot *checkpoint_of(const Metadata *metadata, const WriterRecord *writer);
+typedef LIST_OF(Checkpoint) Checkpoints;
 
-/* Marks each writer that could reach its checkpoint before an expiry, and cannot after it. */
+/* Those of the writers that are neither retired nor long overtaken. It reads every summary. */
+Checkpoints checkpoints_find(Arena *arena, const Metadata *metadata, const TableState *state);
+
+/* Notes each writer that could reach its checkpoint before an expiry, and cannot after it. */
 void checkpoints_note_expiry(Arena *arena, LedgerRecord *record, const Metadata *before,
                              const Metadata *after);

@@ -274,8 +274,8 @@ static void measure_failed_maintenance(Probe *probe)
 
 static void measure_lost_checkpoints(Probe *probe)
 {
-    LIST_EACH (writer, &probe->evidence->state.streaming_writers) {
-        if (writer->has_lost_checkpoint && probe->now_ms <= writer_forgotten_after_ms(writer)) {
+    LIST_EACH (writer, &probe->evidence->state.stranded_writers) {
+        if (probe->now_ms <= writer_forgotten_after_ms(writer)) {
             probe->value++;
             probe->message = arena_printf(
                 probe->arena,

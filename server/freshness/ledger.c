@@ -314,12 +314,9 @@ static void record_snapshot(const Recorder *recorder, Slot *slot)
     if (!is_adoption && !is_on_main && summary.kind == KIND_DATA) {
         record->state.unpublished_at_ms = commit.at_ms;
     }
-    bool is_streamed = summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE;
-    if (is_streamed && !is_adoption) {
+    if (!is_adoption && summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE) {
         writers_note_activity(arena, record, summary.writer.name);
-    }
-    if (is_streamed && slot->ref) {
-        writers_note_checkpoint(arena, record, summary.writer.name, slot->ref, slot->id);
+        writers_end_stranding(arena, record, summary.writer.name);
     }
 }
 

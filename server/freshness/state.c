@@ -39,9 +39,6 @@ static const RecordField writer_fields[] = {
     RECORD_FIELD(WriterRecord, name, "name", RECORD_TEXT),
     RECORD_FIELD(WriterRecord, at_ms, "at", RECORD_MS),
     RECORD_FIELD(WriterRecord, limit_ms, "limit", RECORD_MS),
-    RECORD_FIELD(WriterRecord, checkpoint_id, "checkpoint", RECORD_NUMBER),
-    RECORD_FIELD(WriterRecord, branch, "branch", RECORD_TEXT),
-    RECORD_FIELD(WriterRecord, has_lost_checkpoint, "lost", RECORD_FLAG),
     {0},
 };
 
@@ -67,6 +64,7 @@ const RecordField table_state_fields[] = {
     RECORD_FIELD(TableState, commit_tally, "commits", RECORD_JSON),
     RECORD_LIST_FIELD(TableState, streaming_writers, "writers", WriterRecord, writer_fields),
     RECORD_LIST_FIELD(TableState, retired_writers, "retired", WriterRecord, writer_fields),
+    RECORD_LIST_FIELD(TableState, stranded_writers, "stranded", WriterRecord, writer_fields),
     RECORD_LIST_FIELD(TableState, notices, "notices", Notice, notice_fields),
     RECORD_LIST_FIELD(TableState, failed_operations, "failed", Notice, notice_fields),
     {0},

@@ -33,11 +33,8 @@ typedef LIST_OF(Notice) Notices;
 
 typedef struct {
     const char *name;
-    int64_t at_ms;         /* Its last commit or heartbeat; for a retired writer, its retirement. */
-    int64_t limit_ms;      /* Its learned cadence, or NO_TIME. */
-    int64_t checkpoint_id; /* Its last snapshot on a branch, or 0. */
-    const char *branch;    /* That branch; NULL for `main`. */
-    bool has_lost_checkpoint;
+    int64_t at_ms;    /* Its last commit or heartbeat; for a retired writer, its retirement. */
+    int64_t limit_ms; /* Its learned cadence, or NO_TIME. */
 } WriterRecord;
 
 typedef LIST_OF(WriterRecord) WriterRecords;
@@ -61,6 +58,7 @@ typedef struct {
     json_t *commit_tally; /* May be NULL. */
     WriterRecords streaming_writers;
     WriterRecords retired_writers;
+    WriterRecords stranded_writers; /* By an expiry at that time, and silent since. */
     Notices notices;
     Notices failed_operations; /* Those whose last run failed. Each code is an operation. */
 } TableState;

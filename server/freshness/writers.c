@@ -5,7 +5,7 @@
 
 enum {
     MAX_STREAMING_WRITERS = 32,
-    MAX_RETIRED_WRITERS = 100,
+    MAX_FORMER_WRITERS = 100,
 };
 
 /* Stands for all writers without a `freshness.writer`, whose watermarks count as one. */
@@ -34,7 +34,7 @@ void writers_note_data(Arena *arena, LedgerRecord *record, int64_t at_ms)
     }
 }
 
-static const WriterRecord *find_writer(const WriterRecords *writers, const char *name)
+const WriterRecord *writers_find(const WriterRecords *writers, const char *name)
 {
     LIST_EACH (writer, writers) {
         if (text_equal(writer->name, name)) {
@@ -53,7 +53,7 @@ int64_t writer_forgotten_after_ms(const WriterRecord *writer)
 static void drop_streaming_writers(Arena *arena, LedgerRecord *record, const char *name)
 {
     WriterRecords before = record->state.streaming_writers;
-    size_t others = before.count - (find_writer(&before, name) != NULL);
+    size_t others = before.count - (writers_find(&before, name) != NULL);
     record->state.streaming_writers = (WriterRecords){0};
     LIST_EACH (writer, &before) {
         if (text_equal(writer->name, name)) {
@@ -72,7 +72,7 @@ static void drop_streaming_writers(Arena *arena, LedgerRecord *record, const cha
 void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name)
 {
     int64_t now_ms = record->occasion.now_ms;
-    const WriterRecord *known = find_writer(&record->state.streaming_writers, name);
+    const WriterRecord *known = writers_find(&record->state.streaming_writers, name);
     if (known && known->at_ms == now_ms) {
         return;
     }
@@ -81,29 +81,36 @@ void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name)
     if (known) {
         cadence_add_gap(gaps, now_ms - known->at_ms);
     }
-    WriterRecord writer = known ? *known : (WriterRecord){.name = name};
-    writer.at_ms = now_ms;
-    writer.limit_ms = cadence_limit_ms(gaps);
     drop_streaming_writers(arena, record, name);
-    LIST_PUSH(arena, &record->state.streaming_writers, writer);
+    LIST_PUSH(arena, &record->state.streaming_writers,
+              (WriterRecord){name, now_ms, cadence_limit_ms(gaps)});
 }
 
-void writers_note_checkpoint(Arena *arena, LedgerRecord *record, const char *name,
-                             const char *branch, int64_t snapshot_id)
+/* Earlier states share the list, so this makes another. It leaves room for one more. */
+static WriterRecords without_writer(Arena *arena, const WriterRecords *writers, const char *name)
 {
-    if (!find_writer(&record->state.streaming_writers, name)) {
-        writers_note_activity(arena, record, name);
-    }
-    WriterRecords before = record->state.streaming_writers;
-    record->state.streaming_writers = (WriterRecords){0};
-    LIST_EACH (known, &before) {
-        WriterRecord writer = *known;
-        if (text_equal(writer.name, name)) {
-            writer.checkpoint_id = snapshot_id;
-            writer.branch = text_equal(branch, "main") ? NULL : arena_strdup(arena, branch);
-            writer.has_lost_checkpoint = false;
+    WriterRecords others = {0};
+    for (size_t i = writers->count >= MAX_FORMER_WRITERS; i < writers->count; i++) {
+        if (!text_equal(writers->items[i].name, name)) {
+            LIST_PUSH(arena, &others, writers->items[i]);
         }
-        LIST_PUSH(arena, &record->state.streaming_writers, writer);
+    }
+    return others;
+}
+
+void writers_note_stranding(Arena *arena, LedgerRecord *record, const char *name)
+{
+    WriterRecords *stranded = &record->state.stranded_writers;
+    *stranded = without_writer(arena, stranded, name);
+    LIST_PUSH(arena, stranded, (WriterRecord){name, record->occasion.now_ms, NO_TIME});
+    record->stranded_writer = name;
+}
+
+void writers_end_stranding(Arena *arena, LedgerRecord *record, const char *name)
+{
+    WriterRecords *stranded = &record->state.stranded_writers;
+    if (writers_find(stranded, name)) {
+        *stranded = without_writer(arena, stranded, name);
     }
 }
 
@@ -165,7 +172,8 @@ static Error *refuse_unknown_writer(Arena *arena, const TableState *state, const
                      names.count > 0 ? text_join(arena, &names, ", ") : "none");
 }
 
-Error *writers_record_retirement(Arena *arena, LedgerRecord *record, const char *name)
+Error *writers_record_retirement(Arena *arena, LedgerRecord *record, const char *name,
+                                 bool has_checkpoint)
 {
     TableState *state = &record->state;
     int64_t now_ms = record->occasion.now_ms;
@@ -175,20 +183,15 @@ Error *writers_record_retirement(Arena *arena, LedgerRecord *record, const char 
         retired = "";
         had_watermark = progress_retire(arena, &state->progress, retired, now_ms);
     }
-    if (!had_watermark && !find_writer(&state->streaming_writers, name)) {
+    if (!had_watermark && !has_checkpoint && !writers_find(&state->streaming_writers, name) &&
+        !writers_find(&state->stranded_writers, name)) {
         return refuse_unknown_writer(arena, state, name);
     }
     drop_streaming_writers(arena, record, name);
     json_object_del(field_get(record->gaps, "writers"), name);
-    WriterRecords before = state->retired_writers;
-    state->retired_writers = (WriterRecords){0};
-    for (size_t i = before.count >= MAX_RETIRED_WRITERS; i < before.count; i++) {
-        if (!text_equal(before.items[i].name, retired)) {
-            LIST_PUSH(arena, &state->retired_writers, before.items[i]);
-        }
-    }
-    LIST_PUSH(arena, &state->retired_writers,
-              (WriterRecord){.name = retired, .at_ms = now_ms, .limit_ms = NO_TIME});
+    writers_end_stranding(arena, record, name);
+    state->retired_writers = without_writer(arena, &state->retired_writers, retired);
+    LIST_PUSH(arena, &state->retired_writers, (WriterRecord){retired, now_ms, NO_TIME});
     add_head_entry(arena, record, "metadata", "retire-writer", name);
     return NULL;
 }

@@ -169,6 +169,7 @@ static void remove_refs_at(Builder *builder, int64_t snapshot_id)
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
         if (ref_target(builder, name) == snapshot_id) {
+            builder->change.lost_ref = arena_strdup(builder->arena, name);
             json_object_del(builder_edit(builder, "refs"), name);
         }
     }

@@ -8,6 +8,7 @@ typedef struct {
     /* Each snapshot that the updates added, in order, even one that they then removed. */
     LIST_OF(Snapshot) added_snapshots;
     IdList removed_snapshot_ids;
+    const char *lost_ref;            /* One that went with its snapshot, unasked, or NULL. */
     TextList dropped_metadata_files; /* Those that fell off the metadata log. */
 } MetadataChange;
 

@@ -30,7 +30,7 @@ static Error *keep_lease(Arena *arena, void *context, const char *query_id)
                          "it was cancelled after %s; freshness.maintenance.timeout can allow more",
                          duration_format(arena, run->deadline_ms - run->started_at_ms));
     }
-    if (text_equal(query_id, tenure->recorded_query_id) &&
+    if (query_id && text_equal(query_id, tenure->recorded_query_id) &&
         now_ms < tenure->renewed_at_ms + RUN_LEASE_MS / 6) {
         return NULL;
     }
@@ -39,8 +39,8 @@ static Error *keep_lease(Arena *arena, void *context, const char *query_id)
         tenure->recorded_query_id = query_id;
         tenure->renewed_at_ms = now_ms;
     }
-    /* The work goes on through a short loss of the database, for as long as the lease holds. */
-    bool is_lost = error_is(error, ERROR_COMMIT_CONFLICT) ||
+    /* A statement goes on through a short loss of the database, for as long as the lease holds. */
+    bool is_lost = !query_id || error_is(error, ERROR_COMMIT_CONFLICT) ||
                    clock_monotonic_ms() >= tenure->renewed_at_ms + RUN_LEASE_MS;
     return is_lost ? error : NULL;
 }

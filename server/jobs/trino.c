@@ -171,6 +171,7 @@ Error *trino_run(Arena *arena, const Trino *trino, const TextList *statements, T
     LIST_PUSH(arena, &session.headers, (NameValue){"Content-Type", "text/plain; charset=utf-8"});
     LIST_EACH (statement, statements) {
         session.query_id = NULL;
+        TRY(watch(arena, context, NULL));
         TRY(exchange(arena, &session, *statement));
         Error *error = follow(arena, &session);
         if (error && session.next_url) {

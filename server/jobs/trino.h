@@ -16,7 +16,8 @@ typedef struct Trino Trino;
 /* Checks the options, and asks the server nothing. Thread-safe, and ends with `arena`. */
 FALLIBLE Error *trino_new(Arena *arena, const TrinoOptions *options, const Trino **out);
 
-/* Called at least once a second or so while a statement runs. An error cancels the statement. */
+/* Called before each statement, with no id, and about once a second while it runs. An error cancels
+ * it. */
 typedef Error *TrinoWatcher(Arena *arena, void *context, const char *query_id);
 
 /* Runs them in turn, in one session, and stops at the first that fails. */

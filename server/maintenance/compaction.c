@@ -56,9 +56,6 @@ static bool overlaps_any(const Scoping *scoping, PartitionScope scope,
 const char *compaction_prepare(Arena *arena, const PlanFacts *facts, Step *step, Order *order)
 {
     const Evidence *evidence = facts->evidence;
-    if (!evidence->survey.has_partitions) {
-        return "its manifests have not all been read";
-    }
     Gauges gauges = {health_gauge(arena, evidence, "small-files", facts->now_ms),
                      health_gauge(arena, evidence, "delete-files", facts->now_ms),
                      health_gauge(arena, evidence, "delete-ratio", facts->now_ms)};

@@ -74,16 +74,12 @@ Expiry expiry_plan(Arena *arena, const Metadata *metadata, const TableState *sta
     expiry.older_than_ms = time_before(now_ms, expiry.max_age_ms);
     /* Trino counts an age from when it runs, which may be a while after now. */
     int64_t margin_ms = MIN(expiry.max_age_ms, HOUR_MS) + SECOND_MS;
-    const WriterRecords *writers = &state->streaming_writers;
-    IdList positions = {0};
-    LIST_EACH (writer, writers) {
-        const Snapshot *checkpoint = checkpoint_of(metadata, writer);
-        LIST_PUSH(arena, &positions, checkpoint ? checkpoint - metadata->snapshots : -1);
-        int64_t safe_ms =
-            checkpoint ? time_before(MAX(checkpoint->timestamp_ms, 0), margin_ms) : INT64_MAX;
+    Checkpoints checkpoints = checkpoints_find(arena, metadata, state);
+    LIST_EACH (checkpoint, &checkpoints) {
+        int64_t safe_ms = time_before(MAX(checkpoint->snapshot->timestamp_ms, 0), margin_ms);
         if (safe_ms < expiry.older_than_ms) {
             expiry.older_than_ms = safe_ms;
-            expiry.limiting_writer = writer->name;
+            expiry.limiting_writer = checkpoint->writer;
         }
     }
     Sweep sweep = {metadata, &expiry, now_ms,
@@ -93,10 +89,24 @@ Expiry expiry_plan(Arena *arena, const Metadata *metadata, const TableState *sta
     for (size_t i = 0; i < metadata->snapshot_count; i++) {
         expiry.snapshot_count += !sweep.is_kept[i];
     }
-    for (size_t i = 0; i < positions.count; i++) {
-        if (positions.items[i] >= 0 && !sweep.is_kept[positions.items[i]]) {
-            expiry.endangered_writer = writers->items[i].name;
+    LIST_EACH (checkpoint, &checkpoints) {
+        if (!sweep.is_kept[checkpoint->snapshot - metadata->snapshots]) {
+            expiry.endangered_writer = checkpoint->writer;
         }
     }
     return expiry;
+}
+
+const char *expiry_unreadable_property(const Metadata *metadata)
+{
+    static const char *const keys[] = {"history.expire.max-snapshot-age-ms",
+                                       "history.expire.min-snapshots-to-keep",
+                                       "history.expire.max-ref-age-ms"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (metadata_property(metadata, keys[i]) &&
+            summary_count(metadata->properties, keys[i], -1) < 0) {
+            return keys[i];
+        }
+    }
+    return NULL;
 }

@@ -14,3 +14,6 @@ typedef struct {
 } Expiry;
 
 Expiry expiry_plan(Arena *arena, const Metadata *metadata, const TableState *state, int64_t now_ms);
+
+/* A property of retention that is set, but to no whole number, or NULL. */
+const char *expiry_unreadable_property(const Metadata *metadata);

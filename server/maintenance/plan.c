@@ -15,8 +15,19 @@
 /* Fills in the order, and gives the reason why it cannot be carried out, or NULL. */
 typedef const char *Preparation(Arena *arena, const PlanFacts *facts, Step *step, Order *order);
 
-static const char *deletion_refusal(const PlanFacts *facts)
+/* What makes the operation unwanted or unsafe, and so also stops one that is under way. */
+static const char *prohibition_of(const PlanFacts *facts, OperationKind operation)
 {
+    if (operation == OPERATION_REMOVE_ORPHANS && !facts->evidence->policy.upkeep.removes_orphans) {
+        return "it needs freshness.maintenance.remove-orphans=true";
+    }
+    /* The engine's keys may reach further than those of the table's writers. */
+    if (facts->borrows_files) {
+        return "it names files in another table's location, which an engine could copy or delete";
+    }
+    if (operation != OPERATION_EXPIRE && operation != OPERATION_REMOVE_ORPHANS) {
+        return NULL;
+    }
     const char *gc_enabled = metadata_property(facts->metadata, "gc.enabled");
     if (gc_enabled && !text_equal_ignoring_case(gc_enabled, "true")) {
         return "its property gc.enabled forbids deleting files";
@@ -29,8 +40,10 @@ static const char *prepare_expiry(Arena *arena, const PlanFacts *facts, Step *st
     (void)step;
     order->expiry = expiry_plan(arena, facts->metadata, &facts->evidence->state, facts->now_ms);
     const Expiry *expiry = &order->expiry;
-    if (deletion_refusal(facts)) {
-        return deletion_refusal(facts);
+    const char *property = expiry_unreadable_property(facts->metadata);
+    if (property) {
+        return arena_printf(arena, "its property %s must be a whole number, in digits alone",
+                            property);
     }
     if (expiry->endangered_writer) {
         return arena_printf(arena,
@@ -75,15 +88,9 @@ static const char *prepare_manifests(Arena *arena, const PlanFacts *facts, Step 
 static const char *prepare_orphans(Arena *arena, const PlanFacts *facts, Step *step, Order *order)
 {
     (void)arena;
-    const UpkeepPolicy *upkeep = &facts->evidence->policy.upkeep;
-    order->orphan_age_ms = upkeep->orphan_age_ms;
-    if (!upkeep->removes_orphans) {
-        step->state = STEP_OFF;
-        return "it needs freshness.maintenance.remove-orphans=true";
-    }
-    /* The files that it names would look like orphans. */
-    return facts->evidence->survey.unreadable_count > 0 ? "a manifest is unreadable"
-                                                        : deletion_refusal(facts);
+    (void)step;
+    order->orphan_age_ms = facts->evidence->policy.upkeep.orphan_age_ms;
+    return NULL;
 }
 
 static const struct {
@@ -130,24 +137,29 @@ static void read_signals(Arena *arena, const PlanFacts *facts, Step *step)
                 fmin(soonest_ms, growths_to_go(facts, gauge) * (double)facts->growth.span_ms);
         }
     }
-    if (!codes[0]) {
-        const Run *last = step->last_run;
-        bool is_done =
-            last && (text_equal(last->state, RUN_SUCCEEDED) || text_equal(last->state, RUN_DRY));
-        const Evidence *evidence = facts->evidence;
-        /* With no run to count from, it has been due since it was turned on. */
-        double interval_ms = (double)evidence->policy.upkeep.orphan_interval_ms;
-        double idle_ms = is_done ? (double)(facts->now_ms - last->finished_at_ms) : interval_ms;
-        bool is_on = evidence->policy.upkeep.removes_orphans;
-        step->signal =
-            (Gauge){IDLE_SIGNAL, is_on ? idle_ms : 0, is_on ? interval_ms : INFINITY, INFINITY};
-        soonest_ms = step->signal.threshold - step->signal.value;
-    }
     step->is_signalled = step->signal.value >= step->signal.threshold;
-    bool is_foreseen =
-        !step->is_signalled &&
-        (codes[0] ? soonest_ms <= (double)FARTHEST_PROJECTION_MS : !isinf(soonest_ms));
+    bool is_foreseen = !step->is_signalled && soonest_ms <= (double)FARTHEST_PROJECTION_MS;
     step->projected_ms = is_foreseen ? facts->now_ms + (int64_t)soonest_ms : NO_TIME;
+}
+
+/* Orphans cannot be seen without listing every file, so their removal goes by the time. */
+static void read_interval(const PlanFacts *facts, Step *step)
+{
+    const UpkeepPolicy *upkeep = &facts->evidence->policy.upkeep;
+    step->signal = (Gauge){IDLE_SIGNAL, 0, INFINITY, INFINITY};
+    step->projected_ms = NO_TIME;
+    if (!upkeep->removes_orphans) {
+        return;
+    }
+    const Run *last = step->last_run;
+    bool is_done = last && (text_equal(last->state, RUN_SUCCEEDED) ||
+                            (upkeep->is_dry_run && text_equal(last->state, RUN_DRY)));
+    int64_t idle_ms = is_done ? facts->now_ms - last->finished_at_ms : upkeep->orphan_interval_ms;
+    step->signal.value = (double)idle_ms;
+    step->signal.threshold = (double)upkeep->orphan_interval_ms;
+    step->is_signalled = idle_ms >= upkeep->orphan_interval_ms;
+    step->projected_ms =
+        step->is_signalled ? NO_TIME : facts->now_ms - idle_ms + upkeep->orphan_interval_ms;
 }
 
 static void find_runs(const PlanFacts *facts, Step *step)
@@ -202,23 +214,33 @@ static Step plan_step(Arena *arena, const PlanFacts *facts, OperationKind operat
 {
     Step step = {.operation = operation, .state = STEP_NOT_DUE};
     find_runs(facts, &step);
-    read_signals(arena, facts, &step);
+    if (operation == OPERATION_REMOVE_ORPHANS) {
+        read_interval(facts, &step);
+    } else {
+        read_signals(arena, facts, &step);
+    }
     const char *wait = find_waits(facts, &step);
     Order order = {.operation = operation,
                    .table = facts->evidence->identifier,
                    .metadata = facts->metadata,
                    .now_ms = facts->now_ms};
-    step.reason = operations[operation].prepare(arena, facts, &step, &order);
-    /* The engine's keys may reach further than those of the table's writers. */
-    if (!step.reason && facts->borrows_files) {
-        step.reason =
-            "it names files in another table's location, which an engine could copy or delete";
+    step.prohibition = prohibition_of(facts, operation);
+    step.reason = step.prohibition;
+    /* Until then nobody knows whose files it names, or which are orphans. */
+    if (!step.reason && !facts->evidence->survey.has_partitions) {
+        step.reason = "its manifests have not all been read";
+    }
+    if (!step.reason) {
+        step.reason = operations[operation].prepare(arena, facts, &step, &order);
     }
     if (!step.reason) {
         write_sql(arena, facts, &order, &step);
     }
     if (step.active_run) {
         step.state = text_equal(step.active_run->state, RUN_RUNNING) ? STEP_RUNNING : STEP_QUEUED;
+    } else if (operation == OPERATION_REMOVE_ORPHANS &&
+               !facts->evidence->policy.upkeep.removes_orphans) {
+        step.state = STEP_OFF;
     } else if (step.is_signalled) {
         step.state = step.reason ? STEP_HELD : wait ? STEP_WAITING : STEP_DUE;
         step.reason = step.reason ? step.reason : wait;

@@ -46,7 +46,8 @@ typedef struct {
 typedef struct {
     OperationKind operation;
     StepState state;
-    const char *reason; /* Why it is off, held or waiting, or has no SQL. May be NULL. */
+    const char *reason;      /* Why it is off, held or waiting, or has no SQL. May be NULL. */
+    const char *prohibition; /* The reason, if it is one to stop a run for. Else NULL. */
     Gauge signal;
     bool is_signalled;
     int64_t projected_ms;  /* When the signal should reach its threshold, or NO_TIME. */

@@ -62,6 +62,7 @@ typedef struct {
     const char *engine;
     const char *holder;
     TextList statements;
+    const char *table_key; /* The name by which they know the table. */
     const char *query_id;
     int64_t created_at_ms;
     int64_t started_at_ms;

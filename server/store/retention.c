@@ -32,10 +32,11 @@ static const char events_sql[] = PRUNE_WHERE(
     " AND NOT EXISTS (SELECT FROM deliveries WHERE event_id = old.id AND state = 'pending')");
 
 /* The last run of each operation is what its cooldown counts from. */
-static const char runs_sql[] =
-    PRUNE_WHERE("maintenance_runs",
-                "finished_at_ms < " CUTOFF " AND EXISTS (SELECT FROM maintenance_runs"
-                " WHERE table_id = old.table_id AND operation = old.operation AND id > old.id)");
+static const char runs_sql[] = PRUNE_WHERE(
+    "maintenance_runs",
+    "finished_at_ms < " CUTOFF " AND (state = 'skipped' OR EXISTS ("
+    " SELECT FROM maintenance_runs WHERE table_id = old.table_id AND operation = old.operation"
+    " AND state <> 'skipped' AND finished_at_ms > old.finished_at_ms))");
 
 static const char relations_sql[] =
     PRUNE_WHERE("relations", "dropped_at_ms < " CUTOFF " AND buried_at_ms < " CUTOFF);

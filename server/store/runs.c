@@ -17,6 +17,7 @@ static Error *run_from_row(Arena *arena, Rows rows, int row, Run *out)
                  .requested_by = row_text(rows, row, "requested_by"),
                  .engine = row_text(rows, row, "engine"),
                  .holder = row_text(rows, row, "holder"),
+                 .table_key = row_text(rows, row, "table_key"),
                  .query_id = row_text(rows, row, "query_id"),
                  .created_at_ms = row_ms(rows, row, "created_at_ms"),
                  .started_at_ms = row_ms(rows, row, "started_at_ms"),
@@ -59,7 +60,7 @@ Error *store_read_table_runs(Arena *arena, Store *store, int64_t table_id, Runs 
         SELECT_RUNS " WHERE m.table_id = $1 AND (m.finished_at_ms IS NULL OR m.id IN ("
                     "  SELECT DISTINCT ON (operation) id FROM maintenance_runs WHERE table_id = $1"
                     "  AND finished_at_ms IS NOT NULL AND state <> 'skipped'"
-                    "  ORDER BY operation, id DESC))";
+                    "  ORDER BY operation, finished_at_ms DESC, id DESC))";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id)));
     return runs_from_rows(arena, rows, out);
@@ -131,7 +132,8 @@ Error *store_start_run(Arena *arena, Store *store, Run *run, int64_t timeout_ms,
     static const char start_sql[] =
         "UPDATE maintenance_runs SET state = 'running', engine = $2, holder = $3, statements = $4,"
         " effect = $5, started_at_ms = now_ms(), deadline_ms = now_ms() + $6,"
-        " lease_ms = now_ms() + $7 WHERE id = $1 AND state IN ('new', 'queued') RETURNING id";
+        " lease_ms = now_ms() + $7, table_key = $8"
+        " WHERE id = $1 AND state IN ('new', 'queued') RETURNING id";
     TRANSACTION(transaction);
     TRY(store_begin(arena, store, &transaction));
     TRY(check_room(arena, transaction, run->table_id, seen, most_runs));
@@ -146,7 +148,7 @@ Error *store_start_run(Arena *arena, Store *store, Run *run, int64_t timeout_ms,
     TRY(SQL_CHANGE(arena, transaction, &rows, start_sql, sql_int(arena, run->id), run->engine,
                    run->holder, json_written(&statements).data,
                    record_to_text(arena, effect_fields, &run->effect), sql_int(arena, timeout_ms),
-                   sql_int(arena, RUN_LEASE_MS)));
+                   sql_int(arena, RUN_LEASE_MS), run->table_key));
     if (rows.count == 0) {
         return error_new(arena, ERROR_LOST_SWAP, "the run is no longer queued");
     }

@@ -131,7 +131,9 @@ def new_run(scene):
     scene.server.sql("DELETE FROM freshberg.maintenance_runs")
     [(run_id,)] = scene.server.sql(
         """INSERT INTO freshberg.maintenance_runs (table_id, operation, state, is_requested, engine,
-            holder, deadline_ms) SELECT id, 'rewrite-manifests', 'running', false, 'spark', %s, 9e15
+            holder, deadline_ms, table_key)
+        SELECT id, 'rewrite-manifests', 'running', false, 'spark', %s, 9e15,
+            namespace || chr(31) || name
         FROM freshberg.relations WHERE name = 'orders' AND namespace IS NOT NULL RETURNING id""",
         getattr(scene.caller, "name", None),
     )

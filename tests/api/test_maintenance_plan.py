@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from harness import instant, unique_name
+from harness import instant, unique_name, wait_until
 from harness.manifests import File, findings, surveyed
 from harness.tables import SCHEMA, set_ref
 from harness.upkeep import STREAM, UntidyTable
@@ -253,22 +253,71 @@ def test_expiry_stops_short_of_a_streams_last_snapshot(new_table, rest):
     assert other.sql("spark", "expire") == []
 
 
-@pytest.mark.parametrize("how", ["registered", "recorded by an earlier release"])
-def test_a_checkpoint_is_known_however_the_table_came(server, new_table, how):
+def connector(name):
+    return {"kafka.connect.commit-id": "1", f"kafka.connect.offsets.control.{name}": "{}"}
+
+
+def job(name):
+    return STREAM | {"flink.job-id": name}
+
+
+@pytest.mark.parametrize(
+    ("writers", "needed_days"),
+    [
+        ([connector("a"), connector("a"), connector("b"), connector("b")], 9),
+        ([job("a"), job("a"), job("b"), job("b")], 7),
+        ([job("b"), job("a"), job("b"), job("b")], 9),
+    ],
+    ids=["two connectors", "a restart", "two jobs"],
+)
+def test_writers_of_one_name_are_told_apart(new_table, writers, needed_days):
+    table = new_table(MANY_SNAPSHOTS)
+    for days, summary in zip([10, 9, 8, 7], writers, strict=True):
+        table.litter(1, day=days, summary=summary, **days_ago(days))
+    assert cutoff_of(table) == needed_days + 1 / 24
+
+
+@pytest.mark.parametrize("how", ["rollback", "dropped branch"])
+def test_an_earlier_snapshot_becomes_the_checkpoint_again(new_table, how):
+    table = new_table(MANY_SNAPSHOTS)
+    table.litter(1, **days_ago(30))
+    first = table.litter(1, day=1, summary=STREAM, **days_ago(20))
+    table.litter(
+        1, day=2, summary=STREAM, ref="main" if how == "rollback" else "dev", **days_ago(19)
+    )
+    table.commit(set_ref(first), {"action": "remove-snapshot-ref", "ref-name": "dev"})
+    table.litter(1, day=3)
+    assert cutoff_of(table) == 20 + 1 / 24
+    assert "checkpoint-expired" in findings(table.expire(first)["freshness"])
+
+
+def test_a_writer_that_another_has_long_overtaken_holds_nothing(new_table):
+    table = new_table(MANY_SNAPSHOTS)
+    for days, summary in [(30, None), (8, STREAM), (0, connector("a"))]:
+        table.litter(1, day=days, summary=summary, **days_ago(days))
+    assert cutoff_of(table) == 5
+
+
+def test_a_writer_that_only_the_metadata_knows_is_spared_and_can_be_retired(server, new_table):
     table = new_table(MANY_SNAPSHOTS)
     for days, summary in [(30, STREAM), (20, STREAM), (0, None)]:
         table.litter(1, day=days, summary=summary, **days_ago(days))
-    if how == "registered":
-        copy = table.register_foreign_copy(lambda snapshots: None)
-        server.sql("DELETE FROM freshberg.relations WHERE name = %s", table.name)
-        table = UntidyTable(table.rest, copy.namespace, copy.name)
-    else:
-        server.sql(
-            "UPDATE freshberg.relations SET state = state::jsonb #- '{writers,0,checkpoint}'"
-            " WHERE name = %s",
-            table.name,
-        )
+    forget = "UPDATE freshberg.relations SET state = state::jsonb - 'writers' WHERE name = %s"
+    server.sql(forget, table.name)
     assert cutoff_of(table) == 20 + 1 / 24
+    table.rest.delete(f"{table.path}/freshness/writers/flink:sink")
+    assert cutoff_of(table) == 5
+
+
+def test_nothing_is_proposed_on_a_guess(new_table):
+    table = new_table(MANY_SNAPSHOTS | {"history.expire.max-snapshot-age-ms": "30d"})
+    for days in [9, 8, 0]:
+        table.litter(1, **days_ago(days))
+    assert "max-snapshot-age-ms must be a whole number" in table.step("expire")["reason"]
+    table.add_snapshot()
+    wait_until(lambda: "unreadable-manifest" in findings(table.contract()), "the survey")
+    for name in ["compact", "expire"]:
+        assert table.step(name)["reason"] == "its manifests have not all been read"
 
 
 @pytest.mark.parametrize("removed", [1, 2], ids=["the checkpoint", "the way back to it"])

@@ -6,8 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from harness import instant, wait_until
+from harness import instant, table_path, wait_until
 from harness.manifests import findings, surveyed
+from harness.tables import set_ref
 from harness.upkeep import STREAM, UntidyTable
 
 RUN = {"freshness.maintenance": "run"}
@@ -30,7 +31,9 @@ def untidy(server, rest, namespace):
         return table
 
     yield create
-    server.sql("DELETE FROM freshberg.relations")
+    for table in rest.get(f"/v1/namespaces/{namespace}/tables")["identifiers"]:
+        rest.delete(table_path(namespace, table["name"]))
+    server.sql("DELETE FROM freshberg.maintenance_runs")
 
 
 @pytest.fixture
@@ -155,7 +158,7 @@ def test_replicas_together_keep_to_one_run_a_table_and_two_in_all(untidy, replic
         runs = [run for run in pool.map(ask, range(12)) if run]
     assert len({run["identifier"]["name"] for run in runs}) == len(runs) == 2
     finish(tables[0], runs[0])
-    third = lease() or lease("trino")
+    third = wait_until(lease, "room for the third")
     assert {run["identifier"]["name"] for run in [*runs, third]} == {one.name for one in tables}
 
 
@@ -181,16 +184,38 @@ def test_a_lease_is_not_renewed_past_the_timeout(untidy, lease, clock, rest):
     assert "deadline" in rest.error("POST", f"{RUNS}/{run['id']}/renew", 409)["message"]
 
 
-@pytest.mark.parametrize("change", ["observe", "drop"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table.rest.delete(table.path),
+        lambda table: table.rename("renamed"),
+        lambda table: table.set_properties({"freshness.maintenance": "observe"}),
+        lambda table: table.set_properties({"freshness.maintenance.dry-run": "true"}),
+        lambda table: table.set_properties({"freshness.maintenance.remove-orphans": "false"}),
+        lambda table: table.set_properties({"gc.enabled": "false"}),
+    ],
+)
 def test_a_run_is_cancelled_with_its_reason_for_being(untidy, lease, rest, change):
+    table = untidy(remove_orphans="true")
+    finish(table, lease())
+    run = lease()
+    assert run["operation"] == "remove-orphan-files"
+    change(table)
+    rest.error("POST", f"{RUNS}/{run['id']}/renew", 409)
+    assert rest.get(f"{RUNS}/{run['id']}")["state"] == "cancelled"
+
+
+def test_runs_may_end_in_another_order_than_they_were_made(untidy, lease, clock, server):
     table = untidy()
     run = lease()
-    if change == "drop":
-        rest.delete(table.path)
-    else:
-        table.set_properties({"freshness.maintenance": "observe"})
-    rest.error("POST", f"{RUNS}/{run['id']}/renew", 409)
-    assert rest.get(f"{RUNS}/{run['id']}")["state"] == "cancelled" and lease() is None
+    server.sql(
+        """INSERT INTO freshberg.maintenance_runs (table_id, operation, state, is_requested,
+            finished_at_ms) SELECT table_id, operation, 'succeeded', false, started_at_ms - 1
+        FROM freshberg.maintenance_runs"""
+    )
+    finish(table, run)
+    clock.advance(days=1)
+    assert table.step()["last-run"]["id"] == run["id"] and lease()
 
 
 def test_runs_start_only_within_the_window(untidy, lease, clock):
@@ -255,7 +280,7 @@ def test_a_request_that_has_lost_its_point_or_finds_no_engine_is_skipped(
     assert (event["from"], event["to"]) == ("queued", "skipped")
 
 
-def test_our_own_expiry_cannot_strand_a_stream(rest, namespace, untidy, lease):
+def test_our_own_expiry_can_neither_strand_a_stream_nor_drop_a_ref(rest, namespace, untidy, lease):
     table = UntidyTable.new(
         rest, namespace, RUN | {"freshness.health.too-many-snapshots.warning": "3"}
     )
@@ -265,14 +290,19 @@ def test_our_own_expiry_cannot_strand_a_stream(rest, namespace, untidy, lease):
     run = lease()
     assert run["operation"] == "expire-snapshots"
     assert "needs it to recover" in table.expire(old, checkpoint, expect=400)["error"]["message"]
+    table.commit(set_ref(old, "pinned", "tag"))
+    assert '"pinned"' in table.expire(old, expect=409)["error"]["message"]
+    table.commit({"action": "remove-snapshot-ref", "ref-name": "pinned"})
     table.expire(old)
     assert finish(table, run)["effect"]["snapshots-expired"] == 1
 
 
 def test_orphans_are_removed_once_in_each_interval(untidy, lease, clock):
-    table = untidy(remove_orphans="yes", orphan_interval="2d")
+    table = untidy(remove_orphans="yes", orphan_interval="2d", dry_run="true")
     table.compact()
     surveyed(table)
+    assert lease() is None and table.runs()[0]["state"] == "dry-run"
+    table.set_properties({"freshness.maintenance.dry-run": "false"})
     done = finish(table, lease())
     due_at = instant(table.step("remove")["projected-due-at"])
     assert due_at - instant(done["finished-at"]) == timedelta(days=2) and lease() is None

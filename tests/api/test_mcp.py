@@ -319,11 +319,19 @@ def test_a_pin_never_moves_or_shortens_a_ref(agent, fed):
 def test_agents_may_pin_one_snapshot_at_once(agent, fed):
     table = fed("orders")
     pin = {"table": table.dotted, "snapshot_id": str(table.snapshot_id)}
+    pins = [pin | {"retention": f"{days}d"} for days in [1, 300, 2, 3, 4, 5]]
     results = agent.session(
-        lambda client: asyncio.gather(*(client.call_tool("pin_snapshot", pin) for _ in range(6)))
+        lambda client: asyncio.gather(*(client.call_tool("pin_snapshot", one) for one in pins))
     )
     assert [result.is_error for result in results] == [False] * 6
-    assert set(refs(table)) == {"main", f"pin_{table.snapshot_id}"}
+    assert refs(table)[f"pin_{table.snapshot_id}"]["max-ref-age-ms"] >= 300 * 86_400_000
+
+
+def test_a_pin_lengthens_a_retention_that_the_table_sets(agent, fed):
+    table = fed("orders", HOURLY | {"history.expire.max-ref-age-ms": "1000"})
+    table.commit(set_ref(table.snapshot_id, "audit", "tag"))
+    agent.use("pin_snapshot", table=table.dotted, snapshot_id=table.snapshot_id, tag="audit")
+    assert refs(table)["audit"]["max-ref-age-ms"] >= 30 * 86_400_000
 
 
 def test_each_tool_keeps_to_the_callers_grants(agent, rest, namespace, fed):

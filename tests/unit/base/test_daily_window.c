@@ -15,10 +15,10 @@ START_TEST(spellings_give_the_same_window)
 END_TEST
 
 static const char *const refusals[][2] = {
-    {"22:00", "two times of day"},      {"25:00-06:00", "two times of day"},
-    {"22:0-6", "two times of day"},     {"2200-0600", "two times of day"},
-    {"22-6 CET", "with no zone"},       {"13pm-2am", "two times of day"},
-    {"1-5pm", "ambiguous"},             {"00:00-24:00", "for the whole day"},
+    {"22:00", "two times of day"},  {"25:00-06:00", "two times of day"},
+    {"22:0-6", "two times of day"}, {"2200-0600", "two times of day"},
+    {"22-6 CET", "with no zone"},   {"13pm-2am", "two times of day"},
+    {"1-5pm", "ambiguous"},         {"00:00-24:00", "for the whole day"},
 };
 
 START_TEST(anything_else_is_refused)
