@@ -1,81 +1,46 @@
 #include "store/activity.h"
 
+#include "store/ledger_counts.h"
 #include "store/sql.h"
-
-#define COUNT(key) "coalesce((details -> 'counts' ->> '" key "')::numeric, 0)"
-#define SUM(expression) "least(coalesce(sum(" expression "), 0), 9e18)::bigint"
 
 /* One row for each request that added snapshots. Beside its files, a snapshot costs a manifest if
  * it has any and a manifest list; and a request costs a metadata file. */
-#define COMMITS                                                                                    \
-    "WITH snapshots AS (SELECT sequence, committed_at_ms AS at_ms, writer, kind,"                  \
-    "   kind = 'data' AS is_data, " COUNT(                                                         \
-        "added-records") " AS records,"                                                            \
-                         "   " COUNT("added-data-files") " AS files, " COUNT(                      \
-                             "added-files-size") " AS bytes,"                                      \
-                                                 "   " COUNT(                                      \
-                                                     "added-delete-files") " AS delete_files,"     \
-                                                                           "   coalesce(CASE "     \
-                                                                           "WHEN kind = 'data' "   \
-                                                                           "THEN committed_at_ms " \
-                                                                           "- newest_event_ms "    \
-                                                                           "END,"                  \
-                                                                           "    (details ->> "     \
-                                                                           "'declared-delay-ms'):" \
-                                                                           ":bigint) AS delay_ms"  \
-                                                                           "  FROM ledger WHERE "  \
-                                                                           "table_id = $1 AND "    \
-                                                                           "committed_at_ms >= $2" \
-                                                                           "  AND kind NOT IN "    \
-                                                                           "('metadata', "         \
-                                                                           "'heartbeat')),"        \
-                                                                           " commits AS (SELECT "  \
-                                                                           "at_ms, min(writer) "   \
-                                                                           "AS writer, "           \
-                                                                           "bool_or(is_data) AS "  \
-                                                                           "is_data,"              \
-                                                                           "   sum(records) "      \
-                                                                           "FILTER (WHERE "        \
-                                                                           "is_data) AS records, " \
-                                                                           "min(delay_ms) AS "     \
-                                                                           "delay_ms,"             \
-                                                                           "   sum(files) FILTER " \
-                                                                           "(WHERE is_data) AS "   \
-                                                                           "files, sum(bytes) "    \
-                                                                           "FILTER (WHERE "        \
-                                                                           "is_data) AS bytes,"    \
-                                                                           "   1 + sum(files + "   \
-                                                                           "delete_files + 1 + "   \
-                                                                           "(kind <> "             \
-                                                                           "'empty')::integer) "   \
-                                                                           "AS objects"            \
-                                                                           "  FROM snapshots "     \
-                                                                           "GROUP BY at_ms, "      \
-                                                                           "sequence)"
+/* clang-format off */
+#define COMMITS                                                                          \
+    "WITH snapshots AS (SELECT sequence, committed_at_ms AS at_ms, writer, kind,"        \
+    "   kind = 'data' AS is_data, " COUNT("added-records") " AS records,"                \
+    "   " COUNT("added-data-files") " AS files, " COUNT("added-files-size") " AS bytes," \
+    "   " COUNT("added-delete-files") " AS delete_files,"                                \
+    "   coalesce(CASE WHEN kind = 'data' THEN committed_at_ms - newest_event_ms END,"    \
+    "    (details ->> 'declared-delay-ms')::bigint) AS delay_ms"                         \
+    "  FROM ledger WHERE table_id = $1 AND committed_at_ms >= $2"                        \
+    "  AND kind NOT IN ('metadata', 'heartbeat')),"                                      \
+    " commits AS (SELECT at_ms, min(writer) AS writer, bool_or(is_data) AS is_data,"     \
+    "   sum(records) FILTER (WHERE is_data) AS records, min(delay_ms) AS delay_ms,"      \
+    "   sum(files) FILTER (WHERE is_data) AS files,"                                     \
+    "   sum(bytes) FILTER (WHERE is_data) AS bytes,"                                     \
+    "   1 + sum(files + delete_files + 1 + (kind <> 'empty')::integer) AS objects"       \
+    "  FROM snapshots GROUP BY at_ms, sequence)"
+/* clang-format on */
 
 static Error *read_totals(Arena *arena, Store *store, const char *table, const char *from,
                           Activity *out)
 {
+    /* clang-format off */
     static const char sql[] =
         COMMITS ", gaps AS (SELECT at_ms - lag(at_ms) OVER (ORDER BY at_ms) AS gap_ms FROM commits"
-                "  WHERE is_data)"
-                "SELECT greatest($2, (SELECT min(committed_at_ms) FROM ledger WHERE table_id = "
-                "$1)) AS since,"
-                " count(*) AS commits, min(at_ms) AS first_ms, max(at_ms) AS last_ms,"
-                " count(*) FILTER (WHERE is_data) AS data_commits,"
-                " min(at_ms) FILTER (WHERE is_data) AS first_data_ms,"
-                " max(at_ms) FILTER (WHERE is_data) AS last_data_ms, " SUM(
-                    "objects") " AS objects,"
-                               " " SUM("records") " AS records, " SUM("files") " AS files, " SUM(
-                                   "bytes") " AS bytes,"
-                                            " (SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY "
-                                            "gap_ms) FROM gaps) AS gap_p50,"
-                                            " (SELECT percentile_disc(0.95) WITHIN GROUP (ORDER BY "
-                                            "gap_ms) FROM gaps) AS gap_p95,"
-                                            " percentile_disc(0.5) WITHIN GROUP (ORDER BY "
-                                            "delay_ms) AS delay_p50,"
-                                            " percentile_disc(0.95) WITHIN GROUP (ORDER BY "
-                                            "delay_ms) AS delay_p95 FROM commits";
+        "  WHERE is_data)"
+        "SELECT greatest($2, (SELECT min(committed_at_ms) FROM ledger WHERE table_id = $1))"
+        "  AS since, count(*) AS commits, min(at_ms) AS first_ms, max(at_ms) AS last_ms,"
+        " count(*) FILTER (WHERE is_data) AS data_commits,"
+        " min(at_ms) FILTER (WHERE is_data) AS first_data_ms,"
+        " max(at_ms) FILTER (WHERE is_data) AS last_data_ms, " SUM("objects") " AS objects,"
+        " " SUM("records") " AS records, " SUM("files") " AS files, " SUM("bytes") " AS bytes,"
+        " (SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY gap_ms) FROM gaps) AS gap_p50,"
+        " (SELECT percentile_disc(0.95) WITHIN GROUP (ORDER BY gap_ms) FROM gaps) AS gap_p95,"
+        " percentile_disc(0.5) WITHIN GROUP (ORDER BY delay_ms) AS delay_p50,"
+        " percentile_disc(0.95) WITHIN GROUP (ORDER BY delay_ms) AS delay_p95 FROM commits";
+    /* clang-format on */
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, table, from));
     *out = (Activity){
@@ -118,12 +83,13 @@ static Error *read_writers(Arena *arena, Store *store, const char *table, const 
 static Error *read_days(Arena *arena, Store *store, const char *table, const char *from,
                         int64_t small_file_bytes, TableActivity *out)
 {
-    static const char sql[] = COMMITS "SELECT at_ms / $4 * $4 AS start_ms, " SUM(
-        "files") " AS files, " SUM("bytes") " AS bytes,"
-                                            " " SUM("CASE WHEN bytes < files * $3 THEN files ELSE "
-                                                    "0 END") " AS small_files"
-                                                             " FROM commits WHERE is_data GROUP BY "
-                                                             "1 ORDER BY 1";
+    /* clang-format off */
+    static const char sql[] =
+        COMMITS "SELECT at_ms / $4 * $4 AS start_ms,"
+        " " SUM("files") " AS files, " SUM("bytes") " AS bytes,"
+        " " SUM("CASE WHEN bytes < files * $3 THEN files ELSE 0 END") " AS small_files"
+        " FROM commits WHERE is_data GROUP BY 1 ORDER BY 1";
+    /* clang-format on */
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, table, from, sql_int(arena, small_file_bytes),
                  sql_int(arena, DAY_MS)));
@@ -137,11 +103,12 @@ static Error *read_days(Arena *arena, Store *store, const char *table, const cha
 
 static Error *read_last_compaction(Arena *arena, Store *store, const char *table, Compaction *out)
 {
+    /* clang-format off */
     static const char sql[] =
         "SELECT committed_at_ms, snapshot_id, details -> 'counts' AS counts FROM ledger"
-        " WHERE table_id = $1 AND kind = 'maintenance' AND " COUNT(
-            "deleted-data-files") " > 0"
-                                  " ORDER BY committed_at_ms DESC LIMIT 1";
+        " WHERE table_id = $1 AND kind = 'maintenance' AND " COUNT("deleted-data-files") " > 0"
+        " ORDER BY committed_at_ms DESC LIMIT 1";
+    /* clang-format on */
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, table));
     *out = (Compaction){.at_ms = NO_TIME};

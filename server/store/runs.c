@@ -1,6 +1,7 @@
 #include "store/runs.h"
 
 #include "base/text.h"
+#include "store/ledger_counts.h"
 #include "store/sql.h"
 
 #define SELECT_RUNS                                                          \
@@ -197,29 +198,18 @@ Error *store_is_expiring(Arena *arena, Store *store, int64_t table_id, bool *out
     return NULL;
 }
 
-#define COUNT(key) "coalesce((details -> 'counts' ->> '" key "')::numeric, 0)"
-#define SUM(expression) "least(coalesce(sum(" expression "), 0), 9e15)"
-
 Error *store_read_effect(Arena *arena, Store *store, int64_t table_id, Effect *effect)
 {
+    /* clang-format off */
     static const char sql[] =
-        "SELECT sum(rewrites) AS rewrites,"
-        " " SUM("rewrites * (" COUNT("deleted-data-files") " + " COUNT(
-            "removed-delete-files") ")") "::bigint AS removed,"
-                                         " " SUM(
-                                             "rewrites * (" COUNT("added-data-files") " + " COUNT(
-                                                 "added-delete-files") ")") "::bigint AS added,"
-                                                                            " sum((details ->> "
-                                                                            "'expired-snapshots')::"
-                                                                            "integer) AS expired"
-                                                                            " FROM (SELECT "
-                                                                            "details, (kind = "
-                                                                            "'maintenance')::"
-                                                                            "integer AS rewrites "
-                                                                            "FROM ledger"
-                                                                            "  WHERE table_id = $1 "
-                                                                            "AND sequence > $2) AS "
-                                                                            "since";
+        "WITH since AS (SELECT details, (kind = 'maintenance')::integer AS rewrites,"
+        "  " COUNT("deleted-data-files") " + " COUNT("removed-delete-files") " AS removed,"
+        "  " COUNT("added-data-files") " + " COUNT("added-delete-files") " AS added"
+        "  FROM ledger WHERE table_id = $1 AND sequence > $2)"
+        "SELECT sum(rewrites) AS rewrites, " SUM("rewrites * removed") " AS removed,"
+        " " SUM("rewrites * added") " AS added,"
+        " sum((details ->> 'expired-snapshots')::integer) AS expired FROM since";
+    /* clang-format on */
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id),
                  sql_int(arena, effect->revision)));
