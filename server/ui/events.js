@@ -2,9 +2,11 @@
 
 import { h, patch } from "./dom.js";
 import { Feed, VERDICT_PACE } from "./feed.js";
+import { duration } from "./format.js";
 import { chosen, currentQuery, linkToggling, linkWith } from "./links.js";
 import { showLiveness } from "./liveness.js";
 import { call } from "./session.js";
+import { operationName, runOrigin, runResult, stateLabel } from "./upkeep.js";
 import {
   choice,
   filterField,
@@ -25,7 +27,7 @@ import {
 /** @import { Events, Settings, TableEvent } from "./types.js" */
 
 const PAGE_SIZE = 50;
-const TYPES = ["status", "health", "policy", "rollback"];
+const TYPES = ["status", "health", "policy", "rollback", "maintenance"];
 
 /**
  * A narrow filter makes the catalog search far back, so after the first time this asks only
@@ -90,6 +92,14 @@ function describe(event) {
       ];
     case "rollback":
       return ["Rolled back", ["From ", snapshotId(event.from), " to ", snapshotId(event.to)]];
+    case "maintenance": {
+      const { run } = event;
+      const took = run["duration-ms"] !== null && muted(` after ${duration(run["duration-ms"])}`);
+      return [
+        [operationName(run.operation), " ", stateLabel(run.state), took, runOrigin(run)],
+        runResult(run),
+      ];
+    }
     default:
       // A newer server may know more types.
       return [/** @type {{ type: string }} */ (event).type, null];
@@ -106,7 +116,9 @@ function list(answer) {
   return [
     rows.length > 0
       ? grid("Events, newest first", ["Time", "Table", "Change", "Details"], rows)
-      : note("No events. Changes of status, health and policy appear here, and rollbacks."),
+      : note(
+          "No events. Changes of status, health and policy appear here, with rollbacks and maintenance.",
+        ),
     pager(answer, "Newest", "Older"),
   ];
 }

@@ -30,6 +30,7 @@ const SHORTCUTS = new Map([
   ["j", () => moveAmongTables(1)],
   ["k", () => moveAmongTables(-1)],
   ["t", () => location.assign("#/")],
+  ["m", () => location.assign("#/maintenance")],
   ["e", () => location.assign("#/events")],
   ["?", showKeys],
 ]);

@@ -4,7 +4,8 @@
 
 /** @typedef {Record<string, string | null | undefined>} Parameters Empty ones are left out. */
 /**
- * @typedef {{ page: "lake" | "events" | "unknown" } | { page: "table", table: Identifier }} Place
+ * @typedef {{ page: "lake" | "maintenance" | "events" | "unknown" }
+ *   | { page: "table", table: Identifier }} Place
  */
 
 export function currentPath() {
@@ -21,6 +22,9 @@ export function currentPlace() {
   const path = currentPath();
   if (path === "/" || path === "/events") {
     return { page: path === "/" ? "lake" : "events" };
+  }
+  if (path === "/maintenance") {
+    return { page: "maintenance" };
   }
   try {
     const [, section, ...parts] = path.split("/").map(decodeURIComponent);
@@ -54,6 +58,14 @@ export function link(path, parameters = {}) {
 /** @param {Identifier} table */
 export function linkToTable(table) {
   return link(`/tables/${[...table.namespace, table.name].map(encodeURIComponent).join("/")}`);
+}
+
+/**
+ * @param {Identifier} table
+ * @param {string} [type]
+ */
+export function linkToEvents(table, type) {
+  return link("/events", { type, table: [...table.namespace, table.name].join(".") });
 }
 
 /**

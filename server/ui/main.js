@@ -7,6 +7,7 @@ import { enableKeys } from "./keys.js";
 import { lakePage } from "./lake.js";
 import { currentPath, currentPlace } from "./links.js";
 import { loginPage } from "./login.js";
+import { maintenancePage } from "./maintenance.js";
 import { call, renewIfDue, sessionEvents, signOut } from "./session.js";
 import { tablePage } from "./table.js";
 import { enableThemes } from "./theme.js";
@@ -85,7 +86,7 @@ function openPlace(visit) {
     const advice = note("The link may be cut short. ", h("a", { href: "#/" }, "See all tables"));
     return { title: "No such page", content: [h("h1", {}, "There is no such page"), advice] };
   }
-  return place.page === "lake" ? lakePage(visit) : eventsPage(visit);
+  return { lake: lakePage, maintenance: maintenancePage, events: eventsPage }[place.page](visit);
 }
 
 function route() {

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { count, size } from "./format.js";
+import { stateLabel } from "./upkeep.js";
 import { following, grid, muted, none, pager, panel, snapshotId, timestamp } from "./widgets.js";
 
 /** @import { Table } from "./table.js" */
@@ -18,15 +19,24 @@ function change(added, removed, format) {
 }
 
 /** @param {Commit} commit */
-function row({ kind, operation, ref, writer, principal, counts, ...commit }) {
-  const branch = ref && ref !== "main" && [muted(" on "), h("bdi", {}, ref)];
+function kindOf({ kind, operation, ref }) {
+  const outcome = kind === "metadata" && operation?.match(/^maintenance-(failed|recovered)$/)?.[1];
+  if (outcome) {
+    return [h("span", { class: "kind" }, "maintenance run"), " ", stateLabel(outcome)];
+  }
+  return [
+    h("span", { class: `kind ${kind}` }, kind),
+    operation !== kind && operation && muted(` ${operation}`),
+    ref && ref !== "main" && [muted(" on "), h("bdi", {}, ref)],
+  ];
+}
+
+/** @param {Commit} commit */
+function row(commit) {
+  const { writer, principal, counts } = commit;
   return [
     timestamp(commit["committed-at"]),
-    [
-      h("span", { class: `kind ${kind}` }, kind),
-      operation !== kind && operation && muted(` ${operation}`),
-      branch,
-    ],
+    kindOf(commit),
     snapshotId(commit["snapshot-id"]),
     [h("bdi", {}, writer), principal && muted(" as ", h("bdi", {}, principal))],
     change(counts?.["added-records"], counts?.["deleted-records"], count),

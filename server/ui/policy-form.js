@@ -27,6 +27,15 @@ const HINTS = {
   "max-source-age": "Stale once its input is older",
   authority: "system-of-record or derived",
   maintenance: "advise, run or observe; for administrators",
+  "maintenance.engine": "any, spark or trino",
+  "maintenance.window": "When runs may start, such as 22:00-06:00",
+  "maintenance.cooldown": "The least time between two runs of one operation",
+  "maintenance.timeout": "A run is cancelled after this",
+  "maintenance.quiet-period": "How long compaction keeps out of a partition that a stream wrote to",
+  "maintenance.dry-run": "true to record runs, but run nothing",
+  "maintenance.remove-orphans": "true to delete old files that no snapshot names",
+  "maintenance.orphan-age": "Younger orphans stay; 3d at least",
+  "maintenance.orphan-interval": "The time between removals of orphans",
 };
 const ALWAYS_OFFERED = ["stale-after", "warn-after", "max-watermark-lag", "owner"];
 

@@ -4,12 +4,13 @@ import { ApiError, tablePath } from "./api.js";
 import { h, patch } from "./dom.js";
 import { DETAIL_PACE, Feed, VERDICT_PACE } from "./feed.js";
 import { dotted } from "./format.js";
-import { currentQuery, link } from "./links.js";
+import { currentQuery, link, linkToEvents } from "./links.js";
 import { showLiveness } from "./liveness.js";
 import { chartPanel } from "./panel-chart.js";
 import { commitsPanel } from "./panel-commits.js";
 import { filesPanel } from "./panel-files.js";
 import { findingsPanel } from "./panel-findings.js";
+import { maintenancePanel } from "./panel-maintenance.js";
 import { policyPanel } from "./panel-policy.js";
 import { refsPanel } from "./panel-refs.js";
 import { schemaPanel } from "./panel-schema.js";
@@ -20,7 +21,8 @@ import { call, holds } from "./session.js";
 import { badge, muted, note, rendered, tableName } from "./widgets.js";
 
 /** @import { Page, Visit } from "./main.js" */
-/** @import { Contract, History, Identifier, Metadata, Policy, Report, Series, Upstreams } from "./types.js" */
+/** @import { Upkeep } from "./panel-maintenance.js" */
+/** @import { Contract, History, Identifier, Metadata, Policy, Privilege, Report, Series, Upstreams } from "./types.js" */
 
 /**
  * @typedef {object} Table What a panel is given.
@@ -31,13 +33,22 @@ import { badge, muted, note, rendered, tableName } from "./widgets.js";
  * @property {Feed<Series>} series Of the window that the address names.
  * @property {Feed<History>} history
  * @property {Feed<Policy & { mayEdit: boolean }>} policy
+ * @property {Feed<Upkeep>} upkeep
  * @property {Feed<Metadata | null>} metadata Null for a caller who may not read the table.
  */
 
 const COMMITS_PER_PAGE = 10;
+const RUNS_SHOWN = 5;
 
 /** @type {((table: Table) => HTMLElement)[]} These span the page, and the rest share two columns. */
-const WIDE_PANELS = [summaryPanel, findingsPanel, chartPanel, upstreamsPanel, commitsPanel];
+const WIDE_PANELS = [
+  summaryPanel,
+  findingsPanel,
+  chartPanel,
+  upstreamsPanel,
+  maintenancePanel,
+  commitsPanel,
+];
 const LEFT_PANELS = [filesPanel, writersPanel, refsPanel];
 const RIGHT_PANELS = [policyPanel, schemaPanel];
 
@@ -62,7 +73,7 @@ function openFeeds(visit, identifier) {
       pace,
       visit.signal,
     );
-  const may = async (/** @type {"read" | "write"} */ privilege) =>
+  const may = async (/** @type {Privilege} */ privilege) =>
     holds(await visit.caller(), privilege, identifier);
   return {
     identifier,
@@ -86,6 +97,11 @@ function openFeeds(visit, identifier) {
       ...(await get("/freshness/policy")),
       mayEdit: await may("write"),
     })),
+    upkeep: feed(async (get) => ({
+      ...(await get("/maintenance")),
+      runs: (await get("/maintenance/runs", { pageSize: String(RUNS_SHOWN) })).runs,
+      mayRun: await may("admin"),
+    })),
     metadata: feed(async (get) =>
       (await may("read")) ? (await get("", { snapshots: "refs" })).metadata : null,
     ),
@@ -96,7 +112,7 @@ function openFeeds(visit, identifier) {
  * Brings the other feeds up to date when the contract shows that something happened.
  * @param {Table} table
  */
-function hastenOnChange({ verdict, report, series, history, policy, metadata }) {
+function hastenOnChange({ verdict, report, series, history, policy, upkeep, metadata }) {
   /** @type {string | undefined} */
   let last;
   verdict.watch(() => {
@@ -113,7 +129,7 @@ function hastenOnChange({ verdict, report, series, history, policy, metadata }) 
       contract?.policy,
     ]);
     if (last !== undefined && signs !== last) {
-      [report, series, history, policy, metadata].forEach((feed) => feed.hasten());
+      [report, series, history, policy, upkeep, metadata].forEach((feed) => feed.hasten());
     }
     last = signs;
   });
@@ -124,11 +140,10 @@ function hastenOnChange({ verdict, report, series, history, policy, metadata }) 
  * @param {Contract | undefined} contract
  */
 function heading(identifier, contract) {
-  const events = link("/events", { table: [...identifier.namespace, identifier.name].join(".") });
   const facts = [
     contract?.owner && h("span", {}, muted("Owner "), h("bdi", {}, contract.owner)),
     contract?.authority && muted(contract.authority.replaceAll("-", " ")),
-    h("a", { href: events }, "Its events"),
+    h("a", { href: linkToEvents(identifier) }, "Its events"),
   ];
   return [
     h("h1", {}, tableName(identifier)),

@@ -140,11 +140,71 @@ export interface Policy {
   problems: string[];
 }
 
+export interface Signal {
+  code: string;
+  value: number;
+  threshold: number | null;
+}
+
+export interface StepOutline {
+  operation: string;
+  state: "off" | "not-due" | "held" | "waiting" | "due" | "queued" | "running";
+  reason: string | null;
+  signal: Signal;
+  "projected-due-at": string | null;
+  "not-before": string | null;
+}
+
+export interface Step extends StepOutline {
+  "cooldown-ms": number;
+  "last-run": Run | null;
+  "active-run": Run | null;
+  sql: Record<string, { statements: string[]; reason: string | null }>;
+}
+
+export interface Plan<S = Step> {
+  mode: "advise" | "run" | "observe";
+  "dry-run": boolean;
+  "evaluated-at": string;
+  operations: S[];
+}
+
+export interface DueTables extends Paged {
+  tables: { identifier: Identifier; maintenance: Plan<StepOutline> }[];
+}
+
+export type TableSize = Record<
+  "data-files" | "delete-files" | "bytes" | "snapshots" | "manifests",
+  number | null
+>;
+
+export interface Run {
+  id: string;
+  identifier: Identifier;
+  operation: string;
+  state: string;
+  cause: "signal" | "request";
+  "requested-by": string | null;
+  engine: string | null;
+  "started-at": string | null;
+  "finished-at": string | null;
+  "duration-ms": number | null;
+  message: string | null;
+  effect: {
+    before: TableSize | null;
+    after: TableSize | null;
+    "files-removed": number;
+    "files-added": number;
+    "snapshots-expired": number;
+  };
+}
+
 export type TableEvent = { id: string; time: string; identifier: Identifier } & (
   | { type: "status"; from: Status | null; to: Status; warning: string | null }
   | { type: "health"; from: Health; to: Health; findings: Finding[] }
   | { type: "policy"; from: Settings | null; to: Settings }
   | { type: "rollback"; from: string; to: string }
+  | { type: "maintenance"; run: Run }
 );
 
 export interface Events extends Paged {

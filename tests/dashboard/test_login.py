@@ -73,6 +73,7 @@ def test_a_link_opens_after_the_login_and_the_token_is_renewed_and_then_revoked(
 def test_monitor_alone_sees_all_but_the_metadata_and_causes_no_refusal(dashboard, admin, table):
     page = dashboard.page
     watcher = admin.new_client("monitor", table.namespace, table.name)
+    table.set_properties({"freshness.maintenance": "run"})
     dashboard.go()
     page.get_by_label("Stay signed in").check()
     sign_in(page, client_secret=f" {watcher.credential} ")
@@ -88,6 +89,7 @@ def test_monitor_alone_sees_all_but_the_metadata_and_causes_no_refusal(dashboard
         "Schema": "read",
         "Branches and tags": "read",
         "Policy": "write",
+        "Maintenance": "admin",
     }.items():
         expect(dashboard.panel(name)).to_contain_text(f"needs the {privilege} privilege")
     expect(page.get_by_role("button", name="Edit")).to_be_hidden()
