@@ -96,7 +96,9 @@ def test_a_long_list_comes_in_pages(dashboard, lake, sales):
 
 def test_events_come_newest_first_and_live(dashboard, lake, sales):
     page = dashboard.page
-    table = table_with_data(lake.rest, sales, "orders", stale_after="1000d")
+    # Another test may have moved the catalog's clock on.
+    no_skew = {"health.clock-skew.warning": "off"}
+    table = table_with_data(lake.rest, sales, "orders", stale_after="1000d", **no_skew)
     dashboard.go(table_link(table))
     page.get_by_role("link", name="Its events").click()
     changes = page.locator("td[data-label=Change]")
