@@ -14,6 +14,8 @@ CREATE TABLE maintenance_agenda (
     -- What the latest request was for, and how many there have been.
     wanted text,
     requests bigint NOT NULL DEFAULT 0,
+    -- Set by a restore. Nothing runs while the table still points at this file.
+    restored_file text,
     PRIMARY KEY (table_id, engine)
 );
 CREATE INDEX maintenance_agenda_by_due_time ON maintenance_agenda (engine, due_at_ms)

@@ -72,18 +72,13 @@ Error *list_plans(Arena *arena, Call *call)
     selection.page.size = MIN(selection.page.size, MOST_PLANS);
     Selected selected;
     TRY(selection_run(arena, call->catalog, &selection, key_of, &selected));
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "tables");
+    JsonWriter writer = page_writer(arena, "tables");
     LIST_EACH (table, &selected.tables) {
         SCRATCH_ARENA(scratch);
         TRY(error_copy(arena,
                        write_listed_plan(scratch, call->catalog, table->value.data, &writer)));
     }
-    write_array_end(&writer);
-    write_page_token(&writer, selected.next_after);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
+    reply_page(arena, call, &writer, selected.next_after);
     return NULL;
 }
 
@@ -124,18 +119,13 @@ Error *list_runs(Arena *arena, Call *call)
     Runs runs;
     TRY(store_list_runs(arena, call->catalog->store, &filter, &runs));
     size_t count = page_count(&page, runs.count);
-    JsonWriter writer = json_writer(arena);
-    write_object_start(&writer, NULL);
-    write_array_start(&writer, "runs");
+    JsonWriter writer = page_writer(arena, "runs");
     for (size_t i = 0; i < count; i++) {
         run_write(&writer, NULL, &runs.items[i]);
     }
-    write_array_end(&writer);
-    write_page_token(&writer, count < runs.count
-                                  ? arena_printf(arena, "%" PRId64, runs.items[count - 1].id)
+    reply_page(arena, call, &writer,
+               count < runs.count ? arena_printf(arena, "%" PRId64, runs.items[count - 1].id)
                                   : NULL);
-    write_object_end(&writer);
-    reply_written(arena, call, &writer);
     return NULL;
 }
 

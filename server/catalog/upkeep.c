@@ -19,6 +19,7 @@ static Error *read_facts(Arena *arena, const Catalog *catalog, Loaded *table, Pl
                                      &facts->partitions, &facts->spec_ids));
     TRY(store_read_growth(arena, store, relation->id, evidence->state.shape.small_file_bytes,
                           &facts->growth));
+    TRY(store_is_as_restored(arena, store, relation, &facts->is_as_restored));
     Territory territory;
     TRY(territory_for_purging(arena, catalog, relation, &territory));
     facts->shares_files = territory.shared.count > 0;
@@ -40,10 +41,20 @@ Error *catalog_plan(Arena *arena, const Catalog *catalog, const Relation *table,
     return NULL;
 }
 
-static bool has_sql(const Step *step)
+/* NULL if an engine that the table allows has statements for it. */
+static const char *lack_of_sql(const Plan *plan, const Step *step)
 {
-    return step->sql[DIALECT_SPARK].statements.count + step->sql[DIALECT_TRINO].statements.count >
-           0;
+    const char *chosen = plan->policy->upkeep.engine;
+    const char *lack = step->reason;
+    for (Dialect engine = 0; engine < DIALECT_COUNT; engine++) {
+        if (!chosen || strcmp(chosen, dialect_name(engine)) == 0) {
+            if (step->sql[engine].statements.count > 0) {
+                return NULL;
+            }
+            lack = step->sql[engine].lack ? step->sql[engine].lack : lack;
+        }
+    }
+    return lack;
 }
 
 static Error *check_mode(Arena *arena, const Plan *plan, const RunRequest *request)
@@ -90,15 +101,15 @@ Error *catalog_request_runs(Arena *arena, const Catalog *catalog, const Caller *
     TRY(check_mode(arena, &planned.plan, request));
     *out = (Plan){.table = table, .policy = planned.plan.policy, .now_ms = planned.plan.now_ms};
     LIST_EACH (step, &planned.plan.steps) {
+        const char *lack = lack_of_sql(&planned.plan, step);
         if (request->has_operation ? step->operation != request->operation
-                                   : !step->is_signalled || !has_sql(step)) {
+                                   : !step->is_signalled || lack) {
             continue;
         }
-        if (!has_sql(step)) {
+        if (lack) {
             return error_new(arena, ERROR_UNPROCESSABLE, "cannot run %s on %s: %s",
                              operation_name(step->operation), identifier_display(arena, table),
-                             step->sql[DIALECT_SPARK].lack ? step->sql[DIALECT_SPARK].lack
-                                                           : step->reason);
+                             lack);
         }
         TRY(request->is_dry_run ? NULL : queue_step(arena, catalog, caller, relation.id, step));
         LIST_PUSH(arena, &out->steps, *step);

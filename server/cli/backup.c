@@ -70,8 +70,8 @@ static const Setting restore_settings[] = {
     DATA_FOLDER_SETTING,
     DATABASE_SETTING,
     {.name = "keep-purges",
-     .help = "Still delete the files of dropped tables that awaited a purge. Safe only if no "
-             "server has run since the backup, as in a move.",
+     .help = "Still delete the files of dropped tables that awaited a purge, and let maintenance "
+             "go on. Safe only if no server has run since the backup, as in a move.",
      .type = SETTING_SWITCH,
      .offset = offsetof(BackupOptions, keeps_purges)},
     {0},

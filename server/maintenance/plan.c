@@ -21,6 +21,10 @@ static const char *prohibition_of(const PlanFacts *facts, OperationKind operatio
     if (operation == OPERATION_REMOVE_ORPHANS && !facts->evidence->policy.upkeep.removes_orphans) {
         return "it needs freshness.maintenance.remove-orphans=true";
     }
+    if (facts->is_as_restored) {
+        return "it has had no commit since the catalog was restored; bring it forward or, if it "
+               "was current, set any property";
+    }
     /* The engine's keys may reach further than those of the table's writers. */
     if (facts->borrows_files) {
         return "it names files in another table's location, which an engine could copy or delete";

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "maintenance/plan.h"
-#include "store/sight.h"
-#include "store/store.h"
+#include "store/relations.h"
 
 /* Has every engine look now, unless they already have a time for the same `plan_prompt`. NULL
  * always does. */
@@ -23,3 +22,6 @@ FALLIBLE Error *store_take_look(Arena *arena, Store *store, Dialect engine, cons
 
 /* `next_ms` may be NO_TIME. A prompt that came meanwhile wins. */
 FALLIBLE Error *store_end_look(Arena *arena, Store *store, const Look *look, int64_t next_ms);
+
+/* Whether the table has had no commit since the catalog was restored from a backup. */
+FALLIBLE Error *store_is_as_restored(Arena *arena, Store *store, const Relation *table, bool *out);

@@ -47,6 +47,13 @@ static const char survey_again_sql[] = "UPDATE surveys SET result = result::json
                                        "\"restored\"}', due_at_ms = now_ms(),"
                                        " lease_ms = 0;\n";
 
+/* To an engine, what was written since the backup would look like orphans. A backup from before
+ * there was maintenance lacks the table. */
+static const char hold_maintenance_sql[] =
+    "DO $$ BEGIN IF to_regclass('maintenance_agenda') IS NOT NULL THEN"
+    " UPDATE maintenance_agenda SET restored_file = metadata_location FROM relations"
+    " WHERE id = table_id; END IF; END $$;\n";
+
 /* A table that awaited its purge may since have been undropped, and one whose purge had begun may
  * not. The result is the report, on one line. */
 #define SPARE_AND_REPORT_SQL(calls_purges_off)                                             \
@@ -182,15 +189,16 @@ static Error *send_archive(Arena *arena, const Clients *clients, int file, int s
 
 static const char *closing_script(Arena *arena, bool keeps_purges)
 {
-    return arena_printf(
-        arena,
-        "SET search_path = freshberg; SET client_encoding = 'UTF8';\n"
-        "DO $$ BEGIN IF (SELECT max(version) FROM migrations) > %d THEN"
-        "  RAISE 'the backup is from a newer release (%%); upgrade Freshberg',"
-        "   (SELECT release FROM migrations ORDER BY version DESC LIMIT 1);"
-        " END IF; END $$;\n%s%s%s%sCOMMIT;\n",
-        (int)migrations_count(), skip_event_ids_sql, repeat_bad_news_sql, survey_again_sql,
-        keeps_purges ? SPARE_AND_REPORT_SQL("false") : SPARE_AND_REPORT_SQL("true"));
+    return arena_printf(arena,
+                        "SET search_path = freshberg; SET client_encoding = 'UTF8';\n"
+                        "DO $$ BEGIN IF (SELECT max(version) FROM migrations) > %d THEN"
+                        "  RAISE 'the backup is from a newer release (%%); upgrade Freshberg',"
+                        "   (SELECT release FROM migrations ORDER BY version DESC LIMIT 1);"
+                        " END IF; END $$;\n%s%s%s%s%sCOMMIT;\n",
+                        (int)migrations_count(), skip_event_ids_sql, repeat_bad_news_sql,
+                        survey_again_sql, keeps_purges ? "" : hold_maintenance_sql,
+                        keeps_purges ? SPARE_AND_REPORT_SQL("false")
+                                     : SPARE_AND_REPORT_SQL("true"));
 }
 
 /* COMMIT is the last thing sent, so if any of the three processes dies before that, nothing stays.

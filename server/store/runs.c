@@ -229,42 +229,22 @@ Error *store_read_growth(Arena *arena, Store *store, int64_t table_id, int64_t s
                          Growth *out)
 {
     /* The oldest commit only marks where the span starts. */
-    static const char
-        sql[] = "WITH recent AS (SELECT committed_at_ms, row_number() OVER (ORDER BY "
-                "committed_at_ms) AS n,"
-                "  " COUNT("added-data-files") " AS files, " COUNT(
-                    "added-files-size") " AS bytes,"
-                                        "  " COUNT("added-delete-files") " AS delete_files, " COUNT(
-                                            "added-records") " AS records,"
-                                                             "  " COUNT("added-position-deletes") " + " COUNT(
-                                                                 "added-equality-deletes") " AS "
-                                                                                           "deletes"
-                                                                                           ","
-                                                                                           "  "
-                                                                                           "greates"
-                                                                                           "t"
-                                                                                           "(" COUNT(
-                                                                                               "cha"
-                                                                                               "nge"
-                                                                                               "d-"
-                                                                                               "par"
-                                                                                               "tit"
-                                                                                               "ion"
-                                                                                               "-co"
-                                                                                               "un"
-                                                                                               "t") ", 1) AS partitions"
-                                                                                                    "  FROM (SELECT committed_at_ms, details FROM ledger WHERE table_id = $1"
-                                                                                                    "   AND committed_at_ms > (SELECT now_ms() - 604800000)"
-                                                                                                    "   AND kind NOT IN ('metadata', 'heartbeat', 'maintenance')"
-                                                                                                    "   ORDER BY committed_at_ms DESC LIMIT 100) AS last)"
-                                                                                                    "SELECT now_ms() - (SELECT min(committed_at_ms) FROM recent) AS span, count(*) AS commits,"
-                                                                                                    " (1000 * " SUM(
-                                                                                                        "(bytes < files * $2)::integer * files / partitions") ")::bigint AS small,"
-                                                                                                                                                              " (1000 * " SUM(
-                                                                                                                                                                  "delete_files / partitions") ")::bigint AS delete_files,"
-                                                                                                                                                                                               " " SUM("records") "::bigint AS records, " SUM(
-                                                                                                                                                                                                   "deletes") "::bigint AS deletes"
-                                                                                                                                                                                                              " FROM recent WHERE n > 1";
+    /* clang-format off */
+    static const char sql[] =
+        "WITH recent AS (SELECT committed_at_ms, row_number() OVER (ORDER BY committed_at_ms) AS n,"
+        "  " COUNT("added-data-files") " AS files, " COUNT("added-files-size") " AS bytes,"
+        "  " COUNT("added-delete-files") " AS delete_files, " COUNT("added-records") " AS records,"
+        "  " COUNT("added-position-deletes") " + " COUNT("added-equality-deletes") " AS deletes,"
+        "  greatest(" COUNT("changed-partition-count") ", 1) AS partitions"
+        "  FROM (SELECT committed_at_ms, details FROM ledger WHERE table_id = $1"
+        "   AND committed_at_ms > (SELECT now_ms() - 604800000)"
+        "   AND kind NOT IN ('metadata', 'heartbeat', 'maintenance')"
+        "   ORDER BY committed_at_ms DESC LIMIT 100) AS last)"
+        "SELECT now_ms() - (SELECT min(committed_at_ms) FROM recent) AS span, count(*) AS commits,"
+        " " SUM("1000 * (bytes < files * $2)::integer * files / partitions") " AS small,"
+        " " SUM("1000 * delete_files / partitions") " AS delete_files,"
+        " " SUM("records") " AS records, " SUM("deletes") " AS deletes FROM recent WHERE n > 1";
+    /* clang-format on */
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id),
                  sql_int(arena, small_file_bytes)));

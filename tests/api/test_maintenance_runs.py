@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from harness import instant, table_path, wait_until
-from harness.manifests import findings, surveyed
+from harness.manifests import File, findings, surveyed
 from harness.tables import set_ref
 from harness.upkeep import STREAM, UntidyTable
 
@@ -229,6 +229,16 @@ def test_runs_start_only_within_the_window(untidy, lease, clock):
 def test_a_table_may_choose_its_engine(untidy, lease):
     untidy(engine="Trino")
     assert lease("spark") is None and lease("trino")["statements"][0].startswith("ALTER TABLE")
+
+
+def test_run_now_refuses_what_the_chosen_engine_cannot_do(untidy, rest):
+    table = untidy(engine="trino")
+    table.write([File(is_delete=True)], operation="delete")
+    body = {"operation": "rewrite-delete-files"}
+    assert (
+        "no statement"
+        in rest.error("POST", f"{table.path}/maintenance/runs", 422, json=body)["message"]
+    )
 
 
 def test_a_dry_run_is_recorded_and_given_to_no_engine(untidy, lease):

@@ -134,6 +134,24 @@ def test_a_pending_purge_is_called_off_unless_it_is_kept(site):
     assert not Path(pointer.removeprefix("file://")).exists()
 
 
+def test_maintenance_waits_until_a_table_is_brought_forward(site):
+    policy = {"freshness.maintenance": "run", "freshness.maintenance.remove-orphans": "true"}
+    orders = site.table("orders", policy)
+    site.back_up()
+    orders.append(rows(ago(minutes=1)))
+
+    def lease():
+        return site.rest.post("/v1/maintenance/leases", {"engine": "spark"})["run"]
+
+    site.go_back()
+    wait_until_settled(site.server)
+    step = site.rest.get("/v1/namespaces/sales/tables/orders/maintenance")["operations"][-1]
+    assert step["state"] == "held" and "restored" in step["reason"] and lease() is None
+    site.bring_forward(orders)
+    CatalogClock(site.server).advance(minutes=1)
+    assert wait_until(lease)["operation"] == "remove-orphan-files"
+
+
 def test_cursors_and_receivers_miss_nothing_and_hear_of_an_undone_recovery(site):
     rest = site.rest
     recovered, steady = quiet_table(rest, "sales"), quiet_table(rest, "sales")
