@@ -1,3 +1,4 @@
+import os
 from functools import partial
 
 import pytest
@@ -5,8 +6,10 @@ import pytest
 from engines import manual
 from engines.flink import start_flink
 from engines.guarded import start_guarded
-from engines.lake import Lake
-from harness import Server
+from engines.lake import PATIENCE_SECONDS, Lake
+from engines.trino import start_trino
+from engines.valve import Valve
+from harness import Server, wait_until
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +44,50 @@ def flink(lake, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def valve(minio):
+    with Valve(minio.endpoint) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def trino_writer(guarded):
+    return guarded.new_writer()
+
+
+@pytest.fixture(scope="session")
+def trino(lake, trino_writer, valve, tmp_path_factory):
+    """Its catalog `guarded` signs in, and `maintained` is the lake through the valve."""
+    catalog = lake.set_up("Trino", "properties")
+    signed_in = trino_writer.set_up("Trino", "properties")
+    signed_in += trino_writer.set_up("Trino with a credential", "properties")
+    others = {"guarded": signed_in, "maintained": maintained_catalog(catalog, valve)}
+    folder = tmp_path_factory.mktemp("trino")
+    with start_trino(catalog, folder, lake.environment(), **others) as client:
+        # The catalog's statements would fail until Trino has found its own node.
+        nodes = "SELECT * FROM system.runtime.nodes WHERE state = 'active'"
+        wait_until(lambda: client.sql(nodes), "a node", PATIENCE_SECONDS)
+        yield client
+
+
+def maintained_catalog(catalog, valve):
+    nesting = "iceberg.rest-catalog.nested-namespace-enabled=true\n"
+    more_partitions = manual.code_block("On Trino", "properties", "running-maintenance.md")
+    return catalog.replace(valve.endpoint, valve.url) + nesting + more_partitions
+
+
+@pytest.fixture(scope="session")
+def new_replica(s3_server, tmp_path_factory):
+    """Makes another server of the lake, which runs maintenance on a Trino."""
+
+    def make(trino_url):
+        flags = [*s3_server.flags, f"--trino-url={trino_url}", "--trino-catalog=maintained"]
+        shared = {"database": s3_server.database, "warehouse": s3_server.warehouse}
+        return Server(tmp_path_factory.mktemp("replica"), *flags, env=s3_server.env, **shared)
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def recipe(lake):
     """Gives a block of the watermark recipes, and makes the namespace that they use."""
     lake.rest.post("/v1/namespaces", {"namespace": ["sales"]})
@@ -59,6 +106,17 @@ def stored_files(minio):
         return [item["Key"] for item in listing.get("Contents", [])]
 
     return keys
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: runs only with FRESHBERG_TEST_THOROUGH=1")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get("FRESHBERG_TEST_THOROUGH"):
+        left_out = [item for item in items if item.get_closest_marker("thorough")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -62,7 +62,7 @@ class Stream(Inbox):
     def _has_committed_all(self) -> bool:
         self.flink.call("check")
         summaries = [snapshot["summary"] for snapshot in self.table.metadata().get("snapshots", [])]
-        return sum(int(summary.get("added-records", 0)) for summary in summaries) >= self.rows
+        return any(int(summary.get("total-records", 0)) >= self.rows for summary in summaries)
 
 
 @contextmanager

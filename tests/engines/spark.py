@@ -1,11 +1,13 @@
-"""A local Spark session, set up as the manual says."""
+"""A local Spark session, and the maintenance job, set up as the manual says."""
 
+import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from engines import manual
-from engines.drivers import INSTALLED, Driver, driven, java_command
+from engines.drivers import INSTALLED, QUICK_JVM, Driver, driven, java_command, running
 from engines.lake import Lake
 
 SMALL_SESSION = {
@@ -34,3 +36,33 @@ def start_spark(
         assert f"/{artifact}-{version}.jar" in jars, f"the manual's {package} is not installed"
     command = [*java_command("spark", folder, settings | SMALL_SESSION), "SparkDriver"]
     return driven(command, folder, lake.environment() | {"SPARK_LOCAL_IP": "127.0.0.1"})
+
+
+def start_job(
+    lake: Lake, folder: Path, more_settings: Mapping[str, str], *arguments: str, **variables: str
+) -> AbstractContextManager[subprocess.Popen[bytes]]:
+    """Submits the maintenance job. The process is spark-submit's, and the job ends with it."""
+    settings = manual.properties(lake.set_up("Spark", "properties"))
+    del settings["spark.jars.packages"]
+    options = [option for option in QUICK_JVM if not option.startswith("-Xmx")]
+    settings |= SMALL_SESSION | dict(more_settings)
+    settings["spark.driver.extraJavaOptions"] = " ".join([*options, f"-Djava.io.tmpdir={folder}"])
+    # Far from UTC, so that a time without its zone would pick other files.
+    settings["spark.sql.session.timeZone"] = "Pacific/Chatham"
+    home = INSTALLED / "pyspark" / "home"
+    command = [
+        str(home / "bin" / "spark-submit"),
+        *(word for setting in settings.items() for word in ("--conf", "=".join(setting))),
+        str(manual.REPOSITORY / "deploy" / "spark_maintenance.py"),
+        "--poll-seconds=0.2",
+        *arguments,
+    ]
+    jars = (INSTALLED / "spark" / "classpath").read_text().strip().split(":")
+    variables |= {
+        "SPARK_HOME": str(home),
+        "SPARK_DIST_CLASSPATH": ":".join(jar for jar in jars if "/org/apache/iceberg/" in jar),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+    }
+    folder.mkdir(exist_ok=True)
+    return running(command, folder, lake.environment() | variables)

@@ -5,25 +5,13 @@ import pytest
 from engines.flink import streaming
 from engines.freshness_view import assert_shows_contracts
 from engines.lake import PATIENCE_SECONDS
-from engines.trino import start_trino
 from harness import instant, wait_until
 
 
-@pytest.fixture(scope="module")
-def writer(guarded):
-    return guarded.new_writer()
-
-
-@pytest.fixture(scope="module")
-def trino(lake, writer, tmp_path_factory):
-    catalog = lake.set_up("Trino", "properties")
-    signed_in = writer.set_up("Trino", "properties")
-    signed_in += writer.set_up("Trino with a credential", "properties")
-    folder = tmp_path_factory.mktemp("trino")
-    with start_trino(catalog, folder, lake.environment(), guarded=signed_in) as client:
-        client.sql("CREATE SCHEMA trino")
-        lake.set_namespace_policy("trino")
-        yield client
+@pytest.fixture(scope="module", autouse=True)
+def namespace(trino, lake):
+    trino.sql("CREATE SCHEMA trino")
+    lake.set_namespace_policy("trino")
 
 
 def rows(trino, name):
@@ -134,10 +122,10 @@ def test_reads_and_compacts_what_flink_upserted(trino, flink, lake, tmp_path):
     assert sorted(flink.sql("SELECT * FROM trino.upserted")) == [[1, "a"], [2, "changed"]]
 
 
-def test_a_credential_outlasts_its_tokens(trino, writer):
-    table = f"guarded.{writer.namespace}.orders"
+def test_a_credential_outlasts_its_tokens(trino, trino_writer):
+    table = f"guarded.{trino_writer.namespace}.orders"
     trino.sql(f"CREATE TABLE {table} AS SELECT 1 AS id")
-    writer.outlive_tokens()
+    trino_writer.outlive_tokens()
     trino.sql(f"INSERT INTO {table} VALUES 2")
     assert sorted(trino.sql(f"SELECT * FROM {table}")) == [[1], [2]]
-    writer.assert_wrote("orders")
+    trino_writer.assert_wrote("orders")

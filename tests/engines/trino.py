@@ -26,7 +26,7 @@ SMALL_NODE = {
 
 class Trino:
     def __init__(self, url: str):
-        self._url = url
+        self.url = url
 
     def sql(self, text: str, session: str = "") -> list[Any]:
         """The statement's rows, each a list. `session` holds NAME=VALUE session properties."""
@@ -39,7 +39,7 @@ class Trino:
 
     def _attempt(self, text: str, headers: dict[str, str]) -> Json | None:
         """None if nothing ran: Trino takes queries a little before it has found its own node."""
-        page = _fetch("POST", f"{self._url}/v1/statement", data=text.encode(), headers=headers)
+        page = _fetch("POST", f"{self.url}/v1/statement", data=text.encode(), headers=headers)
         rows = page.get("data", [])
         while "nextUri" in page:
             page = _fetch("GET", page["nextUri"], headers=headers)
@@ -49,9 +49,15 @@ class Trino:
             return None
         return {"rows": rows, "error": error}
 
+    def error_of(self, query_id: str) -> str | None:
+        """Not through SQL, which would wait behind a statement that holds every thread."""
+        query = _fetch("GET", f"{self.url}/v1/query/{query_id}", headers={"X-Trino-User": "tests"})
+        name: str | None = query.get("errorCode", {}).get("name")
+        return name
+
     def is_ready(self) -> bool:
         try:
-            return not _fetch("GET", f"{self._url}/v1/info")["starting"]
+            return not _fetch("GET", f"{self.url}/v1/info")["starting"]
         except requests.RequestException:
             return False
 
