@@ -92,13 +92,13 @@ def test_a_stream_is_compacted_and_expired(engine, flink, trino, lake, new_table
 
         wait_until(is_maintained_while_written, "compaction and expiry", PATIENCE_SECONDS)
         write_a_partition()
-        as_of = table.contract()["as-of"]["committed-at"]
+        surveyed(table)
         contract = table.await_health("healthy")
         flink.call("check")
 
     history = table.snapshot_history()
     assert "maintenance" in [c["kind"] for c in history[: history.index(table.last_data_commit())]]
-    assert contract["as-of"]["committed-at"] == as_of
+    assert contract["as-of"]["committed-at"] == table.last_data_commit()["committed-at"]
     newest = MIDNIGHT + timedelta(seconds=stream.rows - 1)
     assert instant(contract["watermark"]["newest-event-at"]) == newest
     query = {"table": table.dotted, "type": "health"}

@@ -1,5 +1,9 @@
 """Maintenance on real engines, when the engine, a server or the job goes away."""
 
+import os
+import select
+from pathlib import Path
+
 import pytest
 
 from engines import manual
@@ -123,3 +127,33 @@ def test_the_job_outlives_tokens_and_restarts_and_knows_when_to_stop(
         assert job.wait(PATIENCE_SECONDS) == 0, log_tail(folder)
     assert [run["state"] for run in stopped.runs()] == ["cancelled", "succeeded"]
     stopped.assert_has_each_row_once()
+
+
+@pytest.mark.thorough
+def test_the_job_cancels_at_the_timeout_and_ends_with_its_jvm(
+    site, client, valve, new_table, tmp_path
+):
+    settings = manual.properties(client.set_up("Spark with a credential", "properties"))
+    settings["spark.sql.catalog.lake.s3.endpoint"] = valve.url
+    with start_job(site.lake, tmp_path, settings) as job:
+        new_table().await_success()
+        with valve.closed():
+            table = new_table({"freshness.maintenance.timeout": "2s"})
+            assert "freshness.maintenance.timeout" in table.await_end()["message"]
+            table.set_properties({"freshness.maintenance": "advise"})
+        tasks = Path(f"/proc/{job.pid}/task").glob("*/children")
+        [python] = [os.pidfd_open(int(pid)) for task in tasks for pid in task.read_text().split()]
+    has_exited = select.select([python], [], [], PATIENCE_SECONDS)[0]
+    os.close(python)
+    assert has_exited, log_tail(tmp_path)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [([], "/v1/oauth/tokens answered 40"), (["--catalog=other"], "other.uri must be")],
+)
+def test_the_job_says_why_it_cannot_work(site, tmp_path, arguments, said):
+    with start_job(site.lake, tmp_path, {}, *arguments, FRESHBERG_CREDENTIAL="etl:wrong") as job:
+        assert job.wait(PATIENCE_SECONDS) == 1
+    assert said in (tmp_path / "log").read_text(errors="replace")
