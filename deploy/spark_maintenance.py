@@ -249,7 +249,7 @@ class Worker:
                 has_failed |= self._do(Lease(self._catalog, answer, asked_at)) == "failed"
                 idle_answers = 0
             else:
-                idle_answers += 1
+                idle_answers = 0 if answer["has-more"] else idle_answers + 1
                 self._stop.wait(poll_seconds)
             heard_at = time.monotonic()
         return not has_failed

@@ -36,9 +36,10 @@ LeaseRequest:
 
 Lease:
   type: object
-  required: [run, lease-ms]
+  required: [run, has-more, lease-ms]
   properties:
     run: {anyOf: [{$ref: "../schema/maintenance.json#/$defs/run"}, {type: "null"}]}
+    has-more: {type: boolean, description: False if no table awaits this engine.}
     lease-ms: {type: integer, description: How long it lasts unless it is renewed.}
 
 Outcome:

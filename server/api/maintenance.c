@@ -9,6 +9,7 @@
 #include "catalog/runs.h"
 #include "catalog/upkeep.h"
 #include "maintenance/render.h"
+#include "store/agenda.h"
 #include "store/runs.h"
 
 enum {
@@ -194,9 +195,13 @@ Error *lease_run(Arena *arena, Call *call)
     }
     Lease lease;
     TRY(catalog_lease_run(arena, &catalog, engine, &lease));
+    bool has_more = true;
+    TRY(lease.run.id != 0 ? NULL
+                          : store_has_due_look(arena, catalog.store, engine, sight, &has_more));
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
     run_write(&writer, "run", lease.run.id != 0 ? &lease.run : NULL);
+    write_bool(&writer, "has-more", has_more);
     write_int(&writer, "lease-ms", RUN_LEASE_MS);
     write_object_end(&writer);
     reply_written(arena, call, &writer);

@@ -37,6 +37,19 @@ Error *store_take_look(Arena *arena, Store *store, Dialect engine, const Sight *
     return NULL;
 }
 
+Error *store_has_due_look(Arena *arena, Store *store, Dialect engine, const Sight *sight, bool *out)
+{
+    static const char sql[] =
+        "SELECT FROM maintenance_agenda JOIN relations r ON r.id = table_id"
+        " WHERE engine = $1 AND due_at_ms <= (SELECT now_ms()) AND " IS_IN_SIGHT
+        " AND table_id NOT IN (SELECT table_id FROM maintenance_runs WHERE state = 'running')"
+        " LIMIT 1";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, dialect_name(engine), SQL_SIGHT(arena, sight)));
+    *out = rows.count > 0;
+    return NULL;
+}
+
 Error *store_end_look(Arena *arena, Store *store, const Look *look, int64_t next_ms)
 {
     static const char sql[] =

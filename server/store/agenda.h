@@ -20,6 +20,10 @@ typedef struct {
 FALLIBLE Error *store_take_look(Arena *arena, Store *store, Dialect engine, const Sight *sight,
                                 int64_t most_runs, Look *out);
 
+/* Whether a table with no run under way awaits a look, however many runs are. */
+FALLIBLE Error *store_has_due_look(Arena *arena, Store *store, Dialect engine, const Sight *sight,
+                                   bool *out);
+
 /* `next_ms` may be NO_TIME. A prompt that came meanwhile wins. */
 FALLIBLE Error *store_end_look(Arena *arena, Store *store, const Look *look, int64_t next_ms);
 

@@ -99,9 +99,10 @@ def test_a_run_is_an_event_with_its_statement_and_its_effect(untidy, lease, cloc
 
 
 @pytest.mark.parametrize("mode", ["advise", "observe"])
-def test_only_tables_that_ask_for_it_are_run(untidy, lease, mode):
+def test_only_tables_that_ask_for_it_are_run(untidy, lease, rest, mode):
     untidy().set_properties({"freshness.maintenance": mode})
     assert lease() is lease("trino") is None
+    assert not rest.post("/v1/maintenance/leases", {"engine": "spark"})["has-more"]
 
 
 def test_an_inherited_policy_starts_it(rest, namespace, untidy, lease):
@@ -157,6 +158,11 @@ def test_replicas_together_keep_to_one_run_a_table_and_two_in_all(untidy, replic
     with ThreadPoolExecutor(12) as pool:
         runs = [run for run in pool.map(ask, range(12)) if run]
     assert len({run["identifier"]["name"] for run in runs}) == len(runs) == 2
+
+    def has_more():
+        return tables[0].rest.post("/v1/maintenance/leases", {"engine": "spark"})["has-more"]
+
+    wait_until(has_more, "the third table to await its turn")
     finish(tables[0], runs[0])
     third = wait_until(lease, "room for the third")
     assert {run["identifier"]["name"] for run in [*runs, third]} == {one.name for one in tables}
