@@ -76,11 +76,13 @@ def test_a_stalled_writer_is_not_hidden_by_compaction(drill):
     assert (contract["status"], contract["reasons"]) == ("stale", ["data-too-old"])
     assert "the maintenance since then brought no new data" in contract["warning"]
     assert contract["watermark"]["time"] == last["watermark"]["time"]
-    [alert] = drill.alerts(1)
+    stranding, alert = sorted(drill.alerts(2), key=lambda event: event["type"])
+    assert [finding["code"] for finding in stranding["findings"]] == ["checkpoint-expired"]
     assert (alert["to"], alert["reasons"]) == ("stale", ["data-too-old"])
     assert instant(alert["time"]) - instant(last["stale-at"]) == timedelta(milliseconds=1)
     drill.commit()
-    assert changes(drill.alerts(2))[1:] == [("status", "stale", "fresh")]
+    recovery = [("health", "warning", "healthy"), ("status", "stale", "fresh")]
+    assert sorted(changes(drill.alerts(4))[2:]) == recovery
 
 
 def test_a_small_file_spike_is_cleared_by_compaction(drill):

@@ -31,7 +31,9 @@ class Scrape:
         self._samples = defaultdict(list)
         for name, labels, value in re.findall(r"^(\w+)(\{.*\})? (\S+)$", self.text, re.MULTILINE):
             pairs = re.findall(r'(\w+)=("(?:[^"\\]|\\.)*")', labels)
-            self._samples[name].append(({k: json.loads(v) for k, v in pairs}, float(value)))
+            # The format escapes only quotes, backslashes and line breaks.
+            values = {key: json.loads(text, strict=False) for key, text in pairs}
+            self._samples[name].append((values, float(value)))
 
     def __call__(self, name, **wanted):
         """The sum of the samples that have these labels."""

@@ -157,7 +157,7 @@ def test_a_page_that_has_lost_its_server_calls_nothing_fresh(open_dashboard, sta
     expect(page.locator("main .badge.fresh")).to_have_text(["fresh", "fresh"], **SEEN)
     server.kill()
     page.clock.fast_forward(2000)
-    expect(page.get_by_role("alert")).to_contain_text("it cannot be reached")
+    expect(page.locator("#banner")).to_contain_text("it cannot be reached")
     expect_nothing_fresh(page)
     CatalogClock(server).advance(hours=2)
     server.start()

@@ -14,6 +14,9 @@ from harness.mocks import MockServer, Reply, Request
 from harness.processes import wait_until
 from harness.server import SANITIZER_REPORT, Server, _environment, freshberg_binary, run_freshberg
 
+# Tests that run as a background job inherit SIGINT ignored.
+HEEDING_CTRL_C = ["env", "--default-signal=INT"]
+
 
 class Running:
     """A program whose standard output and error are gathered in `said`."""
@@ -63,7 +66,7 @@ def running(
         termios.tcsetwinsize(theirs, size)
     with subprocess.Popen(
         # A shell needs the terminal to be its controlling one.
-        ["setsid", "--ctty", *command] if size else command,
+        [*HEEDING_CTRL_C, "setsid", "--ctty", *command] if size else [*HEEDING_CTRL_C, *command],
         env=_environment({"TERM": "xterm", "NO_COLOR": "", **env}),
         stdin=theirs if size else subprocess.DEVNULL,
         stdout=theirs,
