@@ -7,6 +7,7 @@ from harness import CatalogClock, RawTable, wait_until
 OVERVIEW = "/v1/freshness"
 QUIET = {"freshness.health.unreadable-manifest.critical": "off"}
 WORST_FIRST = ["stale", "late", "unknown", "sick", "fresh_a", "fresh_b"]
+HOLD_UP_EVALUATOR = "SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::bigint)"
 
 
 @pytest.fixture
@@ -82,7 +83,12 @@ def test_pages_hold_every_table_of_a_large_namespace_once(server, rest, namespac
         page = rest.send("GET", OVERVIEW, params=query).json()
         found += names(page)
         query["pageToken"] = page["next-page-token"]
-    server.sql("DELETE FROM freshberg.relations WHERE namespace = %s AND name <> 't'", namespace)
+    # The evaluator may still be locking these rows, in another order.
+    with server.connect() as holder:
+        holder.execute(HOLD_UP_EVALUATOR)
+        holder.execute(
+            "DELETE FROM freshberg.relations WHERE namespace = %s AND name <> 't'", [namespace]
+        )
     assert found == sorted(set(found))
     assert (len(found), found[-1], page["counts"]["unknown"]) == (1101, first.name, 1101)
 
@@ -118,7 +124,7 @@ def test_the_list_is_right_while_the_evaluator_is_held_up(start_server):
     backlog = "SELECT FROM freshberg.changed_tables UNION ALL SELECT FROM freshberg.surveys"
     wait_until(lambda: not server.sql(f"{backlog} WHERE due_at_ms <= freshberg.now_ms()"))
     with server.connect() as holder:
-        holder.execute("SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::bigint)")
+        holder.execute(HOLD_UP_EVALUATOR)
         clock.advance(hours=2)
         rest.put(f"{tables['tightened'].path}/freshness/policy", {"stale-after": "1m"})
         rest.delete(tables["dropped"].path)
