@@ -243,7 +243,12 @@ static Error *screen(Exchange *exchange)
     peer_enter(exchange->client->peer, PEER_BEING_SERVED);
     Error *refusal = options->screen(exchange->arena, options->context, &exchange->request);
     peer_enter(exchange->client->peer, PEER_SENDING_REQUEST);
-    return refusal;
+    /* The route itself may be open to all, as the one that gives out tokens is. */
+    return error_is(refusal, ERROR_UNAUTHORIZED)
+               ? error_prefixed(exchange->arena, refusal,
+                                "cannot read a body of more than %d KiB from an unknown caller",
+                                UNSCREENED_BYTES / 1024)
+               : refusal;
 }
 
 static enum MHD_Result take_body(Exchange *exchange, Bytes piece)

@@ -141,6 +141,14 @@ def test_a_large_body_is_not_kept_for_a_caller_with_no_token(start_server, conne
     SignedIn(server.url).post("/v1/namespaces", body)
 
 
+def test_a_large_request_for_a_token_is_told_that_its_size_is_the_cause(start_server):
+    server = start_server("--admin-secret", ADMIN_SECRET)
+    form = {"grant_type": "client_credentials", "client_secret": ADMIN_SECRET}
+    response = server.rest.send("POST", "/v1/oauth/tokens", data=form | {"scope": "x" * 17_000})
+    assert response.status_code == 401
+    assert "a body of more than 16 KiB" in response.json()["error"]["message"]
+
+
 def trickle(wire, text):
     """Sends a byte every 50 ms until the server has had enough."""
     for byte in text:
