@@ -48,7 +48,16 @@ static Error *check_limits(Arena *arena, Bytes text)
     return NULL;
 }
 
-static const char *parse_failure_cause(const json_error_t *why)
+/* jansson quotes the text up to the offending byte, which may be the first of a character. */
+static const char *without_broken_quote(Arena *arena, const char *cause)
+{
+    const char *quote = strstr(cause, " near '");
+    return quote && !utf8_is_valid(bytes_of(quote))
+               ? arena_text(arena, (Bytes){cause, (size_t)(quote - cause)})
+               : cause;
+}
+
+static const char *parse_failure_cause(Arena *arena, const json_error_t *why)
 {
     switch (json_error_code(why)) {
     case json_error_invalid_utf8:
@@ -57,7 +66,7 @@ static const char *parse_failure_cause(const json_error_t *why)
     case json_error_null_byte_in_key:
         return "a string holds the NUL character \\u0000";
     default:
-        return why->text;
+        return without_broken_quote(arena, why->text);
     }
 }
 
@@ -69,7 +78,7 @@ Error *json_parse(Arena *arena, Bytes text, json_t **out)
                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &why);
     if (!value) {
         return BAD_REQUEST(arena, "malformed JSON at line %d, column %d: %s", why.line, why.column,
-                           parse_failure_cause(&why));
+                           parse_failure_cause(arena, &why));
     }
     *out = json_own(arena, value);
     return NULL;

@@ -1,4 +1,5 @@
 #include "base/buffer.h"
+#include "base/text.h"
 #include "support.h"
 
 static Error *try_parse(const char *text)
@@ -27,6 +28,16 @@ static const char *const malformed[][2] = {
 START_TEST(malformed_text_is_refused_with_its_cause)
 {
     assert_error(try_parse(malformed[_i][0]), ERROR_BAD_REQUEST, malformed[_i][1]);
+}
+END_TEST
+
+static const char *const cut_in_a_character[] = {"\"C:\\\u00e9t\u00e9\"", "\"\\u12\u20ac\""};
+
+START_TEST(cause_holds_no_half_character)
+{
+    Error *error = try_parse(cut_in_a_character[_i]);
+    assert_error(error, ERROR_BAD_REQUEST, "invalid escape");
+    ck_assert(utf8_is_valid(bytes_of(error->message)));
 }
 END_TEST
 
@@ -108,6 +119,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, malformed_text_is_refused_with_its_cause, malformed);
+    ADD_ROWS(tests, cause_holds_no_half_character, cut_in_a_character);
     tcase_add_test(tests, depth_and_values_are_limited_outside_strings);
     tcase_add_test(tests, object_is_demanded_where_asked);
     tcase_add_test(tests, absent_null_and_zero_differ);
