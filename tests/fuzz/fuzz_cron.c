@@ -1,9 +1,10 @@
-/* Reads `schedule|zone|time`. The zone is picked by one byte. If the time is no time, the last
- * bytes give one. */
+/* Reads `schedule|zone|time`, where the schedule is a cron or a daily window. The zone is picked by
+ * one byte. If the time is no time, the last bytes give one. */
 #include <time.h>
 
 #include "base/buffer.h"
 #include "base/cron.h"
+#include "base/daily_window.h"
 #include "support.h"
 
 /* Their clocks change by half an hour, two hours or a day, at midnight, or backwards in winter. */
@@ -100,25 +101,58 @@ static void check_firings(const Cron *cron, const TimeZone *zone, int64_t at_ms)
     check_none_is_skipped(cron, zone, previous_ms, next_ms);
 }
 
+static bool is_open(DailyWindow window, const TimeZone *zone, int64_t utc_ms)
+{
+    int64_t local_ms = utc_ms + timezone_offset_ms(zone, utc_ms);
+    int64_t clock_ms = local_ms - floor_divide(local_ms, DAY_MS) * DAY_MS;
+    return window.opens_ms < window.closes_ms
+               ? clock_ms >= window.opens_ms && clock_ms < window.closes_ms
+               : clock_ms >= window.opens_ms || clock_ms < window.closes_ms;
+}
+
+/* A change of the clocks may skip one day's window, but not the next day's too. */
+static void check_opening(DailyWindow window, const TimeZone *zone, int64_t at_ms)
+{
+    int64_t open_ms = daily_window_next_open(window, zone, at_ms);
+    REQUIRE(open_ms >= at_ms && open_ms <= at_ms + 2 * DAY_MS && is_open(window, zone, open_ms));
+    for (int64_t before_ms = open_ms - 1; before_ms >= at_ms; before_ms -= 20 * MINUTE_MS) {
+        REQUIRE(!is_open(window, zone, before_ms));
+    }
+}
+
+/* Some time within hours of the zone's next change of clocks, if it has one. */
+static int64_t near_next_change(const TimeZone *zone, int64_t at_ms)
+{
+    int64_t change_ms = timezone_period(zone, at_ms).end_ms;
+    return change_ms <= LATEST_TIME_MS ? change_ms + at_ms % (3 * HOUR_MS) - HOUR_MS : at_ms;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     SCRATCH_ARENA(arena);
     TextList parts = text_split(arena, input_text(arena, data, size), '|');
-    Cron cron;
-    if (!is_accepted(cron_parse(arena, parts.items[0], &cron), parts.items[0])) {
-        return 0;
-    }
-    check_parses_as(arena, retyped(arena, parts.items[0]), &cron);
-    check_parses_as(arena, spelled_out(arena, &cron), &cron);
+    const char *schedule = parts.items[0];
     const TimeZone *zone = zone_for(parts.count > 1 ? (unsigned char)*parts.items[1] : 0);
     int64_t at_ms;
     if (parts.count < 3 || timestamp_parse(arena, parts.items[2], &at_ms)) {
         at_ms = input_number(data, size) >> size % 32;
     }
-    check_firings(&cron, zone, at_ms);
-    int64_t change_ms = timezone_period(zone, at_ms).end_ms;
-    if (change_ms <= LATEST_TIME_MS) {
-        check_firings(&cron, zone, change_ms + at_ms % (3 * HOUR_MS) - HOUR_MS);
+    Cron cron;
+    if (is_accepted(cron_parse(arena, schedule, &cron), schedule)) {
+        check_parses_as(arena, retyped(arena, schedule), &cron);
+        check_parses_as(arena, spelled_out(arena, &cron), &cron);
+        check_firings(&cron, zone, at_ms);
+        check_firings(&cron, zone, near_next_change(zone, at_ms));
+    }
+    DailyWindow window;
+    if (is_accepted(daily_window_parse(arena, schedule, &window), schedule)) {
+        DailyWindow again;
+        REQUIRE_OK(daily_window_parse(arena, retyped(arena, schedule), &again));
+        REQUIRE(again.opens_ms == window.opens_ms && again.closes_ms == window.closes_ms);
+        /* Within a thousand years of 1970, where a zone's offsets are exact. */
+        at_ms %= LATEST_TIME_MS / 8;
+        check_opening(window, zone, at_ms);
+        check_opening(window, zone, near_next_change(zone, at_ms));
     }
     return 0;
 }
