@@ -86,23 +86,31 @@ void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name)
               (WriterRecord){name, now_ms, cadence_limit_ms(gaps)});
 }
 
-/* Earlier states share the list, so this makes another. It leaves room for one more. */
+/* Earlier states share the list, so this makes another. */
 static WriterRecords without_writer(Arena *arena, const WriterRecords *writers, const char *name)
 {
     WriterRecords others = {0};
-    for (size_t i = writers->count >= MAX_FORMER_WRITERS; i < writers->count; i++) {
-        if (!text_equal(writers->items[i].name, name)) {
-            LIST_PUSH(arena, &others, writers->items[i]);
+    LIST_EACH (writer, writers) {
+        if (!text_equal(writer->name, name)) {
+            LIST_PUSH(arena, &others, *writer);
         }
     }
     return others;
 }
 
+/* A full list loses its oldest. */
+static void add_former_writer(Arena *arena, WriterRecords *writers, const char *name, int64_t at_ms)
+{
+    *writers = without_writer(arena, writers, name);
+    if (writers->count >= MAX_FORMER_WRITERS) {
+        *writers = without_writer(arena, writers, writers->items[0].name);
+    }
+    LIST_PUSH(arena, writers, (WriterRecord){name, at_ms, NO_TIME});
+}
+
 void writers_note_stranding(Arena *arena, LedgerRecord *record, const char *name)
 {
-    WriterRecords *stranded = &record->state.stranded_writers;
-    *stranded = without_writer(arena, stranded, name);
-    LIST_PUSH(arena, stranded, (WriterRecord){name, record->occasion.now_ms, NO_TIME});
+    add_former_writer(arena, &record->state.stranded_writers, name, record->occasion.now_ms);
     record->stranded_writer = name;
 }
 
@@ -190,8 +198,7 @@ Error *writers_record_retirement(Arena *arena, LedgerRecord *record, const char 
     drop_streaming_writers(arena, record, name);
     json_object_del(field_get(record->gaps, "writers"), name);
     writers_end_stranding(arena, record, name);
-    state->retired_writers = without_writer(arena, &state->retired_writers, retired);
-    LIST_PUSH(arena, &state->retired_writers, (WriterRecord){retired, now_ms, NO_TIME});
+    add_former_writer(arena, &state->retired_writers, retired, now_ms);
     add_head_entry(arena, record, "metadata", "retire-writer", name);
     return NULL;
 }

@@ -331,6 +331,16 @@ def test_another_expiry_that_strands_a_stream_is_a_finding(new_table, removed):
     assert "checkpoint-expired" not in findings(table.contract())
 
 
+def test_a_writer_that_recovers_ends_no_other_writers_finding(new_table):
+    table = new_table()
+    writers = [{"freshness.writer": f"w{number}"} for number in range(100)]
+    ids = [table.write([File()], summary=writer) for writer in writers]
+    table.write([File()])
+    assert findings(table.expire(*ids)["freshness"])["checkpoint-expired"]["value"] == 100
+    table.write([File()], summary=writers[50])
+    assert findings(table.contract())["checkpoint-expired"]["value"] == 99
+
+
 def test_orphan_removal_is_opt_in_and_leaves_three_days(new_table):
     table = new_table()
     table.litter(1)
