@@ -55,11 +55,6 @@ static const Snapshot *head_of(const Metadata *metadata, const char *branch)
                : NULL;
 }
 
-static const Snapshot *parent_of(const Metadata *metadata, const Snapshot *snapshot)
-{
-    return snapshot->has_parent ? metadata_snapshot(metadata, snapshot->parent_id) : NULL;
-}
-
 static void note_snapshot(Arena *arena, Streams *streams, const Snapshot *snapshot, size_t depth)
 {
     SCRATCH_ARENA(scratch);
@@ -102,7 +97,7 @@ static void walk_branch(Arena *arena, const Metadata *metadata, const char *bran
     Streams streams = {0};
     size_t depth = 0;
     for (const Snapshot *at = head_of(metadata, branch); at && !is_seen[at - metadata->snapshots];
-         at = parent_of(metadata, at)) {
+         at = metadata_parent(metadata, at)) {
         is_seen[at - metadata->snapshots] = true;
         note_snapshot(arena, &streams, at, depth++);
     }
@@ -165,7 +160,7 @@ static bool is_reachable(const Metadata *metadata, const Checkpoint *checkpoint)
         if (at->id == checkpoint->snapshot->id) {
             return true;
         }
-        at = parent_of(metadata, at);
+        at = metadata_parent(metadata, at);
     }
     return false;
 }
@@ -183,7 +178,7 @@ static bool is_plainly_harmless(const Metadata *before, const Metadata *after)
     bool is_cut_off = false;
     const Snapshot *at = before->current_snapshot;
     for (size_t steps = 0; at && steps < before->snapshot_count;
-         steps++, at = parent_of(before, at)) {
+         steps++, at = metadata_parent(before, at)) {
         is_cut_off = is_cut_off || !metadata_snapshot(after, at->id);
         if (is_cut_off) {
             SCRATCH_ARENA(turn);

@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "freshness/summary.h"
 
-static const Snapshot *parent_of(const Metadata *metadata, const Snapshot *snapshot)
-{
-    return snapshot->has_parent ? metadata_snapshot(metadata, snapshot->parent_id) : NULL;
-}
-
 bool head_descends_from(const Metadata *metadata, int64_t snapshot_id)
 {
     const Snapshot *snapshot = metadata->current_snapshot;
@@ -19,7 +14,7 @@ bool head_descends_from(const Metadata *metadata, int64_t snapshot_id)
             (snapshot->has_parent && snapshot->parent_id == snapshot_id)) {
             return true;
         }
-        snapshot = parent_of(metadata, snapshot);
+        snapshot = metadata_parent(metadata, snapshot);
     }
     return false;
 }
@@ -46,7 +41,7 @@ static bool removes_rows(const Metadata *metadata, const Snapshot *snapshot)
     /* Counts are optional, and an overwrite that adds no delete files is there to remove files. */
     return summary_count(fields, "added-delete-files", 0) == 0 &&
            !totals_show_no_removal(fields,
-                                   snapshot_summary(scratch, parent_of(metadata, snapshot)));
+                                   snapshot_summary(scratch, metadata_parent(metadata, snapshot)));
 }
 
 HeadMove head_move(const Metadata *before, const Metadata *after)
@@ -67,7 +62,7 @@ HeadMove head_move(const Metadata *before, const Metadata *after)
                                                                    : HEAD_CHANGED;
     }
     for (const Snapshot *step = new_head; step && step->id != old_head->id;
-         step = parent_of(after, step)) {
+         step = metadata_parent(after, step)) {
         if (removes_rows(after, step)) {
             return HEAD_CHANGED;
         }

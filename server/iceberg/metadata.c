@@ -123,6 +123,11 @@ const Snapshot *metadata_snapshot(const Metadata *metadata, int64_t id)
     return position == ID_MAP_ABSENT ? NULL : &metadata->snapshots[position];
 }
 
+const Snapshot *metadata_parent(const Metadata *metadata, const Snapshot *snapshot)
+{
+    return snapshot->has_parent ? metadata_snapshot(metadata, snapshot->parent_id) : NULL;
+}
+
 const char *metadata_property(const Metadata *metadata, const char *key)
 {
     return field_string_or(metadata->properties, key, NULL);

@@ -52,6 +52,8 @@ FALLIBLE Error *metadata_parse_after(Arena *arena, Bytes text, const Metadata *e
 
 /* NULL if there is no such snapshot. */
 const Snapshot *metadata_snapshot(const Metadata *metadata, int64_t id);
+/* NULL if it has none, or that one has expired. */
+const Snapshot *metadata_parent(const Metadata *metadata, const Snapshot *snapshot);
 /* NULL if it is not set. */
 const char *metadata_property(const Metadata *metadata, const char *key);
 /* True if no partition spec, current or earlier, has a field other than `void`. */

@@ -119,7 +119,7 @@ static Error *catch_up(Arena *arena, const Assignment *assignment, const Surveyo
     const Snapshot *snapshot = metadata->current_snapshot;
     const Survey *last = &assignment->evidence->survey;
     for (int i = 0; i < MAX_CAUGHT_UP_SNAPSHOTS && snapshot && snapshot->id != last->head_id; i++) {
-        snapshot = snapshot->has_parent ? metadata_snapshot(metadata, snapshot->parent_id) : NULL;
+        snapshot = metadata_parent(metadata, snapshot);
         if (snapshot && snapshot->id != last->head_id) {
             Survey survey;
             IdList keys;

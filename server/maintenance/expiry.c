@@ -31,7 +31,7 @@ static void keep_branch(const Sweep *sweep, const json_t *ref, const Snapshot *h
         keeps = keeps && ((int64_t)depth < least || at->timestamp_ms >= cutoff_ms);
         sweep->is_referenced[at - metadata->snapshots] = true;
         sweep->is_kept[at - metadata->snapshots] |= keeps;
-        at = at->has_parent ? metadata_snapshot(metadata, at->parent_id) : NULL;
+        at = metadata_parent(metadata, at);
     }
 }
 
