@@ -15,17 +15,20 @@ Error *store_prompt_engines(Arena *arena, Store *store, int64_t table_id, const 
 }
 
 #define IS_IN_SIGHT SQL_IN_SIGHT("r.namespace", "r.id", "$2", "$3")
+#define BUSY_TABLES "busy AS (SELECT table_id FROM maintenance_runs WHERE state = 'running')"
+/* The tables that await engine $1. It needs BUSY_TABLES. */
+#define DUE_LOOKS                                                                            \
+    "SELECT table_id FROM maintenance_agenda a JOIN relations r ON r.id = table_id"          \
+    " WHERE engine = $1 AND due_at_ms <= (SELECT now_ms()) AND table_id NOT IN (TABLE busy)" \
+    " AND " IS_IN_SIGHT
 
 Error *store_take_look(Arena *arena, Store *store, Dialect engine, const Sight *sight,
                        int64_t most_runs, Look *out)
 {
     static const char sql[] =
-        "WITH busy AS (SELECT table_id FROM maintenance_runs WHERE state = 'running')"
-        "UPDATE maintenance_agenda SET due_at_ms = now_ms() + 30000"
-        " WHERE engine = $1 AND (SELECT count(*) FROM busy) < $4 AND table_id = ("
-        "  SELECT table_id FROM maintenance_agenda a JOIN relations r ON r.id = table_id"
-        "  WHERE engine = $1 AND due_at_ms <= (SELECT now_ms()) AND table_id NOT IN (TABLE busy)"
-        "  AND " IS_IN_SIGHT " ORDER BY due_at_ms LIMIT 1 FOR UPDATE OF a SKIP LOCKED)"
+        "WITH " BUSY_TABLES " UPDATE maintenance_agenda SET due_at_ms = now_ms() + 30000"
+        " WHERE engine = $1 AND (SELECT count(*) FROM busy) < $4"
+        " AND table_id = (" DUE_LOOKS " ORDER BY due_at_ms LIMIT 1 FOR UPDATE OF a SKIP LOCKED)"
         " RETURNING table_id, requests";
     Rows rows;
     TRY(SQL_CHANGE(arena, store, &rows, sql, dialect_name(engine), SQL_SIGHT(arena, sight),
@@ -39,11 +42,7 @@ Error *store_take_look(Arena *arena, Store *store, Dialect engine, const Sight *
 
 Error *store_has_due_look(Arena *arena, Store *store, Dialect engine, const Sight *sight, bool *out)
 {
-    static const char sql[] =
-        "SELECT FROM maintenance_agenda JOIN relations r ON r.id = table_id"
-        " WHERE engine = $1 AND due_at_ms <= (SELECT now_ms()) AND " IS_IN_SIGHT
-        " AND table_id NOT IN (SELECT table_id FROM maintenance_runs WHERE state = 'running')"
-        " LIMIT 1";
+    static const char sql[] = "WITH " BUSY_TABLES " " DUE_LOOKS " LIMIT 1";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, dialect_name(engine), SQL_SIGHT(arena, sight)));
     *out = rows.count > 0;
