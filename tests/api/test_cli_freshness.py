@@ -264,8 +264,7 @@ def test_completion_comes_from_the_settings(run, line, offers):
 def test_completion_knows_every_key_of_a_policy(run):
     schema = json.loads((PROJECT / "schema/policy.json").read_text())
     keys = schema["propertyNames"]["anyOf"][0]["enum"]
-    offers = run("--complete", "policy", "set", "a.b", "").split()
-    assert [key for key in offers if not key.startswith("maintenance.")] == keys
+    assert run("--complete", "policy", "set", "a.b", "").split() == keys
 
 
 def test_completion_offers_only_names_that_a_shell_leaves_alone(server, run, rest, namespace):

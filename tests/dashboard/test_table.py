@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 from harness import RawTable, namespace_path, wait_until
 from harness.browser import table_link, table_with_data
-from harness.commands import Commands
 from harness.manifests import BY_DAY, File, ManifestTable, surveyed
 from harness.openapi import PROJECT, document
 from harness.tables import DATA, set_ref
@@ -147,8 +146,7 @@ def test_the_policy_shows_its_sources_and_saves_only_what_was_changed(dashboard,
         "(all) => all.map((one) => one.name ?? one.value)"
     )
     keys = document(PROJECT / "schema/policy.json")["propertyNames"]["anyOf"][0]["enum"]
-    upkeep = Commands(lake.url)("--complete", "policy", "set", "a.b", "maintenance.").split()
-    assert {key for key in offered if not key.startswith("health.")} == {*keys, *upkeep}
+    assert {key for key in offered if not key.startswith("health.")} == set(keys)
 
     dashboard.tolerate("400")
     limit.fill("300")
