@@ -131,9 +131,7 @@ Error *maintenance_run_now(Arena *arena, RestClient *client, Name table, const R
 {
     json_t *body = JSON_OBJECT_IN(arena);
     json_put_bool(body, "dry-run", request->is_dry_run);
-    if (request->operation) {
-        json_put_string(body, "operation", request->operation);
-    }
+    json_put_string(body, "operation", request->operation);
     RestReply reply;
     TRY(remote_call(arena, client, "POST", name_path(arena, table, "/maintenance/runs"), body,
                     &reply));

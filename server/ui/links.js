@@ -8,6 +8,13 @@
  *   | { page: "table", table: Identifier }} Place
  */
 
+/** @type {Map<string, "lake" | "maintenance" | "events">} */
+const LIST_PAGES = new Map([
+  ["/", "lake"],
+  ["/maintenance", "maintenance"],
+  ["/events", "events"],
+]);
+
 export function currentPath() {
   return location.hash.slice(1).split("?")[0].replace(/\/+$/, "") || "/";
 }
@@ -20,11 +27,9 @@ export function currentQuery() {
 /** @returns {Place} */
 export function currentPlace() {
   const path = currentPath();
-  if (path === "/" || path === "/events") {
-    return { page: path === "/" ? "lake" : "events" };
-  }
-  if (path === "/maintenance") {
-    return { page: "maintenance" };
+  const page = LIST_PAGES.get(path);
+  if (page) {
+    return { page };
   }
   try {
     const [, section, ...parts] = path.split("/").map(decodeURIComponent);
