@@ -104,13 +104,7 @@ def test_names_reach_a_pipe_exactly_and_never_steer_a_terminal(run, untidy):
 def work(table, outcome, **fields):
     """Takes the run that was asked for, and ends it."""
     wait_until(lambda: table.step()["state"] == "queued", "the request")
-    body = {"engine": "spark"}
-    leased = wait_until(lambda: table.rest.post("/v1/maintenance/leases", body)["run"], "a lease")
-    assert leased["identifier"] == table.identifier
-    if outcome == "succeeded":
-        table.compact()
-    table.rest.post(f"/v1/maintenance/runs/{leased['id']}/finish", {"outcome": outcome, **fields})
-    return leased["id"]
+    return table.work(outcome, **fields)
 
 
 def test_a_wait_succeeds_only_if_the_runs_do_and_the_plan_then_shows_them(run, untidy):

@@ -7,7 +7,6 @@ from harness import CatalogClock, RawTable, wait_until
 OVERVIEW = "/v1/freshness"
 QUIET = {"freshness.health.unreadable-manifest.critical": "off"}
 WORST_FIRST = ["stale", "late", "unknown", "sick", "fresh_a", "fresh_b"]
-HOLD_UP_EVALUATOR = "SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::bigint)"
 
 
 @pytest.fixture
@@ -84,10 +83,9 @@ def test_pages_hold_every_table_of_a_large_namespace_once(server, rest, namespac
         found += names(page)
         query["pageToken"] = page["next-page-token"]
     # The evaluator may still be locking these rows, in another order.
-    with server.connect() as holder:
-        holder.execute(HOLD_UP_EVALUATOR)
-        holder.execute(
-            "DELETE FROM freshberg.relations WHERE namespace = %s AND name <> 't'", [namespace]
+    with server.evaluator_held():
+        server.sql(
+            "DELETE FROM freshberg.relations WHERE namespace = %s AND name <> 't'", namespace
         )
     assert found == sorted(set(found))
     assert (len(found), found[-1], page["counts"]["unknown"]) == (1101, first.name, 1101)
@@ -123,8 +121,7 @@ def test_the_list_is_right_while_the_evaluator_is_held_up(start_server):
     create("derived", "1d", **{"freshness.upstreams": "sales.tightened"})
     backlog = "SELECT FROM freshberg.changed_tables UNION ALL SELECT FROM freshberg.surveys"
     wait_until(lambda: not server.sql(f"{backlog} WHERE due_at_ms <= freshberg.now_ms()"))
-    with server.connect() as holder:
-        holder.execute(HOLD_UP_EVALUATOR)
+    with server.evaluator_held():
         clock.advance(hours=2)
         rest.put(f"{tables['tightened'].path}/freshness/policy", {"stale-after": "1m"})
         rest.delete(tables["dropped"].path)

@@ -4,7 +4,6 @@ import re
 
 from playwright.sync_api import expect
 
-from harness import wait_until
 from harness.browser import table_link
 from harness.upkeep import UntidyTable
 
@@ -15,18 +14,10 @@ MESSAGE = "</td><script>alert(1)</script>\u202e " + "W" * 600
 SHOWN_MESSAGE = MESSAGE.replace("\u202e", "‹U+202E›")
 
 
-def work(table, outcome, **fields):
-    body = {"engine": "spark"}
-    run = wait_until(lambda: table.rest.post("/v1/maintenance/leases", body)["run"], "a lease")
-    if outcome == "succeeded":
-        table.compact()
-    table.rest.post(f"/v1/maintenance/runs/{run['id']}/finish", {"outcome": outcome, **fields})
-
-
 def test_a_failure_and_a_run_by_hand_show_everywhere_as_text(open_dashboard, lake, sales):
     table = UntidyTable.new(lake.rest, sales, RUN, NAME)
     table.litter()
-    work(table, "failed", message=MESSAGE)
+    table.work("failed", message=MESSAGE)
     dashboard = open_dashboard(
         lake,
         viewport={"width": 360, "height": 740},
@@ -60,7 +51,7 @@ def test_a_failure_and_a_run_by_hand_show_everywhere_as_text(open_dashboard, lak
     outcomes = panel.locator(".runs .state")
     expect(outcomes).to_have_text(["queued", "failed"])
     expect(panel.get_by_role("button", name="Run now")).to_be_disabled()
-    work(table, "succeeded")
+    table.work("succeeded")
     page.reload()
     expect(outcomes).to_have_text(["succeeded", "failed"])
     expect(panel).to_contain_text("3 files removed, 1 addeddata files 3 → 1")

@@ -42,8 +42,7 @@ class Replicas:
 
     @contextmanager
     def evaluator_paused(self) -> Iterator[None]:
-        """Holds the evaluator's lock, as a busy server would, so that a backlog builds up."""
+        """Lets a backlog build up from nothing."""
         self.settle()
-        with self.first.connect() as connection:
-            connection.execute("SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::int8)")
+        with self.first.evaluator_held():
             yield

@@ -4,7 +4,8 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -154,6 +155,13 @@ class Server:
         with self.connect() as connection:
             cursor = connection.execute(statement.encode(), parameters or None)
             return cursor.fetchall() if cursor.description else []
+
+    @contextmanager
+    def evaluator_held(self) -> Iterator[None]:
+        """Holds the evaluator's lock, as a busy server would."""
+        with self.connect() as connection:
+            connection.execute("SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::int8)")
+            yield
 
     def launch(self) -> None:
         """Starts the process without waiting for it."""

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from harness.clients import RestClient
 from harness.manifests import BY_DAY, File, ManifestTable, surveyed
+from harness.processes import wait_until
 
 STREAM = {"flink.job-id": "job", "flink.operator-id": "sink"}
 SMALL_LIMITS = {
@@ -48,6 +49,16 @@ class UntidyTable(ManifestTable):
 
     def runs(self) -> Any:
         return self.rest.get(f"{self.path}/maintenance/runs")["runs"]
+
+    def work(self, outcome: str, **fields: str) -> Any:
+        """Takes its compaction as a worker would, and ends it. Gives the run's id."""
+        body = {"engine": "spark"}
+        run = wait_until(lambda: self.rest.post("/v1/maintenance/leases", body)["run"], "a lease")
+        assert run["identifier"] == self.identifier
+        if outcome == "succeeded":
+            self.compact()
+        self.rest.post(f"/v1/maintenance/runs/{run['id']}/finish", {"outcome": outcome, **fields})
+        return run["id"]
 
     def expire(self, *snapshot_ids: int, **options: Any) -> Any:
         return self.commit({"action": "remove-snapshots", "snapshot-ids": snapshot_ids}, **options)
