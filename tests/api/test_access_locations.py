@@ -424,7 +424,8 @@ def test_a_rewritten_metadata_file_does_not_send_the_next_into_another_table(
     change = {"properties": {"write.metadata.path": elsewhere}} if by_property else {}
     file.write_text(json.dumps(json.loads(file.read_text()) | (change or {"location": elsewhere})))
     server.restart()
+    request = table.snapshot_request(DATA)
     before = sorted(Path(elsewhere.removeprefix("file://")).rglob("*"))
-    refusal = writer.error("POST", table.path, 403, json=table.snapshot_request(DATA))
+    refusal = writer.error("POST", table.path, 403, json=request)
     assert "outside the table's locations" in refusal["message"]
     assert sorted(Path(elsewhere.removeprefix("file://")).rglob("*")) == before

@@ -242,8 +242,8 @@ def test_a_transaction_with_one_bad_part_names_it_and_changes_no_table(rest, tab
     good, bad = tables[:2]
     if not last:
         rest.delete(bad.path)
-    before = state(good)
     body = transaction((good, good.snapshot_request()), (bad, last or {"updates": []}))
+    before = state(good)
     assert bad.dotted in rest.error("POST", TRANSACTION, status, json=body)["message"]
     assert state(good) == before
 

@@ -12,7 +12,6 @@ from harness.openapi import PROJECT
 from harness.tables import COMPACTION, DATA, EMPTY, set_ref
 from harness.views import view_request
 
-QUIET = {"freshness.health.unreadable-manifest.critical": "off"}
 EVENTS = "/v1/freshness/events"
 
 
@@ -47,7 +46,7 @@ def test_a_search_picks_and_counts_the_same_whether_or_not_verdicts_are_settled(
 ):
     inner = [namespace, "EU"]
     rest.post("/v1/namespaces", {"namespace": inner})
-    owned = QUIET | {"owner": "ops"}
+    owned = {"owner": "ops"}
     for name in ["Orders", "order_lines", "orderXlines", "100%", "a\\b", "v1.rates"]:
         RawTable.create(rest, namespace, owned, name)
     sick = owned | {"freshness.health.too-many-snapshots.warning": "1"}

@@ -12,11 +12,8 @@ from harness.webhooks import Hook
 
 EVENTS = "/v1/freshness/events"
 LIMITS = {"freshness.warn-after": "5m", "freshness.stale-after": "10m"}
-# These tables have no manifests, and the catalog's clock runs ahead of their writer's.
-QUIET = {
-    "freshness.health.unreadable-manifest.critical": "off",
-    "freshness.health.clock-skew.warning": "off",
-}
+# The catalog's clock runs ahead of their writer's.
+QUIET = {"freshness.health.clock-skew.warning": "off"}
 
 
 @pytest.fixture

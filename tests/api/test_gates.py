@@ -97,7 +97,7 @@ def test_a_refusal_has_the_warning_and_the_contract_beside_the_error(rest, table
 
 def test_health_accepts_only_the_values_that_it_lists(table):
     assert ask(table, "health=healthy") == 200
-    table.add_snapshot()
+    table.add_snapshot(has_manifest_list=False)
     wait_until(lambda: table.contract()["health"]["status"] == "critical")
     assert "roll back" in refusal(table, "health=healthy,warning")
     assert ask(table, "health=critical") == 200
@@ -166,7 +166,7 @@ def test_the_header_and_the_parameter_must_both_hold(table):
 def test_the_header_stops_a_load_ahead_of_a_304_but_no_commit(rest, table, clock):
     require = {"Freshberg-Require": "fresh,late,unknown"}
     assert rest.get(table.path, headers=require)["metadata"]
-    table.add_snapshot()
+    table.add_snapshot(has_manifest_list=False)
     wait_until(lambda: table.contract()["health"]["status"] == "critical")
     clock.advance(minutes=12)
     cached = {"If-None-Match": rest.send("GET", table.path).headers["ETag"]}

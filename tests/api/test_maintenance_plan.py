@@ -314,7 +314,7 @@ def test_nothing_is_proposed_on_a_guess(new_table):
     for days in [9, 8, 0]:
         table.litter(1, **days_ago(days))
     assert "max-snapshot-age-ms must be a whole number" in table.step("expire")["reason"]
-    table.add_snapshot()
+    table.add_snapshot(has_manifest_list=False)
     wait_until(lambda: "unreadable-manifest" in findings(table.contract()), "the survey")
     for name in ["compact", "expire"]:
         assert table.step(name)["reason"] == "its manifests have not all been read"

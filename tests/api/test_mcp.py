@@ -17,9 +17,8 @@ from harness.openapi import PROJECT
 from harness.tables import set_ref
 from harness.views import view_request
 
-QUIET = {"freshness.health.unreadable-manifest.critical": "off"}
-HOURLY = QUIET | {"freshness.stale-after": "1h"}
-EXPIRED = QUIET | {"freshness.stale-after": "1ms"}
+HOURLY = {"freshness.stale-after": "1h"}
+EXPIRED = {"freshness.stale-after": "1ms"}
 
 
 class Agent:

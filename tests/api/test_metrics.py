@@ -113,6 +113,7 @@ def test_the_worst_tables_get_series_and_all_are_counted(start_server):
 
     def create(name, key, limit):
         properties = {"freshness.stale-after": "9h", key: limit, "owner": "checkout"}
+        properties["freshness.health.too-many-snapshots.critical"] = "1"
         return RawTable.create(server.rest, "sales", properties, name)
 
     for number in range(8):

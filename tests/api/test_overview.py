@@ -5,7 +5,6 @@ import pytest
 from harness import CatalogClock, RawTable, wait_until
 
 OVERVIEW = "/v1/freshness"
-QUIET = {"freshness.health.unreadable-manifest.critical": "off"}
 WORST_FIRST = ["stale", "late", "unknown", "sick", "fresh_a", "fresh_b"]
 
 
@@ -23,7 +22,7 @@ def overview(rest, namespace):
         (namespace, "sick", hourly | {"freshness.health.too-many-snapshots.warning": "1"}),
         (namespace, "unknown", {}),
     ]:
-        RawTable.create(rest, within, QUIET | properties, name).add_snapshot()
+        RawTable.create(rest, within, properties, name).add_snapshot()
     rest.delete(RawTable.create(rest, namespace).path)
 
     def ask(**query):
@@ -110,9 +109,7 @@ def test_the_list_is_right_while_the_evaluator_is_held_up(start_server):
     rest.post("/v1/namespaces", {"namespace": ["sales"]})
 
     def create(name, limit, **more):
-        table = RawTable.create(
-            rest, "sales", QUIET | {"freshness.stale-after": limit} | more, name
-        )
+        table = RawTable.create(rest, "sales", {"freshness.stale-after": limit} | more, name)
         table.add_snapshot()
         return table
 

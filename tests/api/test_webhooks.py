@@ -94,7 +94,7 @@ def test_only_the_chosen_types_and_namespaces_are_sent(rest, namespace, receiver
 
 def test_a_change_of_health_is_sent_by_default(rest, namespace, receiver, new_hook):
     new_hook()
-    RawTable.create(rest, namespace).add_snapshot()
+    RawTable.create(rest, namespace).add_snapshot(has_manifest_list=False)
     [message] = receiver.wait_for(1)
     assert (message.json["type"], message.json["data"]["to"]) == ("freshberg.health", "critical")
 

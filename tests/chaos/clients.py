@@ -5,11 +5,13 @@ import random
 import threading
 import uuid
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from chaos.history import Commit, Kind
 from chaos.recorder import MARK_PREFIX, NAMESPACE, Recorder
 from harness import RestClient, table_path
+from harness.summaries import write_as_summarized
 from harness.tables import COMPACTION, DATA, set_ref
 
 CONFLICT_RETRIES = 4
@@ -68,6 +70,7 @@ def _change(metadata: Any, number: int, kind: Kind, now_ms: float) -> dict[str, 
         "manifest-list": f"{metadata['location']}/metadata/snap-{number}.avro",
         "summary": DATA if kind == "data" else COMPACTION,
     }
+    write_as_summarized(metadata, snapshot, datetime.fromtimestamp(now_ms / 1000, UTC))
     updates = [{"action": "add-snapshot", "snapshot": snapshot}, set_ref(number)]
     return {"requirements": requirements, "updates": updates}
 

@@ -102,8 +102,7 @@ def table_with_data(
     rest: RestClient, namespace: str | list[str], name: str, **policy: str
 ) -> RawTable:
     """Healthy, with one commit. Underscores in the policy's keys stand for hyphens."""
-    settings = {"health.unreadable-manifest.critical": "off", **policy}
-    properties = {f"freshness.{key.replace('_', '-')}": value for key, value in settings.items()}
+    properties = {f"freshness.{key.replace('_', '-')}": value for key, value in policy.items()}
     table = RawTable.create(rest, namespace, properties, name)
     table.add_snapshot()
     return table

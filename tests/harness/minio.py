@@ -9,6 +9,7 @@ from typing import Any, Self
 import requests
 
 from harness.clients import RestClient, unique_name
+from harness.files import BUCKETS
 from harness.processes import end_process, free_port, wait_until
 
 
@@ -86,7 +87,9 @@ class Minio:
 
     def new_bucket(self) -> str:
         name = unique_name("bucket").replace("_", "-")
-        self.client().create_bucket(Bucket=name)
+        client = self.client()
+        client.create_bucket(Bucket=name)
+        BUCKETS[name] = lambda key, content: client.put_object(Bucket=name, Key=key, Body=content)
         return name
 
     def _is_ready(self) -> bool:

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.clients import RestClient, namespace_path, table_path, unique_name
+from harness.clock import instant
+from harness.summaries import write_as_summarized
 
 SCHEMA = {
     "type": "struct",
@@ -53,8 +55,35 @@ def creation(namespace: str, *updates: Any, name: str | None = None) -> dict[str
     }
 
 
+def bare_request(metadata: Any, ref: str | None, **fields: Any) -> dict[str, Any]:
+    """The commit of a snapshot whose manifests have yet to be written."""
+    refs = metadata.get("refs", {})
+    head = refs.get(ref, {}).get("snapshot-id")
+    parent = head or refs.get("main", {}).get("snapshot-id")
+    is_sequenced = metadata["format-version"] > 1
+    snapshot_id = random.SystemRandom().randrange(1, 2**63)
+    snapshot = {
+        "snapshot-id": snapshot_id,
+        "parent-snapshot-id": parent,
+        "sequence-number": metadata["last-sequence-number"] + 1 if is_sequenced else 0,
+        "timestamp-ms": int(time.time() * 1000),
+        "manifest-list": f"{metadata['location']}/metadata/snap-{snapshot_id}.avro",
+        **fields,
+    }
+    added = {"action": "add-snapshot", "snapshot": snapshot}
+    if not ref:
+        return {"requirements": [], "updates": [added]}
+    requirement = {"type": "assert-ref-snapshot-id", "ref": ref, "snapshot-id": head}
+    return {"requirements": [requirement], "updates": [added, set_ref(snapshot_id, ref)]}
+
+
+def snapshot_of(request: dict[str, Any]) -> Any:
+    """The last that the request adds."""
+    return [update["snapshot"] for update in request["updates"] if "snapshot" in update][-1]
+
+
 class RawTable:
-    """Its snapshots name manifest lists that do not exist, so its health turns critical."""
+    """Its snapshots have real manifests, of files that are made up to fit their summaries."""
 
     def __init__(self, rest: RestClient, namespace: str | Sequence[str], name: str) -> None:
         self.rest = rest
@@ -104,28 +133,22 @@ class RawTable:
         return self.commit({"action": "set-properties", "updates": properties}, **options)
 
     def snapshot_request(
-        self, summary: dict[str, str] = DATA, ref: str | None = "main", **fields: Any
+        self,
+        summary: dict[str, str] = DATA,
+        ref: str | None = "main",
+        has_manifest_list: bool = True,
+        **fields: Any,
     ) -> dict[str, Any]:
-        """The commit of a child of the ref's head, or of `main`'s. With no ref it is staged."""
-        metadata = self.load()["metadata"]
-        refs = metadata.get("refs", {})
-        head = refs.get(ref, {}).get("snapshot-id")
-        parent = head or refs.get("main", {}).get("snapshot-id")
-        snapshot_id = random.SystemRandom().randrange(1, 2**63)
-        snapshot = {
-            "snapshot-id": snapshot_id,
-            "parent-snapshot-id": parent,
-            "sequence-number": metadata.get("last-sequence-number", 0) + 1,
-            "timestamp-ms": int(time.time() * 1000),
-            "manifest-list": f"{metadata['location']}/metadata/snap-{snapshot_id}.avro",
-            "summary": summary,
-            **fields,
-        }
-        added = {"action": "add-snapshot", "snapshot": snapshot}
-        if not ref:
-            return {"requirements": [], "updates": [added]}
-        requirement = {"type": "assert-ref-snapshot-id", "ref": ref, "snapshot-id": head}
-        return {"requirements": [requirement], "updates": [added, set_ref(snapshot_id, ref)]}
+        """The commit of a child of the ref's head, or of `main`'s. With no ref it is staged.
+
+        Its manifests are written now, unless `fields` name a `manifest-list`.
+        """
+        loaded = self.load()
+        request = bare_request(loaded["metadata"], ref, summary=summary, **fields)
+        if "manifest-list" not in fields:
+            now = instant(loaded["freshness"]["evaluated-at"])
+            write_as_summarized(loaded["metadata"], snapshot_of(request), now, has_manifest_list)
+        return request
 
     def add_snapshot(
         self, summary: dict[str, str] = DATA, ref: str | None = "main", **fields: Any
@@ -134,7 +157,7 @@ class RawTable:
 
     def send_snapshot(self, request: dict[str, Any]) -> int:
         self.rest.post(self.path, request)
-        snapshot_id: int = request["updates"][0]["snapshot"]["snapshot-id"]
+        snapshot_id: int = snapshot_of(request)["snapshot-id"]
         return snapshot_id
 
     def rename(self, name: str) -> Self:
