@@ -210,7 +210,7 @@ History:
           clock: {enum: [catalog, writer]}
           snapshot-id: {$ref: "#/Text"}
           parent-snapshot-id: {$ref: "#/Text"}
-          kind: {enum: [data, maintenance, rewrite, empty, delete, heartbeat, metadata]}
+          kind: {enum: [data, maintenance, rewrite, empty, delete, pending, heartbeat, metadata]}
           writer: {$ref: "#/Text"}
           operation: {$ref: "#/Text"}
           ref: {$ref: "#/Text"}

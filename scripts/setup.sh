@@ -9,7 +9,8 @@ cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/freshberg
 server_packages=(
     gcc libc6-dev cmake ninja-build pkg-config ca-certificates tzdata uthash-dev
     libmicrohttpd-dev libjansson-dev libpq-dev libcurl4-openssl-dev libssl-dev
-    zlib1g-dev libzstd-dev libsnappy-dev libexpat1-dev libpcre2-dev libjose-dev libgnutls28-dev
+    zlib1g-dev libzstd-dev libsnappy-dev libbz2-dev libexpat1-dev libpcre2-dev libjose-dev
+    libgnutls28-dev
 )
 
 say() {

@@ -7,12 +7,15 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "catalog/past.h"
+#include "catalog/readings.h"
+#include "catalog/succession.h"
 #include "catalog/writers.h"
 #include "freshness/render.h"
 
 #define LONGEST_WAIT_MS (5 * MINUTE_MS)
 /* How often a waiting request looks whether its client is still there. */
 #define PRESENCE_CHECK_MS SECOND_MS
+#define SUCCESSOR_POLL_MS 100
 
 typedef struct {
     Gate gate;
@@ -125,6 +128,24 @@ static Error *wait_for_change(Arena *arena, const Call *call, Waiter *waiter,
     return NULL;
 }
 
+/* A rebuild leaves the name free for a moment, and a request that may wait sits that out. */
+static Error *find_or_await_successor(Arena *arena, const Call *call, int64_t deadline_ms,
+                                      Relation *out)
+{
+    for (;;) {
+        Error *error =
+            catalog_find(arena, call->catalog, call->identifier, call_is_for_view(call), out);
+        bool is_expected = false;
+        if (error_is(error, ERROR_NO_SUCH_TABLE) && clock_monotonic_ms() < deadline_ms) {
+            TRY(takeover_is_expected(arena, call->catalog, call->identifier, &is_expected));
+        }
+        if (!is_expected) {
+            return error;
+        }
+        clock_sleep_ms(SUCCESSOR_POLL_MS);
+    }
+}
+
 /* Answers, or waits for a reason to look again. */
 static Error *look(Arena *arena, Call *call, const Question *question, Waiter *waiter,
                    int64_t deadline_ms, bool *out_is_answered)
@@ -133,11 +154,12 @@ static Error *look(Arena *arena, Call *call, const Question *question, Waiter *w
     Relation relation;
     if (!waiter_take_row(arena, waiter, &relation) || relation.is_dropped ||
         !identifier_equal(relation.identifier, call->identifier)) {
-        TRY(catalog_find(arena, call->catalog, call->identifier, call_is_for_view(call),
-                         &relation));
+        TRY(find_or_await_successor(arena, call, deadline_ms, &relation));
     }
     Judgement judgement;
-    TRY(judge_from(arena, call->catalog, &relation, &question->viewpoint, &judgement));
+    Viewpoint viewpoint = question->viewpoint;
+    viewpoint.deadline_ms = reader_deadline_ms();
+    TRY(judge_from(arena, call->catalog, &relation, &viewpoint, &judgement));
     if (!judgement_has_contract(&judgement)) {
         return error_new(
             arena, ERROR_NO_SUCH_OBJECT,

@@ -12,7 +12,7 @@ static Error *reply_policy(Arena *arena, Call *call, const Relation *table)
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
     write_value(&writer, "policy", policy_settings(arena, &evidence->policy));
-    write_ms(&writer, "learned-limit-ms", evidence->state.learned_limit_ms);
+    write_ms(&writer, "learned-limit-ms", evidence->survey.evidence.learned_limit_ms);
     write_strings(&writer, "problems", &evidence->policy.problems);
     write_object_end(&writer);
     reply_written(arena, call, &writer);

@@ -5,6 +5,7 @@
 #include "api/reserved.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "catalog/readings.h"
 #include "catalog/register.h"
 
 Error *list_relations(Arena *arena, Call *call)
@@ -72,7 +73,9 @@ Error *load_relation(Arena *arena, Call *call)
     Loaded loaded;
     TRY(catalog_load(arena, call->catalog, call->identifier, call_is_for_view(call), &loaded));
     Judgement judgement;
-    TRY(judge(arena, call->catalog, &loaded.relation, &judgement));
+    TRY(gate_is_open(&gate) ? judge(arena, call->catalog, &loaded.relation, &judgement)
+                            : judge_when_read(arena, call->catalog, &loaded.relation,
+                                              reader_deadline_ms(), &judgement));
     /* An engine goes on to load a view's tables, and is stopped there. */
     if (judgement_has_contract(&judgement)) {
         TRY(reply_if_refused(arena, call, &gate, &judgement.contract));

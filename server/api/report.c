@@ -4,7 +4,7 @@
 #include "api/handlers.h"
 #include "api/query.h"
 #include "base/duration.h"
-#include "catalog/judge.h"
+#include "catalog/readings.h"
 #include "catalog/relations.h"
 #include "store/activity.h"
 #include "store/events.h"
@@ -203,8 +203,9 @@ Error *get_report(Arena *arena, Call *call)
     Relation table;
     TRY(catalog_find(arena, call->catalog, call->identifier, false, &table));
     int64_t from_ms = table.now_ms - window_ms;
-    const Evidence *evidence;
-    TRY(judge_evidence(arena, call->catalog, &table, &evidence));
+    Judgement judgement;
+    TRY(judge_when_read(arena, call->catalog, &table, reader_deadline_ms(), &judgement));
+    const Evidence *evidence = judgement.evidence;
     TableActivity activity;
     TRY(store_read_activity(arena, store, table.id, from_ms, evidence->state.shape.small_file_bytes,
                             &activity));
@@ -258,12 +259,10 @@ Error *get_series(Arena *arena, Call *call)
     Relation table;
     TRY(catalog_find(arena, call->catalog, call->identifier, false, &table));
     Judgement judgement;
-    TRY(judge(arena, call->catalog, &table, &judgement));
+    TRY(judge_when_read(arena, call->catalog, &table, reader_deadline_ms(), &judgement));
     const Evidence *evidence = judgement.evidence;
     int64_t now_ms = judgement.contract.evaluated_at_ms;
-    SeriesQuery query = {.table_id = table.id,
-                         .from_ms = now_ms - window_ms,
-                         .has_event_times = evidence->survey.column != NULL};
+    SeriesQuery query = {.table_id = table.id, .from_ms = now_ms - window_ms};
     TRY(store_cut_series(arena, store, now_ms, SERIES_STEPS, &query));
     SampledHeads heads;
     TRY(store_sample_heads(arena, store, &query, &heads));

@@ -74,7 +74,9 @@ static void count_table(Arena *arena, void *context, Identifier table, const Con
     row->figures[FIGURE_STATUS] = contract->status;
     row->figures[FIGURE_HEALTH] = contract->health.status;
     row->figures[FIGURE_AGE] = seconds_since(contract, contract->as_of.at_ms);
-    row->figures[FIGURE_WATERMARK_LAG] = seconds_since(contract, contract->watermark.time_ms);
+    row->figures[FIGURE_WATERMARK_LAG] = seconds_since(
+        contract,
+        contract->watermark.time_ms == NO_TIME ? NO_TIME : contract->watermark.lag_from_ms);
     memcpy(row->labels, labels, size - sizeof(Row));
     ranking_add(census->worst, rank, (Bytes){(const char *)row, size});
 }

@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "catalog/pins.h"
+#include "catalog/readings.h"
 #include "freshness/assurance.h"
 #include "freshness/render.h"
 
@@ -31,9 +32,10 @@ static Error *judge_all(Arena *arena, const Catalog *catalog, const Relations *t
 {
     *out =
         (Contracts){.items = ARENA_ARRAY(arena, Contract, tables->count), .count = tables->count};
+    int64_t deadline_ms = reader_deadline_ms();
     for (size_t i = 0; i < tables->count; i++) {
         Judgement judgement;
-        TRY(judge(arena, catalog, &tables->items[i], &judgement));
+        TRY(judge_when_read(arena, catalog, &tables->items[i], deadline_ms, &judgement));
         if (!judgement_has_contract(&judgement)) {
             return BAD_REQUEST(
                 arena, "view %s does not list its upstreams; check the tables that it reads",

@@ -3,6 +3,7 @@
 #include "api/selection.h"
 #include "api/tools.h"
 #include "base/text.h"
+#include "catalog/readings.h"
 #include "catalog/relations.h"
 #include "catalog/upkeep.h"
 #include "freshness/render.h"
@@ -110,7 +111,7 @@ Error *get_table_profile(Arena *arena, const ToolCall *use, JsonWriter *result)
     Relation table = {0};
     TRY(argument_table(arena, use, false, &table));
     Judgement judgement;
-    TRY(judge(arena, &use->catalog, &table, &judgement));
+    TRY(judge_when_read(arena, &use->catalog, &table, reader_deadline_ms(), &judgement));
     Planned planned;
     TRY(catalog_plan(arena, &use->catalog, &table, &planned));
     write_table_name(result, "table", table.identifier);

@@ -44,3 +44,16 @@ int64_t digest_key(int64_t seed, Bytes content)
     }
     return (int64_t)hash;
 }
+
+static uint64_t mix(uint64_t bits)
+{
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+/* The finalizer of SplitMix64. */
+int64_t digest_numbers(int64_t first, int64_t second)
+{
+    return (int64_t)mix(mix((uint64_t)first + UINT64_C(0x9e3779b97f4a7c15)) + (uint64_t)second);
+}

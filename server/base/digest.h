@@ -11,3 +11,5 @@ Bytes digest_hmac_sha256(Arena *arena, Bytes key, Bytes content);
 /* A quick 64-bit key, not fit for secrets. To cover several runs of bytes, pass each result as the
  * next one's `seed`; start from 0. */
 int64_t digest_key(int64_t seed, Bytes content);
+/* A key of two numbers, mixed so well that sums of such keys seldom collide. */
+int64_t digest_numbers(int64_t first, int64_t second);

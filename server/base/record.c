@@ -19,6 +19,18 @@ static void write_list(JsonWriter *writer, const RecordField *field, const void 
     write_array_end(writer);
 }
 
+/* One with every field at its default is taken back. */
+static void write_nested(JsonWriter *writer, const RecordField *field, const void *member)
+{
+    size_t size = writer->buffer.size;
+    bool needs_comma = writer->needs_comma;
+    record_write(writer, field->key, field->fields, member);
+    if (writer->buffer.data[writer->buffer.size - 2] == '{') {
+        writer->buffer.size = size;
+        writer->needs_comma = needs_comma;
+    }
+}
+
 static void write_field(JsonWriter *writer, const RecordField *field, const void *member)
 {
     switch (field->type) {
@@ -44,7 +56,7 @@ static void write_field(JsonWriter *writer, const RecordField *field, const void
         }
         break;
     case RECORD_NESTED:
-        record_write(writer, field->key, field->fields, member);
+        write_nested(writer, field, member);
         break;
     case RECORD_LIST:
         write_list(writer, field, member);

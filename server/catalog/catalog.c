@@ -1,6 +1,7 @@
 #include "catalog/catalog.h"
 
 #include "base/json_writer.h"
+#include "catalog/readings.h"
 
 /* Room for the evidence of several thousand tables, however small the metadata cache is. */
 #define LEAST_JUDGEMENT_BYTES (32 * MIB)
@@ -12,6 +13,8 @@ void catalog_open(Arena *arena, Catalog *catalog, size_t cache_size_bytes)
     catalog->commits = queue_new(arena, 30 * SECOND_MS);
     catalog->file_reads = queue_new(arena, 2 * SECOND_MS);
     catalog->parses = queue_new(arena, SECOND_MS);
+    catalog->readings = readings_new(arena);
+    catalog->clock = clock_watch_new(arena);
 }
 
 Error *caller_commit(Arena *arena, Caller *caller, Store *transaction, int64_t relation_id,

@@ -3,11 +3,13 @@
 
 #include "auth/access.h"
 #include "base/cache.h"
+#include "catalog/clock_watch.h"
 #include "catalog/queue.h"
 #include "iceberg/dialect.h"
 #include "storage/storage.h"
 #include "store/receipts.h"
 
+typedef struct Readings Readings;
 typedef struct Vendor Vendor;
 
 /* Thread-safe. A copy whose store is a transaction does its reading in that transaction. */
@@ -25,6 +27,8 @@ typedef struct {
     TableQueue *commits;
     TableQueue *file_reads;
     TableQueue *parses; /* Its tables are the processor's cores. */
+    Readings *readings;
+    ClockWatch *clock;
     /* A copy with these set acts for one caller: a table or a view is found only if the caller
      * holds `needs` on it, and lists and warnings leave out what it may not see. */
     const Access *access;

@@ -1,7 +1,9 @@
 #include "catalog/commit.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "catalog/draft.h"
+#include "catalog/readings.h"
 #include "iceberg/requirements.h"
 
 typedef struct {
@@ -62,6 +64,23 @@ static Error *check_unchanged_refs(Arena *arena, json_t *refs, const Metadata *m
     return NULL;
 }
 
+/* The updates have been applied, so they are well formed. */
+static TextList removed_properties(Arena *arena, const json_t *updates)
+{
+    TextList keys = {0};
+    for (size_t i = 0; i < json_array_size(updates); i++) {
+        const json_t *update = json_array_get(updates, i);
+        const json_t *removals =
+            text_equal(field_string_or(update, "action", NULL), "remove-properties")
+                ? field_get(update, "removals")
+                : NULL;
+        for (size_t k = 0; k < json_array_size(removals); k++) {
+            LIST_PUSH(arena, &keys, json_string_value(json_array_get(removals, k)));
+        }
+    }
+    return keys;
+}
+
 static Error *draft_part(Arena *arena, const Catalog *catalog, const Part *part, Draft *out)
 {
     const TableCommit *commit = part->commit;
@@ -72,6 +91,7 @@ static Error *draft_part(Arena *arena, const Catalog *catalog, const Part *part,
         TRY(check_unchanged_refs(arena, commit->unchanged_refs, out->before->table));
         TRY(updates_apply(arena, commit->updates, out->before->table, relation->metadata_location,
                           relation_now_ms(relation), &out->change));
+        out->removed_properties = removed_properties(arena, commit->updates);
     } else {
         NewRelation fresh;
         Error *error = draft_new(arena, catalog, commit->identifier, false, out, &fresh);
@@ -120,7 +140,9 @@ static Error *attempt_commit(Arena *arena, const Catalog *catalog, Caller *calle
             count_conflict(arena, catalog, part);
         }
         TRY(in_transaction_part(arena, error, part->commit->identifier, parts->count));
-        if (draft->before && draft->before->table == draft->after.table) {
+        bool is_change = !draft->before || draft->before->table != draft->after.table;
+        TRY(is_change ? NULL : draft_drops_settings(arena, catalog, draft, &is_change));
+        if (!is_change) {
             LIST_PUSH(arena, &guards, draft->relation);
         } else {
             part->draft = &drafts[draft_count++];
@@ -155,7 +177,9 @@ Error *catalog_commit(Arena *arena, const Catalog *catalog, Caller *caller,
         TRY(requirements_inspect(arena, commits[i].requirements, &part.creates));
         LIST_PUSH(arena, &parts, part);
     }
-    return draft_with_retries(arena, catalog, caller, tables, count, attempt_commit, &parts);
+    TRY(draft_with_retries(arena, catalog, caller, tables, count, attempt_commit, &parts));
+    readings_await_change(arena, catalog, out_tables, count);
+    return NULL;
 }
 
 typedef struct {

@@ -51,6 +51,10 @@ static Error *read_and_parse(Arena *arena, const Catalog *catalog, const char *f
     SCRATCH_ARENA(scratch);
     Bytes content;
     Error *error = storage_read(scratch, catalog->storage, file, METADATA_MAX_BYTES, &content);
+    /* It is the server that was refused, and not its caller. */
+    if (error_is(error, ERROR_FORBIDDEN)) {
+        error->kind = ERROR_UNAVAILABLE;
+    }
     TRY(error_is(error, ERROR_NO_SUCH_OBJECT) ? missing_file(arena, file)
                                               : error_copy(arena, error));
     /* More at once than there are cores would be no quicker, and take more memory. */
@@ -69,6 +73,20 @@ Error *document_read(Arena *arena, const Catalog *catalog, const char *file, boo
                      Document *out)
 {
     return read_and_parse(arena, catalog, file, is_view, NULL, ERROR_BAD_REQUEST, out);
+}
+
+Error *document_read_stored(Arena *arena, const Catalog *catalog, const Relation *relation,
+                            Document *out)
+{
+    return read_and_parse(arena, catalog, relation->metadata_location, relation->is_view, NULL,
+                          ERROR_CORRUPT_FILE, out);
+}
+
+const char *document_fault(Arena *arena, const Relation *relation, const Error *error)
+{
+    return error->kind == ERROR_NO_SUCH_OBJECT
+               ? arena_printf(arena, "metadata file \"%s\" is missing", relation->metadata_location)
+               : text_shorten(arena, error->message, KIB);
 }
 
 /* A relation has two places in the cache. Around a commit some requests have read the old pointer

@@ -29,6 +29,12 @@ FALLIBLE Error *document_read(Arena *arena, const Catalog *catalog, const char *
 FALLIBLE Error *document_load(Arena *arena, const Catalog *catalog, const Relation *relation,
                               Document *out);
 
+/* The same from storage, whatever is cached, and without caching it. */
+FALLIBLE Error *document_read_stored(Arena *arena, const Catalog *catalog, const Relation *relation,
+                                     Document *out);
+/* What a contract says of a file that those two could not read. */
+const char *document_fault(Arena *arena, const Relation *relation, const Error *error);
+
 /* The text of the row's document, compressed once for all who ask. */
 const GzipPart *document_compressed(Arena *arena, const Catalog *catalog, const Relation *relation,
                                     const Document *document);

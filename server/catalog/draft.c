@@ -7,6 +7,7 @@
 #include "catalog/rights.h"
 #include "catalog/territory.h"
 #include "freshness/event_time.h"
+#include "freshness/successor.h"
 #include "store/ledger.h"
 #include "store/namespaces.h"
 #include "store/policies.h"
@@ -77,26 +78,62 @@ static bool sets_anew(const Draft *draft, const char *key)
     return !draft->adopted_file && value && !text_equal(value, field_string_or(before, key, NULL));
 }
 
-static Error *resolve_policy(Arena *arena, const Catalog *catalog, Draft *draft)
+Error *draft_drops_settings(Arena *arena, const Catalog *catalog, const Draft *draft, bool *out)
 {
-    json_t *properties = policy_properties(arena, draft->after.properties);
+    *out = false;
+    if (draft->removed_properties.count == 0) {
+        return NULL;
+    }
+    const Evidence *evidence;
+    TRY(judge_evidence(arena, catalog, &draft->relation, &evidence));
+    LIST_EACH (key, &draft->removed_properties) {
+        *out |= field_get(evidence->state.predecessor_properties, *key) != NULL;
+    }
+    return NULL;
+}
+
+static Error *read_evidence(Arena *arena, const Catalog *catalog, Draft *draft)
+{
+    Relation *relation = &draft->relation;
     if (draft->row == ROW_IS_NEW) {
-        draft->state = state_start(draft->relation.now_ms);
+        TRY(clock_watch_check(arena, catalog->clock, catalog->store, relation,
+                              &relation->policy_version));
+        TRY(judge_evidence_uncached(arena, catalog, relation, &draft->evidence));
+        draft->evidence.state = state_start(relation->now_ms);
     } else {
         const Evidence *evidence;
-        TRY(judge_evidence(arena, catalog, &draft->relation, &evidence));
-        draft->state = evidence->state;
-        draft->policy = evidence->policy;
-        if (properties ? json_equal(properties, draft->state.properties)
-                       : !draft->state.properties) {
-            return NULL;
-        }
+        TRY(judge_evidence(arena, catalog, relation, &evidence));
+        draft->evidence = *evidence;
+    }
+    return draft->row == ROW_EXISTS
+               ? NULL
+               : takeover_find(arena, catalog, relation, &draft->evidence.state, &draft->takeover);
+}
+
+static bool are_equal(const json_t *a, const json_t *b)
+{
+    return a ? json_equal(a, b) : !b;
+}
+
+static Error *resolve_policy(Arena *arena, const Catalog *catalog, Draft *draft)
+{
+    TRY(read_evidence(arena, catalog, draft));
+    TableState *before = &draft->evidence.state;
+    TableState after = {.properties = policy_properties(arena, draft->after.properties)};
+    after.predecessor_properties = successor_settings_without(
+        arena, before->predecessor_properties, after.properties, &draft->removed_properties);
+    bool is_same = draft->row == ROW_EXISTS && are_equal(after.properties, before->properties) &&
+                   are_equal(after.predecessor_properties, before->predecessor_properties);
+    before->predecessor_properties = after.predecessor_properties;
+    if (is_same) {
+        draft->policy = draft->evidence.policy;
+        return NULL;
     }
     if (!draft->adopted_file) {
         TRY(policy_check_change(arena, draft->before ? draft->before->properties : NULL,
                                 draft->after.properties, false));
     }
-    return judge_policy(arena, catalog, &draft->relation, properties, &draft->policy);
+    return judge_policy(arena, catalog, &draft->relation, &after, &draft->policy);
 }
 
 static Error *trace_upstreams(Arena *arena, const Catalog *catalog, Draft *draft)
@@ -128,7 +165,7 @@ static Error *read_known_snapshots(Arena *arena, const Catalog *catalog, Draft *
             }
         }
     } else if (draft->row != ROW_IS_NEW) {
-        ids = ledger_snapshots_needed(arena, &draft->state, &draft->change);
+        ids = ledger_snapshots_needed(arena, &draft->evidence.state, &draft->change);
     }
     return store_read_snapshots(arena, catalog->store, &draft->relation, &ids,
                                 draft->adopted_file != NULL, &draft->facts.known);
@@ -152,19 +189,21 @@ Error *draft_check(Arena *arena, const Catalog *catalog, Draft *draft)
     }
     if (sets_anew(draft, POLICY_PREFIX "event-time-column")) {
         EventTimeColumn column;
-        TRY(event_time_column(arena, draft->after.table, &draft->state, &draft->policy, &column));
+        TRY(event_time_column(arena, draft->after.table, &draft->evidence.state, &draft->policy,
+                              &column));
     }
     return read_known_snapshots(arena, catalog, draft);
 }
 
 Error *draft_begin_record(Arena *arena, const Caller *caller, const Relation *relation,
-                          const TableState *state, const Policy *policy, int64_t now_ms,
+                          const Evidence *before, const Policy *policy, int64_t now_ms,
                           LedgerRecord *out)
 {
     json_t *gaps;
     TRY(json_parse(arena, bytes_of(relation->gaps ? relation->gaps : "{}"), &gaps));
     int64_t duration_ms = (clock_monotonic_us() - caller->started_us) / 1000;
-    *out = ledger_begin(state, gaps, policy,
-                        (Occasion){now_ms, duration_ms, caller->principal, caller->name});
+    *out = ledger_begin(
+        arena, before, gaps, policy,
+        (Occasion){now_ms, relation->revision + 1, duration_ms, caller->principal, caller->name});
     return NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/document.h"
-#include "freshness/ledger.h"
+#include "catalog/succession.h"
 
 typedef enum {
     ROW_EXISTS,
@@ -19,12 +19,15 @@ typedef struct {
     MetadataChange change;    /* Of a table. */
     const char *adopted_file; /* A file that holds `after` already, or NULL. */
     bool is_undrop;
+    TextList
+        removed_properties; /* Those that the commit names, whether or not the table has them. */
 
     /* Filled in on the way. */
     const char *file;
     TextList prefixes;
-    TableState state;
+    Evidence evidence; /* Before the change, but with the settings that it takes over. */
     Policy policy;
+    Takeover takeover;
     TableChange facts;
 } Draft;
 
@@ -40,6 +43,11 @@ FALLIBLE Error *draft_successor(Arena *arena, const Catalog *catalog, Identifier
 
 /* Makes `after`, which is the content of that file, take effect as it is. */
 void draft_adopt(Arena *arena, Draft *draft, const char *file);
+
+/* Whether a commit that leaves the metadata as it is still removes a setting that the table took
+ * over from its predecessor. */
+FALLIBLE Error *draft_drops_settings(Arena *arena, const Catalog *catalog, const Draft *draft,
+                                     bool *out);
 
 /* ERROR_ALREADY_EXISTS, in the words that clients match. */
 NEVER_NULL Error *name_is_taken(Arena *arena, const Relation *holder, bool by_view);
@@ -59,7 +67,7 @@ FALLIBLE Error *drafts_publish(Arena *arena, const Catalog *catalog, Caller *cal
 
 /* The record that a change to the table's freshness state starts from. */
 FALLIBLE Error *draft_begin_record(Arena *arena, const Caller *caller, const Relation *relation,
-                                   const TableState *state, const Policy *policy, int64_t now_ms,
+                                   const Evidence *before, const Policy *policy, int64_t now_ms,
                                    LedgerRecord *out);
 
 /* One try at a change. It may be called again, and must read afresh each time. */

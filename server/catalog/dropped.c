@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "catalog/draft.h"
+#include "catalog/readings.h"
 #include "catalog/rights.h"
 
 typedef struct {
@@ -68,6 +69,8 @@ Error *catalog_undrop(Arena *arena, const Catalog *catalog, Caller *caller, cons
     if (!identifier.name) {
         identifier.name = dropped.identifier.name;
     }
-    return draft_with_retries(arena, catalog, caller, &identifier, 1, attempt_undrop,
-                              &(Undrop){id_or_uuid, identifier, out});
+    TRY(draft_with_retries(arena, catalog, caller, &identifier, 1, attempt_undrop,
+                           &(Undrop){id_or_uuid, identifier, out}));
+    readings_await_change(arena, catalog, out, 1);
+    return NULL;
 }

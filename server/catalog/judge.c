@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "freshness/named_policy.h"
+#include "store/clock_steps.h"
 #include "store/namespaces.h"
 #include "store/policies.h"
 
@@ -64,7 +65,7 @@ static Error *find_namespace_layers(Arena *arena, const Catalog *catalog, const 
 }
 
 Error *judge_policy(Arena *arena, const Catalog *catalog, const Relation *relation,
-                    json_t *properties, Policy *out)
+                    const TableState *state, Policy *out)
 {
     Bytes version = bytes_of(relation->policy_version);
     const PolicyLayers *inherited;
@@ -72,8 +73,8 @@ Error *judge_policy(Arena *arena, const Catalog *catalog, const Relation *relati
                               &inherited));
     const NamedPolicies *named;
     TRY(find_named_policies(arena, catalog, version, &named));
-    PolicyLayers layers = {0};
-    LIST_PUSH(arena, &layers, (PolicyLayer){POLICY_FROM_TABLE, properties});
+    PolicyLayers layers =
+        policy_own_layers(arena, state->properties, state->predecessor_properties);
     LIST_EACH (layer, inherited) {
         LIST_PUSH(arena, &layers, *layer);
     }
@@ -82,9 +83,24 @@ Error *judge_policy(Arena *arena, const Catalog *catalog, const Relation *relati
     return NULL;
 }
 
-static Error *read_evidence(Arena *arena, const Catalog *catalog, const Relation *relation,
-                            Evidence *out)
+static Error *find_clock_steps(Arena *arena, const Catalog *catalog, Bytes version, ClockSteps *out)
 {
+    const ClockSteps *steps = cache_get(arena, catalog->judgements, "clock", version);
+    if (!steps) {
+        Arena *memory = arena_new_child(arena);
+        ClockSteps *read = ARENA_NEW(memory, ClockSteps);
+        TRY(store_read_clock_steps(memory, catalog->store, read));
+        cache_put(catalog->judgements, "clock", version, read, memory);
+        steps = read;
+    }
+    *out = *steps;
+    return NULL;
+}
+
+Error *judge_evidence_uncached(Arena *arena, const Catalog *catalog, const Relation *relation,
+                               Evidence *out)
+{
+    *out = (Evidence){0};
     out->identifier = (Identifier){arena_strdup(arena, relation->identifier.namespace_name),
                                    arena_strdup(arena, relation->identifier.name)};
     out->is_view = relation->is_view;
@@ -93,7 +109,8 @@ static Error *read_evidence(Arena *arena, const Catalog *catalog, const Relation
     if (relation->conflict_count > 0) {
         TRY(json_parse(arena, bytes_of(relation->conflict_tally), &out->conflict_tally));
     }
-    TRY(judge_policy(arena, catalog, relation, out->state.properties, &out->policy));
+    TRY(judge_policy(arena, catalog, relation, &out->state, &out->policy));
+    TRY(find_clock_steps(arena, catalog, bytes_of(relation->policy_version), &out->clock_steps));
     evidence_complete(arena, out);
     return NULL;
 }
@@ -116,14 +133,19 @@ static Bytes stamp_of(Arena *arena, const Relation *relation)
 Error *judge_evidence(Arena *arena, const Catalog *catalog, const Relation *relation,
                       const Evidence **out)
 {
-    const char *key = arena_printf(arena, "%" PRId64, relation->id);
-    Bytes stamp = stamp_of(arena, relation);
+    Relation row = *relation;
+    TRY(clock_watch_check(arena, catalog->clock, catalog->store, relation, &row.policy_version));
+    const char *key = arena_printf(arena, "%" PRId64, row.id);
+    Bytes stamp = stamp_of(arena, &row);
     *out = cache_get(arena, catalog->judgements, key, stamp);
     if (!*out) {
         Arena *memory = arena_new_child(arena);
         Evidence *evidence = ARENA_NEW(memory, Evidence);
-        TRY(read_evidence(memory, catalog, relation, evidence));
-        cache_put(catalog->judgements, key, stamp, evidence, memory);
+        TRY(judge_evidence_uncached(memory, catalog, &row, evidence));
+        /* The zone's file may be readable next time. */
+        if (!evidence->policy.zone_problem) {
+            cache_put(catalog->judgements, key, stamp, evidence, memory);
+        }
         *out = evidence;
     }
     return NULL;

@@ -5,14 +5,18 @@
 #include "freshness/contract.h"
 #include "store/relations.h"
 
-/* The policy that the relation would have with these properties, which may be NULL. Only the row's
+/* The policy that the relation would have with the properties of this state. Only the row's
  * identifier and policy version are read. */
 FALLIBLE Error *judge_policy(Arena *arena, const Catalog *catalog, const Relation *relation,
-                             json_t *properties, Policy *out);
+                             const TableState *state, Policy *out);
 
 /* Usually from the cache, with no query. It lives as long as `arena`. */
 FALLIBLE Error *judge_evidence(Arena *arena, const Catalog *catalog, const Relation *relation,
                                const Evidence **out);
+
+/* For a row that is no table's present one. */
+FALLIBLE Error *judge_evidence_uncached(Arena *arena, const Catalog *catalog,
+                                        const Relation *relation, Evidence *out);
 
 typedef struct {
     Relations rows;

@@ -4,10 +4,12 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "catalog/readings.h"
 #include "catalog/survey.h"
 #include "freshness/render.h"
 #include "store/events.h"
 #include "store/ledger.h"
+#include "store/successions.h"
 
 /* A client that asks about "now" does so by its own clock. */
 #define CLIENT_CLOCK_TOLERANCE_MS (5 * SECOND_MS)
@@ -48,18 +50,34 @@ static Error *move_to_head(Arena *arena, const Catalog *catalog, const Loaded *t
     state->rolled_back_at_ms = NO_TIME;
     state->unpublished_at_ms = NO_TIME;
     state->shape = state_measure(arena, table->document.table, snapshot_summary(arena, head));
+    SnapshotEvidence main = evidence->survey.evidence;
+    bool is_unread = main.revision < state->snapshot_revision &&
+                     !(known.count > 0 && known.items[0].evidence) &&
+                     progress.written.at_ms != NO_TIME;
     Surveyor surveyor;
     TRY(surveyor_open(arena, catalog, table, evidence, &surveyor));
-    TRY(surveyor_read(arena, &surveyor, head, &evidence->survey, &ids));
+    ReadingResult result;
+    TRY(evidence_read_snapshot(&surveyor.reader, head, &(EventHistory){0}, &result));
+    evidence->survey = surveyor_describe(arena, &surveyor, &result.head_stats);
+    evidence->survey.evidence = result.evidence;
+    evidence->survey.evidence.learned_limit_ms = main.learned_limit_ms;
+    evidence->survey.evidence.interval_count = main.interval_count;
+    state->pending_revision = is_unread ? INT64_MAX : 0;
+    state->unproven_revision = state->pending_revision;
+    state->last_watermark_ms = NO_TIME;
+    state->stale_since_ms = NO_TIME;
+    evidence->is_pending = is_unread;
     evidence->survey_is_current = true;
     evidence->survey_stands = true;
-    return surveyor_look_behind_maintenance(arena, &surveyor, state, &evidence->survey);
+    return NULL;
 }
 
 static Error *judge_other_head(Arena *arena, const Catalog *catalog, const Relation *relation,
                                const Viewpoint *viewpoint, Judgement *out)
 {
     Loaded table = {.relation = *relation};
+    TRY(readings_await_snapshots(arena, catalog, &table.relation, viewpoint->deadline_ms));
+    relation = &table.relation;
     TRY(document_load(arena, catalog, relation, &table.document));
     const Snapshot *head;
     TRY(find_head(arena, &table, viewpoint, &head));
@@ -79,17 +97,21 @@ static Error *judge_other_head(Arena *arena, const Catalog *catalog, const Relat
 static Error *recall(Arena *arena, const Catalog *catalog, int64_t table_id, int64_t at_ms,
                      const Evidence **evidence)
 {
+    NameHolders holders;
+    TRY(store_read_name_holders(arena, catalog->store, table_id, at_ms, &holders));
+    for (size_t i = holders.count; i > 0; i--) {
+        table_id =
+            holders.items[i - 1].since_ms <= at_ms ? holders.items[i - 1].table_id : table_id;
+    }
     RecordedHead recorded;
     TRY(store_read_head_at(arena, catalog->store, table_id, at_ms, &recorded));
-    TableState head = {0};
-    TRY(record_parse(arena, recorded.state, table_head_fields, &head));
     json_t *settings;
     TRY(store_read_settings_at(arena, catalog->store, table_id, at_ms, &settings));
     Evidence *past = ARENA_NEW(arena, Evidence);
-    *past = evidence_in_past(arena, *evidence, &head,
+    *past = evidence_in_past(arena, *evidence, &recorded.head,
                              settings ? settings
-                                      : policy_inherited_settings(arena, &(*evidence)->policy),
-                             recorded.newest_event_ms);
+                                      : policy_inherited_settings(arena, &(*evidence)->policy));
+    past->clock_steps = (ClockSteps){0};
     *evidence = past;
     return NULL;
 }
@@ -150,7 +172,6 @@ static Error *judge_past(Arena *arena, const Catalog *catalog, const Relation *r
             timestamp_format(arena, at_ms), duration_format(arena, catalog->history_retention_ms));
     }
     at_ms = MIN(at_ms, relation->now_ms);
-    TRY(judge_evidence(arena, catalog, relation, &out->evidence));
     TRY(recall(arena, catalog, relation->id, at_ms, &out->evidence));
     TRY(judge_upstreams(arena, catalog, &out->evidence->policy, &out->upstreams));
     EvidenceList upstreams = {0};
@@ -167,15 +188,16 @@ static Error *judge_past(Arena *arena, const Catalog *catalog, const Relation *r
     return NULL;
 }
 
-Error *judge_from(Arena *arena, const Catalog *catalog, const Relation *relation,
+Error *judge_from(Arena *arena, const Catalog *catalog, Relation *relation,
                   const Viewpoint *viewpoint, Judgement *out)
 {
     if (viewpoint->at_ms != NO_TIME) {
+        TRY(judge_when_read(arena, catalog, relation, viewpoint->deadline_ms, out));
         return judge_past(arena, catalog, relation, viewpoint->at_ms, out);
     }
     /* A table with no snapshot has no ref at all, and `main` still means the table. */
     if (viewpoint->has_snapshot || (viewpoint->ref && !text_equal(viewpoint->ref, "main"))) {
         return judge_other_head(arena, catalog, relation, viewpoint, out);
     }
-    return judge(arena, catalog, relation, out);
+    return judge_when_read(arena, catalog, relation, viewpoint->deadline_ms, out);
 }

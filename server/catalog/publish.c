@@ -23,10 +23,17 @@ typedef struct {
     Relation *results;
 } Publication;
 
+/* False if a file holds the metadata already. */
+static bool needs_file(const Draft *draft)
+{
+    return !draft->adopted_file &&
+           !(draft->before && draft->before->table && draft->before->table == draft->after.table);
+}
+
 static Error *write_file(Arena *arena, const Catalog *catalog, Draft *draft)
 {
-    if (draft->adopted_file) {
-        draft->file = draft->adopted_file;
+    if (!needs_file(draft)) {
+        draft->file = draft->adopted_file ? draft->adopted_file : draft->relation.metadata_location;
         return NULL;
     }
     const Document *after = &draft->after;
@@ -71,10 +78,11 @@ static Error *plan_swap(Arena *arena, const Catalog *catalog, const Caller *call
                         int64_t now_ms, Swap *out)
 {
     LedgerRecord *record = ARENA_NEW(arena, LedgerRecord);
-    TRY(draft_begin_record(arena, caller, &draft->relation, &draft->state, &draft->policy, now_ms,
-                           record));
+    TRY(draft_begin_record(arena, caller, &draft->relation, &draft->evidence, &draft->policy,
+                           now_ms, record));
     if (draft->after.table) {
         ledger_record_commit(arena, record, &draft->facts);
+        takeover_record(arena, &draft->takeover, record);
         TRY(check_own_expiry(arena, catalog, draft, record->stranded_writer));
     } else {
         record->state.properties = policy_properties(arena, draft->after.properties);
@@ -175,6 +183,7 @@ static Error *swap_in_transaction(Arena *arena, const Publication *work)
         TRY(rights_check_overlap(arena, work->catalog, transaction, &work->drafts[i]));
         TRY(store_swap(arena, transaction, &work->swaps[i], &work->results[i]));
         TRY(mark_adopted_snapshots(arena, transaction, &work->drafts[i]));
+        TRY(takeover_store(arena, transaction, &work->drafts[i].takeover));
     }
     return caller_commit(arena, work->caller, transaction, work->results[0].id, NULL);
 }
@@ -184,7 +193,8 @@ static Error *swap_all(Arena *arena, const Publication *work)
     int64_t now_ms = NO_TIME;
     for (size_t i = 0; i < work->count; i++) {
         const Draft *draft = &work->drafts[i];
-        now_ms = MAX(now_ms, MAX(relation_now_ms(&draft->relation), draft->state.changed_at_ms));
+        now_ms =
+            MAX(now_ms, state_time_ms(&draft->evidence.state, relation_now_ms(&draft->relation)));
     }
     for (size_t i = 0; i < work->count; i++) {
         TRY(plan_swap(arena, work->catalog, work->caller, &work->drafts[i], now_ms,
@@ -204,7 +214,7 @@ static bool is_seen_published(Arena *arena, const Publication *work)
 {
     const Draft *first = &work->drafts[0];
     Relation now;
-    return !first->adopted_file &&
+    return needs_file(first) &&
            !store_read_relation(arena, work->catalog->store, first->relation.identifier, false,
                                 &now) &&
            text_equal(now.metadata_location, first->file);
@@ -222,7 +232,7 @@ static void remove_file(Arena *arena, const Catalog *catalog, const char *file)
 static void remove_written_files(Arena *arena, const Publication *work)
 {
     for (size_t i = 0; i < work->count; i++) {
-        if (work->drafts[i].file && !work->drafts[i].adopted_file) {
+        if (work->drafts[i].file && needs_file(&work->drafts[i])) {
             remove_file(arena, work->catalog, work->drafts[i].file);
         }
     }

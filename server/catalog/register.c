@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/draft.h"
+#include "catalog/readings.h"
 #include "catalog/rights.h"
 
 typedef struct {
@@ -80,6 +81,8 @@ static Error *attempt_register(Arena *arena, const Catalog *catalog, Caller *cal
 Error *catalog_register(Arena *arena, const Catalog *catalog, Caller *caller,
                         const Registration *registration, Loaded *out)
 {
-    return draft_with_retries(arena, catalog, caller, &registration->identifier, 1,
-                              attempt_register, &(Adoption){registration, out});
+    TRY(draft_with_retries(arena, catalog, caller, &registration->identifier, 1, attempt_register,
+                           &(Adoption){registration, out}));
+    readings_await_change(arena, catalog, out, 1);
+    return NULL;
 }

@@ -2,10 +2,12 @@
 
 #include "base/text.h"
 #include "catalog/draft.h"
-#include "catalog/judge.h"
+#include "catalog/readings.h"
 #include "catalog/rights.h"
+#include "freshness/successor.h"
 #include "store/locations.h"
 #include "store/namespaces.h"
+#include "store/swap.h"
 
 /* Long enough for a large CREATE TABLE AS SELECT. */
 #define RESERVATION_MS DAY_MS
@@ -42,12 +44,13 @@ static Error *load(Arena *arena, const Catalog *catalog, Identifier identifier, 
     for (;;) {
         const char *file = out->relation.metadata_location;
         Error *error = document_load(arena, catalog, &out->relation, &out->document);
-        if (!error_is(error, ERROR_NO_SUCH_OBJECT)) {
+        if (!error_is(error, ERROR_NO_SUCH_OBJECT) && !error_is(error, ERROR_CORRUPT_FILE)) {
             return error;
         }
         /* Later commits may have deleted the file since the pointer was read. */
         TRY(find(arena, catalog, identifier, is_view, with_gaps, &out->relation));
         if (text_equal(file, out->relation.metadata_location)) {
+            readings_note_unreadable(arena, catalog, &out->relation, error);
             return error;
         }
     }
@@ -110,8 +113,10 @@ static Error *attempt_create(Arena *arena, const Catalog *catalog, Caller *calle
 Error *catalog_create(Arena *arena, const Catalog *catalog, Caller *caller, Identifier identifier,
                       bool is_view, const json_t *request, Loaded *out)
 {
-    return draft_with_retries(arena, catalog, caller, &identifier, 1, attempt_create,
-                              &(Operation){identifier, is_view, request, out});
+    TRY(draft_with_retries(arena, catalog, caller, &identifier, 1, attempt_create,
+                           &(Operation){identifier, is_view, request, out}));
+    readings_await_change(arena, catalog, out, 1);
+    return NULL;
 }
 
 static Error *reserve(Arena *arena, const Catalog *catalog, const Draft *draft)
@@ -133,20 +138,75 @@ Error *catalog_stage_create(Arena *arena, const Catalog *catalog, Identifier ide
     TRY(draft_creation(arena, catalog, &(Operation){identifier, false, request, out}, &draft));
     TRY(draft_check(arena, catalog, &draft));
     TRY(reserve(arena, catalog, &draft));
-    draft.state.properties = policy_properties(arena, draft.after.properties);
-    draft.state.shape = state_measure(arena, draft.after.table, NULL);
-    draft.relation.state = record_to_text(arena, table_state_fields, &draft.state);
+    TableState *state = &draft.evidence.state;
+    state->properties = policy_properties(arena, draft.after.properties);
+    state->shape = state_measure(arena, draft.after.table, NULL);
+    draft.relation.state = record_to_text(arena, table_state_fields, state);
     *out = (Loaded){draft.relation, draft.after};
     return NULL;
 }
 
-static Error *rename_row(Arena *arena, const Catalog *catalog, Caller *caller,
-                         const Relation *relation, Identifier destination)
+typedef struct {
+    Identifier source;
+    Identifier destination;
+    bool is_view;
+    Loaded table; /* Only its row, which ends up under the new name. */
+} Renaming;
+
+/* `out_record` has no entries unless the table takes the name over from another. */
+static Error *plan_takeover(Arena *arena, const Catalog *catalog, const Caller *caller,
+                            const Relation *table, const Relation *renamed, Takeover *takeover,
+                            LedgerRecord *out_record)
 {
+    *out_record = (LedgerRecord){0};
+    const Evidence *evidence;
+    TRY(judge_evidence(arena, catalog, table, &evidence));
+    Evidence before = *evidence;
+    TRY(takeover_find(arena, catalog, renamed, &before.state, takeover));
+    if (takeover->row.id == 0) {
+        return NULL;
+    }
+    TableState *state = &before.state;
+    state->predecessor_properties = successor_settings_without(arena, state->predecessor_properties,
+                                                               state->properties, &(TextList){0});
+    Policy *policy = ARENA_NEW(arena, Policy);
+    TRY(judge_policy(arena, catalog, renamed, state, policy));
+    TRY(draft_begin_record(arena, caller, table, &before, policy, relation_now_ms(table),
+                           out_record));
+    takeover_record(arena, takeover, out_record);
+    ledger_add_head_entry(arena, out_record, "metadata", "rename", caller->name);
+    return NULL;
+}
+
+static Error *attempt_rename(Arena *arena, const Catalog *catalog, Caller *caller, void *context)
+{
+    Renaming *renaming = context;
+    Relation table;
+    TRY(find(arena, catalog, renaming->source, renaming->is_view, true, &table));
+    if (table.id != renaming->table.relation.id) {
+        return no_such_relation(arena, renaming->source, renaming->is_view);
+    }
+    Relation renamed = table;
+    renamed.identifier = renaming->destination;
+    Takeover takeover;
+    LedgerRecord record;
+    TRY(plan_takeover(arena, catalog, caller, &table, &renamed, &takeover, &record));
     TRANSACTION(transaction);
     TRY(store_begin(arena, catalog->store, &transaction));
-    TRY(store_rename_relation(arena, transaction, relation, destination));
-    return caller_commit(arena, caller, transaction, 0, NULL);
+    /* The name that a successor was built under is free for the next build, with no past. */
+    TRY(record.entries.count > 0 ? store_swap(arena, transaction,
+                                              &(Swap){.base = &table,
+                                                      .metadata_location = table.metadata_location,
+                                                      .record = &record},
+                                              &renamed)
+                                 : store_vacate_name(arena, transaction, &table));
+    TRY(store_rename_relation(arena, transaction, &table, renaming->destination));
+    TRY(takeover_store(arena, transaction, &takeover));
+    TRY(caller_commit(arena, caller, transaction, 0, NULL));
+    renamed.identifier = renaming->destination;
+    renamed.revision++;
+    renaming->table.relation = renamed;
+    return NULL;
 }
 
 Error *catalog_rename(Arena *arena, const Catalog *catalog, Caller *caller, Identifier source,
@@ -162,7 +222,12 @@ Error *catalog_rename(Arena *arena, const Catalog *catalog, Caller *caller, Iden
     /* The foreign key would say so too, but not of a name that is too long for the index. */
     json_t *unused;
     TRY(store_read_namespace(arena, catalog->store, destination.namespace_name, &unused));
-    Error *error = rename_row(arena, catalog, caller, &relation, destination);
+    Renaming renaming = {source, destination, is_view, .table = {.relation = relation}};
+    Error *error =
+        draft_with_retries(arena, catalog, caller, &source, 1, attempt_rename, &renaming);
+    if (!error) {
+        readings_await_change(arena, catalog, &renaming.table, 1);
+    }
     if (!error_is(error, ERROR_ALREADY_EXISTS)) {
         return error;
     }

@@ -87,7 +87,7 @@ static Error *check_maintenance(Arena *arena, const Catalog *catalog, Target tar
 static Error *check_upstreams(Arena *arena, const Catalog *catalog, const Draft *draft)
 {
     static const char key[] = POLICY_PREFIX "upstreams";
-    const char *former = field_string_or(draft->state.properties, key, NULL);
+    const char *former = field_string_or(draft->evidence.state.properties, key, NULL);
     if (text_equal(former, field_string_or(draft->after.properties, key, NULL))) {
         return NULL;
     }
@@ -151,7 +151,7 @@ Error *rights_check_draft(Arena *arena, const Catalog *catalog, const Draft *dra
     TRY(check_confined(arena, catalog, &draft->relation, &draft->prefixes));
     TRY(draft->adopted_file ? check_adopted_file(arena, draft) : NULL);
     TRY(check_maintenance(arena, catalog, target_relation(&draft->relation),
-                          draft->state.properties, draft->after.properties));
+                          draft->evidence.state.properties, draft->after.properties));
     return check_upstreams(arena, catalog, draft);
 }
 

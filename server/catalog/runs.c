@@ -103,8 +103,8 @@ static Error *attempt_end(Arena *arena, const Catalog *catalog, Caller *caller, 
     TRY(judge_evidence(arena, catalog, &table, &evidence));
     run->finished_at_ms = relation_now_ms(&table);
     LedgerRecord record;
-    TRY(draft_begin_record(arena, caller, &table, &evidence->state, &evidence->policy,
-                           run->finished_at_ms, &record));
+    TRY(draft_begin_record(arena, caller, &table, evidence, &evidence->policy, run->finished_at_ms,
+                           &record));
     TRANSACTION(transaction);
     TRY(store_begin(arena, catalog->store, &transaction));
     TRY(store_await_evaluator_lock(arena, transaction));

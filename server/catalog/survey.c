@@ -1,169 +1,200 @@
 #include "catalog/survey.h"
 
+#include <inttypes.h>
+
+#include "base/random.h"
 #include "base/text.h"
 #include "catalog/manifests.h"
 #include "store/ledger.h"
 #include "store/surveys.h"
 
-enum {
-    CAUSE_MAX_BYTES = 1500,
-    /* Past this many, the rest are not tried: the finding is the same. */
-    MAX_UNREADABLE = 20,
-};
+/* A probe reads a file of up to this size. Of a larger one it learns only that it is there. */
+#define PROBE_BYTES (64 * KIB)
+
+/* Access that is denied is by design only if it is denied to the manifests alone. If the metadata
+ * file is closed to us too, the catalog's keys are at fault. */
+static Error *check_refusal(Arena *arena, const Surveyor *surveyor, const char *path, Error *error)
+{
+    const Storage *storage = surveyor->catalog->storage;
+    const char *unused;
+    if (error_is(error, ERROR_BAD_REQUEST) && surveyor->territory.is_registered && path &&
+        storage_check_folder(arena, storage, path, &unused)) {
+        error->kind = ERROR_FORBIDDEN;
+    } else if (error_is(error, ERROR_FORBIDDEN)) {
+        Bytes file;
+        Error *other = storage_read(arena, storage, surveyor->table->relation.metadata_location,
+                                    PROBE_BYTES, &file);
+        error->kind = other && other->kind != ERROR_TOO_LARGE ? ERROR_UNAVAILABLE : ERROR_FORBIDDEN;
+    }
+    return error;
+}
+
+static Error *list_manifests(Arena *arena, void *self, const Snapshot *snapshot, ManifestList *out)
+{
+    const Surveyor *surveyor = self;
+    TRY(surveyor->keep_going ? surveyor->keep_going(arena, surveyor->context) : NULL);
+    const Metadata *metadata = surveyor->reader.reading.metadata;
+    if (metadata->format_version >= 3 && field_get(snapshot_read(arena, snapshot), "key-id")) {
+        return error_new(arena, ERROR_FORBIDDEN, "the snapshot is encrypted");
+    }
+    const char *list_file = NULL;
+    Error *error = manifests_of_snapshot(arena, surveyor->catalog, &surveyor->territory, snapshot,
+                                         out, &list_file);
+    LIST_EACH (manifest, error ? &(ManifestList){0} : out) {
+        if (manifest->is_encrypted) {
+            return error_new(arena, ERROR_FORBIDDEN, "the manifests are encrypted");
+        }
+    }
+    return check_refusal(arena, surveyor, list_file, error);
+}
+
+static Error *fetch_manifest(Arena *arena, void *self, const ManifestFile *listed, Bytes *out)
+{
+    const Surveyor *surveyor = self;
+    TRY(surveyor->keep_going ? surveyor->keep_going(arena, surveyor->context) : NULL);
+    return check_refusal(arena, surveyor, listed->path,
+                         territory_read_file(arena, surveyor->catalog, &surveyor->territory,
+                                             listed->path, MANIFEST_MAX_BYTES, out));
+}
+
+typedef struct {
+    Borrowing borrowing;
+    ManifestVisitor *visit;
+    void *context;
+} Visit;
+
+static Error *visit_entry(Arena *arena, void *context, const ManifestEntry *entry)
+{
+    Visit *visit = context;
+    if (entry->status != ENTRY_DELETED) {
+        borrowing_note_file(&visit->borrowing, entry->path);
+    }
+    return visit->visit(arena, visit->context, entry);
+}
+
+static Error *visit_manifest(Arena *arena, void *self, Bytes file, const ManifestFile *listed,
+                             ManifestVisitor *visitor, void *context)
+{
+    const Surveyor *surveyor = self;
+    Visit visit = {{.arena = arena, .territory = &surveyor->territory}, visitor, context};
+    TRY(manifest_read(arena, file, listed, visit_entry, &visit));
+    return borrowing_record(arena, surveyor->catalog, &visit.borrowing);
+}
+
+static Error *find_stats(Arena *arena, void *self, const IdList *keys, StoredStatsList *out)
+{
+    const Surveyor *surveyor = self;
+    return store_read_manifests(arena, surveyor->catalog->store, surveyor->table->relation.id, keys,
+                                out);
+}
+
+static Error *find_commit_times(Arena *arena, void *self, const IdList *ids, CommitTimeList *out)
+{
+    const Surveyor *surveyor = self;
+    return store_read_commit_times(arena, surveyor->catalog->store, surveyor->table->relation.id,
+                                   ids, out);
+}
+
+static Error *find_snapshots(Arena *arena, void *self, const IdList *ids, KnownSnapshots *out)
+{
+    const Surveyor *surveyor = self;
+    return store_read_snapshots(arena, surveyor->catalog->store, &surveyor->table->relation, ids,
+                                false, out);
+}
+
+static Error *keep_stats(Arena *arena, void *self, int64_t key, const ScanResult *scanned)
+{
+    const Surveyor *surveyor = self;
+    return store_put_manifest(arena, surveyor->catalog->store, surveyor->table->relation.id, key,
+                              &scanned->stats, &scanned->partitions);
+}
 
 Error *surveyor_open(Arena *arena, const Catalog *catalog, const Loaded *table,
                      const Evidence *evidence, Surveyor *out)
 {
     *out = (Surveyor){.catalog = catalog, .table = table};
-    ManifestReading *reading = &out->reading;
-    reading->metadata = table->document.table;
-    reading->small_file_bytes = evidence->state.shape.small_file_bytes;
-    Error *problem = event_time_column(arena, reading->metadata, &evidence->state,
-                                       &evidence->policy, &reading->column);
+    out->reader =
+        (ManifestReader){arena,
+                         {out, list_manifests, fetch_manifest, visit_manifest, find_stats,
+                          find_commit_times, find_snapshots, keep_stats},
+                         .reading = {table->document.table,
+                                     .small_file_bytes = evidence->state.shape.small_file_bytes,
+                                     .now_ms = table->relation.now_ms}};
+    EventTimeColumn *column = &out->reader.reading.column;
+    Error *problem = event_time_column(arena, table->document.table, &evidence->state,
+                                       &evidence->policy, column);
     if (problem) {
-        reading->column = (EventTimeColumn){0};
+        *column = (EventTimeColumn){0};
         out->column_problem = problem->message;
+    }
+    if (column->is_zoneless && evidence->policy.zone_problem) {
+        return error_new(arena, ERROR_UNAVAILABLE, "%s", evidence->policy.zone_problem);
     }
     return territory_for_reading(arena, catalog, &table->relation, &out->territory);
 }
 
-static int64_t commit_time_ms(const KnownSnapshots *commits, int64_t snapshot_id,
-                              int64_t fallback_ms)
+bool surveyor_use_history(Arena *arena, const Surveyor *surveyor, EventHistory *history)
 {
-    LIST_EACH (commit, commits) {
-        if (commit->snapshot_id == snapshot_id) {
-            return commit->at_ms;
-        }
+    const EventTimeColumn *column = &surveyor->reader.reading.column;
+    if (column->field_id == 0) {
+        return false;
     }
-    return fallback_ms;
+    return event_history_use_column(
+        history, arena_printf(arena, "%" PRId64 " %s %s",
+                              column->type == BOUND_INTEGER ? column->units_per_second : 0,
+                              column->is_zoneless ? timezone_name(column->zone) : "UTC",
+                              text_lower(arena, column->name)));
 }
 
-static void note_file(void *borrowing, const char *path)
+Survey surveyor_describe(Arena *arena, const Surveyor *surveyor, const SnapshotStats *stats)
 {
-    borrowing_note_file(borrowing, path);
+    const char *column = surveyor->reader.reading.column.name;
+    return (Survey){.column = column,
+                    .column_problem = surveyor->column_problem,
+                    .is_closed = stats->is_closed,
+                    .files_without_bounds = stats->total.files_without_bounds,
+                    .bounds_remedy = manifest_stats_remedy(arena, &stats->total, column),
+                    .files_from_the_future = stats->total.files_from_the_future,
+                    .farthest_future_ms = stats->total.farthest_future_ms,
+                    .manifest_count = (int64_t)stats->manifests.count,
+                    .unreadable_count = stats->is_closed ? 0 : stats->unreadable_count,
+                    .unreadable_cause = stats->unreadable_cause};
 }
 
-static Error *scan_manifest(Arena *arena, const Surveyor *surveyor, const ManifestFile *listed,
-                            ManifestScan *out)
+static Error *ignore_entry(Arena *arena, void *context, const ManifestEntry *entry)
 {
-    Bytes file;
-    TRY(territory_read_file(arena, surveyor->catalog, &surveyor->territory, listed->path,
-                            MANIFEST_MAX_BYTES, &file));
-    Borrowing borrowing = {.arena = arena, .territory = &surveyor->territory};
-    ManifestReading reading = surveyor->reading;
-    reading.note_file = note_file;
-    reading.context = &borrowing;
-    TRY(manifest_scan(arena, &reading, listed, file, out));
-    return borrowing_record(arena, surveyor->catalog, &borrowing);
+    (void)arena;
+    (void)context;
+    (void)entry;
+    return NULL;
 }
 
-static Error *summarize(Arena *arena, const Surveyor *surveyor, const Snapshot *snapshot,
-                        const ManifestFile *listed, EventSummary *total)
+static Error *probe_manifest(Arena *arena, const Surveyor *surveyor, const ManifestFile *listed)
 {
     TRY(surveyor->keep_going ? surveyor->keep_going(arena, surveyor->context) : NULL);
-    ManifestScan scan;
-    TRY_IN(arena, scan_manifest(arena, surveyor, listed, &scan), "manifest \"%s\" is unreadable",
-           listed->path);
-    Store *store = surveyor->catalog->store;
-    const Relation *table = &surveyor->table->relation;
-    if (scan.snapshot_ids.count > 0) {
-        LIST_PUSH(arena, &scan.snapshot_ids, snapshot->id);
-        LIST_PUSH(arena, &scan.snapshot_ids, listed->added_snapshot_id);
-    }
-    KnownSnapshots commits;
-    TRY(store_read_snapshots(arena, store, table, &scan.snapshot_ids, false, &commits));
-    int64_t by_ms = commit_time_ms(&commits, snapshot->id, table->now_ms);
-    EventSummary events = events_of_scan(
-        arena, &scan, &commits, commit_time_ms(&commits, listed->added_snapshot_id, by_ms));
-    events_add(total, &events);
-    partitions_of_scan_date(&scan, &commits);
-    return store_put_manifest(arena, store, table->id, manifest_key(&surveyor->reading, listed),
-                              &events, &scan.partitions);
-}
-
-static Error *note_if_unreadable(Arena *arena, const Error *error, Survey *survey)
-{
-    if (!is_fault_of_file(error)) {
-        return error_copy(arena, error);
-    }
-    if (survey->unreadable_count++ == 0) {
-        survey->unreadable_cause =
-            arena_strdup(arena, text_shorten(arena, error->message, CAUSE_MAX_BYTES));
-    }
-    return NULL;
-}
-
-static Error *read_manifests(Arena *arena, const Surveyor *surveyor, const Snapshot *snapshot,
-                             const ManifestList *manifests, Survey *survey, IdList *out_keys)
-{
-    IdMap unread = {0};
-    for (size_t i = 0; i < manifests->count; i++) {
-        int64_t key = manifest_key(&surveyor->reading, &manifests->items[i]);
-        if (id_map_put(arena, &unread, key, i) == ID_MAP_ABSENT) {
-            LIST_PUSH(arena, out_keys, key);
-        }
-    }
-    EventSummary events = events_none();
-    IdList known;
-    TRY(store_read_manifests(arena, surveyor->catalog->store, surveyor->table->relation.id,
-                             out_keys, &events, &known));
-    LIST_EACH (key, &known) {
-        id_map_put(arena, &unread, *key, manifests->count);
-    }
-    LIST_EACH (key, out_keys) {
-        size_t position = id_map_get(&unread, *key);
-        if (position < manifests->count && survey->unreadable_count < MAX_UNREADABLE) {
-            SCRATCH_ARENA(scratch);
-            Error *error =
-                summarize(scratch, surveyor, snapshot, &manifests->items[position], &events);
-            TRY(note_if_unreadable(arena, error, survey));
-        }
-    }
-    events_into_survey(arena, &events, survey);
-    return NULL;
-}
-
-Error *surveyor_read(Arena *arena, const Surveyor *surveyor, const Snapshot *snapshot, Survey *out,
-                     IdList *out_keys)
-{
-    *out = (Survey){.column = surveyor->reading.column.name,
-                    .column_problem = surveyor->column_problem,
-                    .newest_event_ms = NO_TIME,
-                    .farthest_future_ms = NO_TIME};
-    *out_keys = (IdList){0};
-    if (!snapshot) {
+    Bytes file;
+    Error *error = territory_read_file(arena, surveyor->catalog, &surveyor->territory, listed->path,
+                                       PROBE_BYTES, &file);
+    if (error_is(error, ERROR_TOO_LARGE)) {
         return NULL;
     }
-    ManifestList manifests;
-    const char *list_file;
-    Error *error = manifests_of_snapshot(arena, surveyor->catalog, &surveyor->territory, snapshot,
-                                         &manifests, &list_file);
-    if (error) {
-        return note_if_unreadable(arena, error, out);
-    }
-    out->manifest_count = (int64_t)manifests.count;
-    TRY(read_manifests(arena, surveyor, snapshot, &manifests, out, out_keys));
-    if (out->unreadable_count > 0) {
-        /* Nobody knows what the rest holds. */
-        out->newest_event_ms = NO_TIME;
-    }
-    return NULL;
+    error = error ? check_refusal(arena, surveyor, listed->path, error)
+                  : manifest_read(arena, file, listed, ignore_entry, NULL);
+    return error ? error_prefixed(arena, error, "manifest \"%s\" is unreadable", listed->path)
+                 : NULL;
 }
 
-Error *surveyor_look_behind_maintenance(Arena *arena, const Surveyor *surveyor,
-                                        const TableState *state, Survey *survey)
+Error *surveyor_probe(Arena *arena, Surveyor *surveyor, size_t limit)
 {
-    int64_t content_id = state->progress.content_id;
-    const Snapshot *content = metadata_snapshot(surveyor->reading.metadata, content_id);
-    if (!state->has_head || content_id == state->head_id || !content || !survey->column ||
-        survey->unreadable_count > 0) {
-        return NULL;
+    const Snapshot *head = surveyor->reader.reading.metadata->current_snapshot;
+    ManifestList manifests = {0};
+    Error *error = head ? list_manifests(arena, surveyor, head, &manifests) : NULL;
+    /* Each probe starts elsewhere, so that in time all are looked at. */
+    size_t start = manifests.count > 0 ? (size_t)random_below(manifests.count) : 0;
+    for (size_t i = 0; !error && i < MIN(manifests.count, limit); i++) {
+        SCRATCH_ARENA(scratch);
+        error = error_copy(arena, probe_manifest(scratch, surveyor,
+                                                 &manifests.items[(start + i) % manifests.count]));
     }
-    Survey before;
-    IdList keys;
-    TRY(surveyor_read(arena, surveyor, content, &before, &keys));
-    if (before.unreadable_count == 0) {
-        survey->newest_event_ms = before.newest_event_ms;
-    }
-    return NULL;
+    return error_is(error, ERROR_FORBIDDEN) ? NULL : error;
 }

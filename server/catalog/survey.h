@@ -1,32 +1,32 @@
-/* Reading the manifests of a snapshot, each only once. */
+/* Reading a table's manifests from storage, for the rules in freshness/evidence_reader.h. */
 #pragma once
 
 #include "catalog/relations.h"
 #include "catalog/territory.h"
-#include "freshness/evidence.h"
-#include "freshness/manifest_summary.h"
+#include "freshness/evidence_reader.h"
 
 typedef struct {
     const Catalog *catalog;
     const Loaded *table;
     Territory territory;
-    ManifestReading reading;
+    ManifestReader reader;
     const char *column_problem;
     /* Called before each manifest is fetched. An error ends the survey. May be NULL. */
     Error *(*keep_going)(Arena *arena, void *context);
     void *context;
 } Surveyor;
 
+/* It must stay where it is. ERROR_UNAVAILABLE while the event times need a zone that is not known.
+ */
 FALLIBLE Error *surveyor_open(Arena *arena, const Catalog *catalog, const Loaded *table,
                               const Evidence *evidence, Surveyor *out);
 
-/* Fills in all of the survey but its basis and its partitions, and gives the keys of the manifests.
- * A missing or damaged file is part of the result; a failure of the store is an error. `snapshot`
- * may be NULL. */
-FALLIBLE Error *surveyor_read(Arena *arena, const Surveyor *surveyor, const Snapshot *snapshot,
-                              Survey *out, IdList *out_keys);
+/* Makes the history that of the surveyor's column. False if it was another's. */
+bool surveyor_use_history(Arena *arena, const Surveyor *surveyor, EventHistory *history);
 
-/* Compaction may merge a file that has a usable bound into one that has not, so a snapshot that is
- * maintenance takes the newest event of the one whose rows it has, while that can be read. */
-FALLIBLE Error *surveyor_look_behind_maintenance(Arena *arena, const Surveyor *surveyor,
-                                                 const TableState *state, Survey *survey);
+/* All of a survey but its basis, its evidence and its partitions. */
+Survey surveyor_describe(Arena *arena, const Surveyor *surveyor, const SnapshotStats *stats);
+
+/* Looks whether the head's manifest list, and up to `limit` of its manifests, are still whole. A
+ * fault is an error that `is_fault_of_file` accepts. */
+FALLIBLE Error *surveyor_probe(Arena *arena, Surveyor *surveyor, size_t limit);

@@ -59,8 +59,8 @@ static Error *attempt_record(Arena *arena, const Catalog *catalog, Caller *calle
     const Evidence *evidence;
     TRY(judge_evidence(arena, catalog, base, &evidence));
     LedgerRecord record;
-    TRY(draft_begin_record(arena, caller, base, &evidence->state, &evidence->policy,
-                           relation_now_ms(base), &record));
+    TRY(draft_begin_record(arena, caller, base, evidence, &evidence->policy, relation_now_ms(base),
+                           &record));
     if (heartbeat) {
         writers_record_heartbeat(arena, &record, heartbeat->writer, heartbeat->watermark_ms);
     } else {

@@ -182,6 +182,7 @@ Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
     TRY(service_open_vending(arena, service));
     TRY(open_database(arena, service));
     catalog_open(arena, &service->catalog, (size_t)options->cache_size_bytes);
+    TRY(clock_watch_start(arena, service->catalog.clock, service->catalog.store));
     TRY(service_open_access(arena, service));
     service->api.watch = watch_new(arena, service->catalog.store);
     service->api.webhook_client = http_client_new(arena);

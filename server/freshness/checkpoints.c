@@ -16,6 +16,7 @@ typedef struct {
     const Snapshot *newest;
     size_t newest_depth; /* Both count back from the head. */
     size_t oldest_depth;
+    bool has_ended; /* Its newest snapshot was its last. */
 } Stream;
 
 typedef LIST_OF(Stream) Streams;
@@ -28,13 +29,15 @@ static bool read_stream(Arena *arena, const Snapshot *snapshot, Stream *out)
     *out = (Stream){.writer = summary.writer.name,
                     .source = "",
                     .job = field_string_or(fields, "flink.job-id", ""),
-                    .newest = snapshot};
+                    .newest = snapshot,
+                    .has_ended = summary.writer.has_ended};
     const char *key;
     json_t *value;
     json_object_foreach (fields, key, value) {
         out->source = text_after(key, "kafka.connect.offsets.") ? key : out->source;
     }
-    return summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE;
+    return (summary.writer.is_streaming || summary.writer.has_ended) &&
+           summary.kind != KIND_MAINTENANCE;
 }
 
 static bool is_same_writer(const Stream *a, const Stream *b)
@@ -71,7 +74,7 @@ static void note_snapshot(Arena *arena, Streams *streams, const Snapshot *snapsh
     if (streams->count < MOST_STREAMS) {
         LIST_PUSH(arena, streams,
                   (Stream){arena_strdup(arena, seen.writer), arena_strdup(arena, seen.source),
-                           arena_strdup(arena, seen.job), snapshot, depth, depth});
+                           arena_strdup(arena, seen.job), snapshot, depth, depth, seen.has_ended});
     }
 }
 
@@ -102,7 +105,7 @@ static void walk_branch(Arena *arena, const Metadata *metadata, const char *bran
         note_snapshot(arena, &streams, at, depth++);
     }
     LIST_EACH (stream, &streams) {
-        if (!was_restarted(&streams, stream)) {
+        if (!stream->has_ended && !was_restarted(&streams, stream)) {
             LIST_PUSH(arena, found, (Checkpoint){stream->writer, branch, stream->newest});
         }
     }

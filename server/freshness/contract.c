@@ -56,25 +56,36 @@ static Contract measure(Arena *arena, const Evidence *evidence, int64_t now_ms)
 {
     const Progress *progress = &evidence->state.progress;
     const Policy *policy = &evidence->policy;
+    Moment as_of = evidence_as_of(evidence);
+    /* A time in the future vouches for nothing. */
+    as_of = as_of.at_ms > now_ms ? NO_MOMENT : as_of;
     return (Contract){
         .name = evidence->name,
         .evaluated_at_ms = now_ms,
         .stale_at_ms = NO_TIME,
         .has_head = evidence->state.has_head,
         .head_id = evidence->state.head_id,
-        .as_of = progress_as_of(progress, policy),
+        .as_of = as_of,
+        .is_pending = evidence->is_pending,
         .last_heartbeat_ms = progress->heartbeat.at_ms,
         .watermark = watermark_of(arena, evidence),
         .authority = policy->authority,
         .owner = policy->owner,
         .source_as_of_ms =
-            progress->source_as_of_ms == SOURCE_IS_STATIC ? NO_TIME : progress->source_as_of_ms,
+            as_of.source_as_of_ms == SOURCE_IS_STATIC ? NO_TIME : as_of.source_as_of_ms,
         .stale_after_ms = policy->stale_after_ms,
         .warn_after_ms = policy->warn_after_ms,
         .policy_from = policy->from,
         .is_static = policy->is_static,
         .changes_after_ms = INT64_MAX,
     };
+}
+
+Contract contract_by_own_limits(Arena *arena, const Evidence *evidence, int64_t now_ms)
+{
+    Contract contract = measure(arena, evidence, state_time_ms(&evidence->state, now_ms));
+    rules_apply(arena, evidence, &contract);
+    return contract;
 }
 
 /* Leaves the verdict and the times, which the tables made from this one take over as their own. */
@@ -97,11 +108,14 @@ static void conceal(Contract *contract)
 static void report_missing(Arena *arena, const Upstream *upstream, const char *state,
                            Contract *contract)
 {
+    const char *advice =
+        upstream->listed_by
+            ? arena_printf(arena, "It is listed in the freshness.upstreams property of %s.",
+                           upstream->listed_by)
+            : "Check its freshness.upstreams property.";
     contract_add_reason(arena, contract, STATUS_UNKNOWN, "upstream-missing",
-                        arena_printf(arena,
-                                     "%s is made from %s, which %s. Check its freshness.upstreams "
-                                     "property.",
-                                     contract->name, upstream->name, state));
+                        arena_printf(arena, "%s is made from %s, which %s. %s", contract->name,
+                                     upstream->name, state, advice));
 }
 
 /* What is wrong with the lineage itself, whatever the time. */
@@ -133,8 +147,7 @@ static void judge_links(Arena *arena, const Lineage *lineage, Contract *contract
 
 static void judge_upstream(Arena *arena, const Upstream *upstream, Contract *contract)
 {
-    Contract own = measure(arena, upstream->evidence, contract->evaluated_at_ms);
-    rules_apply(arena, upstream->evidence, &own);
+    Contract own = contract_by_own_limits(arena, upstream->evidence, contract->evaluated_at_ms);
     if (upstream->evidence->is_concealed) {
         conceal(&own);
     }
@@ -152,13 +165,15 @@ static void judge_upstream(Arena *arena, const Upstream *upstream, Contract *con
     if (text_list_contains(&own.reasons, "no-data")) {
         report_missing(arena, upstream, "has no data", contract);
     }
+    if (text_list_contains(&own.reasons, "head-unreadable")) {
+        report_missing(arena, upstream, "cannot be read", contract);
+    }
 }
 
 static Contract evaluate_table(Arena *arena, const Evidence *evidence, const EvidenceList *known,
                                int64_t now_ms)
 {
-    Contract contract = measure(arena, evidence, now_ms);
-    rules_apply(arena, evidence, &contract);
+    Contract contract = contract_by_own_limits(arena, evidence, now_ms);
     Lineage lineage = lineage_trace(arena, evidence, known);
     LIST_EACH (upstream, &lineage.upstreams) {
         if (upstream->evidence && !upstream->evidence->is_view) {
@@ -179,6 +194,7 @@ static Contract blank_contract(Arena *arena, const char *name, int64_t now_ms)
 {
     Evidence nothing = {.name = name,
                         .state = state_start(now_ms),
+                        .survey.evidence = snapshot_evidence_none(),
                         .policy = policy_resolve(arena, &(PolicyLayers){0})};
     Contract blank = measure(arena, &nothing, now_ms);
     blank.watermark.reason = "it does not exist, or is a view that lists no upstreams";
@@ -214,8 +230,7 @@ static Contract evaluate_view(Arena *arena, const Evidence *view, const Evidence
 Contract contract_evaluate(Arena *arena, const Evidence *evidence, const EvidenceList *known,
                            int64_t now_ms)
 {
-    /* The database's clock may step back, and no age may be negative. */
-    now_ms = MAX(now_ms, evidence->state.changed_at_ms);
+    now_ms = state_time_ms(&evidence->state, now_ms);
     return evidence->is_view ? evaluate_view(arena, evidence, known, now_ms)
                              : evaluate_table(arena, evidence, known, now_ms);
 }

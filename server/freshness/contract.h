@@ -26,6 +26,7 @@ typedef struct {
     bool has_head;
     int64_t head_id;
     Moment as_of;
+    bool is_pending; /* Manifests that are yet to be read may change `as_of`. */
     int64_t last_heartbeat_ms;
     Watermark watermark;
     Health health;
@@ -44,6 +45,9 @@ typedef struct {
  * contracts. */
 Contract contract_evaluate(Arena *arena, const Evidence *evidence, const EvidenceList *known,
                            int64_t now_ms);
+
+/* With no regard to upstreams, and no health. */
+Contract contract_by_own_limits(Arena *arena, const Evidence *evidence, int64_t now_ms);
 
 const char *status_name(Status status);
 

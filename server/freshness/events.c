@@ -43,6 +43,9 @@ const char *event_describe(Arena *arena, const Event *event)
     if (text_equal(event->type, EVENT_ROLLBACK)) {
         return arena_printf(arena, "%s was rolled back from snapshot %s to %s.", table, from, to);
     }
+    if (text_equal(event->type, EVENT_REPLACED)) {
+        return arena_printf(arena, "%s was replaced by another table of that name.", table);
+    }
     return arena_printf(arena, "The freshness policy of %s has changed.", table);
 }
 
@@ -75,7 +78,7 @@ Error *event_types_parse(Arena *arena, const char *text, TextList *out)
 {
     TextList types = text_split(arena,
                                 EVENT_STATUS " " EVENT_HEALTH " " EVENT_POLICY " " EVENT_ROLLBACK
-                                             " " EVENT_MAINTENANCE,
+                                             " " EVENT_MAINTENANCE " " EVENT_REPLACED,
                                 ' ');
     unsigned set;
     TRY(word_set_parse(arena, text, &types, &set));

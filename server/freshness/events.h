@@ -9,6 +9,7 @@
 #define EVENT_POLICY "policy"
 #define EVENT_ROLLBACK "rollback"
 #define EVENT_MAINTENANCE "maintenance"
+#define EVENT_REPLACED "replaced"
 
 typedef struct {
     int64_t id; /* 0 until it is stored. */

@@ -1,6 +1,7 @@
 /* Everything from which one table is judged, but the time. Immutable once made. */
 #pragma once
 
+#include "freshness/clock_steps.h"
 #include "freshness/survey.h"
 
 typedef struct {
@@ -12,9 +13,11 @@ typedef struct {
     Policy policy;
     json_t *conflict_tally; /* May be NULL. */
     Survey survey;
+    ClockSteps clock_steps;
     /* What survey.h's tests say of it, kept so that a load need not repeat them. */
     bool survey_is_current;
     bool survey_stands;
+    bool is_pending; /* Manifests that are yet to be read may change the as-of time. */
 } Evidence;
 
 /* Fills in the fields that follow from the others. */
@@ -25,12 +28,33 @@ void evidence_complete(Arena *arena, Evidence *evidence);
 /* A copy that is concealed. */
 const Evidence *evidence_concealed(Arena *arena, const Evidence *evidence);
 
-/* When the newest data was committed, as the policy counts data. NO_TIME if there is none. */
-Moment progress_as_of(const Progress *progress, const Policy *policy);
+/* Whether the manifest reader has anything to do. */
+bool evidence_needs_reading(const Evidence *evidence);
+/* Changes with everything that the reader's result depends on. */
+const char *evidence_inputs_key(Arena *arena, const Evidence *evidence);
+/* Whether a commit awaits the reading of its manifests. */
+bool evidence_has_unread_commit(const Evidence *evidence);
+/* Whether what has been read says nothing of the present head, as just after a rollback. */
+bool evidence_is_unproven(const Evidence *evidence);
+/* Whether the store has said that a file of the head is missing or damaged. */
+bool evidence_is_unreadable(const Evidence *evidence);
+bool evidence_is_empty(const Evidence *evidence);
+bool evidence_has_event_time_column(const Evidence *evidence);
+
+/* When the table last got data, as the policy counts it, even if those rows are gone. Its time is
+ * the recorded one, or NO_TIME. */
+Moment evidence_last_data(const Evidence *evidence);
+/* The same of the data that it has, with the time as the clock would show it now. */
+Moment evidence_as_of(const Evidence *evidence);
 /* What a table that reads this one inherits: NO_TIME if unknown, or SOURCE_IS_STATIC. */
 int64_t evidence_source_as_of_ms(const Evidence *evidence);
 
+/* The table after one of its commits. */
+typedef struct {
+    TableState state; /* Only its `table_head_fields`. */
+    SnapshotEvidence evidence;
+} Head;
+
 /* The evidence as it was at an earlier head, as far as the status depends on it. `settings` are
  * those of `policy_settings`, from which it takes what was inherited. */
-Evidence evidence_in_past(Arena *arena, const Evidence *now, const TableState *head,
-                          json_t *settings, int64_t newest_event_ms);
+Evidence evidence_in_past(Arena *arena, const Evidence *now, const Head *head, json_t *settings);

@@ -159,7 +159,8 @@ static void measure_conflicts(Probe *probe)
 static void measure_silent_writers(Probe *probe)
 {
     const TableState *state = &probe->evidence->state;
-    int64_t latest_ms = state->progress.data.at_ms;
+    int64_t latest_ms =
+        MAX(state->progress.data.at_ms, probe->evidence->survey.evidence.changed_rows.at_ms);
     LIST_EACH (writer, &state->streaming_writers) {
         latest_ms = MAX(latest_ms, writer->at_ms);
     }
@@ -241,8 +242,18 @@ static void measure_unreadable(Probe *probe)
     const Survey *survey = &probe->evidence->survey;
     if (reaches(probe, (double)survey->unreadable_count)) {
         probe->message =
-            arena_printf(probe->arena, "%s; restore the file, or roll back to a whole snapshot",
-                         survey->unreadable_cause);
+            arena_printf(probe->arena, "%s; %s", survey->unreadable_cause,
+                         survey->is_outage ? "it is tried again"
+                                           : "restore the file, or roll back to a whole snapshot");
+    }
+}
+
+static void measure_idle_partition(Probe *probe)
+{
+    if (reaches(probe, probe->evidence->state.progress.has_idle_partition)) {
+        probe->message =
+            "a Kafka partition of the table's sink is idle, so its commits declare no "
+            "watermark; the newest event serves, if the table has an event-time column";
     }
 }
 
@@ -306,6 +317,7 @@ static const Check checks[] = {
     {"maintenance-failed", measure_failed_maintenance, {NEVER, 1, NEVER}},
     {"checkpoint-expired", measure_lost_checkpoints, {NEVER, 1, NEVER}},
     {"unreadable-manifest", measure_unreadable, {NEVER, NEVER, 1}},
+    {"idle-partition", measure_idle_partition, {1, NEVER, NEVER}},
     {"unbounded-refs", measure_unbounded_refs, {1, NEVER, NEVER}},
 };
 

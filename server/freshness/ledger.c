@@ -8,6 +8,8 @@
 #include "freshness/checkpoints.h"
 #include "freshness/event_time.h"
 #include "freshness/head.h"
+#include "freshness/rules.h"
+#include "freshness/unpublished.h"
 #include "freshness/writers.h"
 
 /* A writer stamps a snapshot just before it commits, so more than this is a wrong clock. */
@@ -34,14 +36,72 @@ typedef struct {
     LIST_OF(Slot) slots; /* Sorted by id. */
 } Recorder;
 
-LedgerRecord ledger_begin(const TableState *state, json_t *gaps, const Policy *policy,
+/* A commit can move a watermark on and leave the table stale, or take the watermark away. */
+static void remember_contract(Arena *arena, const Evidence *before, LedgerRecord *record)
+{
+    TableState *state = &record->state;
+    state->last_watermark_ms = NO_TIME;
+    state->stale_since_ms = NO_TIME;
+    state->stale_limits_key = 0;
+    if (before->is_view || (before->policy.max_watermark_lag_ms == NO_TIME &&
+                            before->policy.max_source_age_ms == NO_TIME)) {
+        return;
+    }
+    Contract contract = contract_by_own_limits(arena, before, record->occasion.now_ms);
+    state->last_watermark_ms = contract.watermark.lag_from_ms;
+    if (contract.status == STATUS_STALE) {
+        state->stale_since_ms = contract.stale_at_ms;
+        state->stale_limits_key = rules_limits_key(&before->policy);
+    }
+}
+
+LedgerRecord ledger_begin(Arena *arena, const Evidence *before, json_t *gaps, const Policy *policy,
                           Occasion occasion)
 {
-    /* The database's clock may step back, and a table's ledger must not. */
-    occasion.now_ms = MAX(occasion.now_ms, state->changed_at_ms);
-    LedgerRecord record = {.occasion = occasion, .policy = policy, .state = *state, .gaps = gaps};
-    record.state.changed_at_ms = occasion.now_ms;
+    occasion.now_ms = state_time_ms(&before->state, occasion.now_ms);
+    LedgerRecord record = {.occasion = occasion,
+                           .policy = policy,
+                           .state = before->state,
+                           .gaps = gaps,
+                           .was_pending = evidence_has_unread_commit(before)};
+    TableState *state = &record.state;
+    state->changed_at_ms = occasion.now_ms;
+    state->clock_steps = clock_steps_count(&before->clock_steps);
+    if (!evidence_is_unproven(before)) {
+        state->progress =
+            progress_capped(arena, state->progress, before->survey.evidence.watermark_cap);
+    }
+    if (!record.was_pending) {
+        state->pending_revision = 0;
+        state->unproven_revision = 0;
+        state->pending_since_ms = NO_TIME;
+    }
+    remember_contract(arena, before, &record);
     return record;
+}
+
+Moment ledger_moment(const LedgerRecord *record)
+{
+    return (Moment){record->occasion.now_ms, .clock_steps = record->state.clock_steps,
+                    .source_as_of_ms = NO_TIME};
+}
+
+static void note_pending(LedgerRecord *record)
+{
+    TableState *state = &record->state;
+    state->snapshot_revision = record->occasion.revision;
+    state->pending_revision = record->occasion.revision;
+    state->pending_since_ms =
+        record->was_pending ? state->pending_since_ms : record->occasion.now_ms;
+}
+
+void ledger_await_manifests(LedgerRecord *record, bool is_unproven)
+{
+    note_pending(record);
+    record->awaits_manifests = true;
+    if (is_unproven) {
+        record->state.unproven_revision = record->occasion.revision;
+    }
 }
 
 LedgerEntry *ledger_add_entry(Arena *arena, LedgerRecord *record, const char *kind,
@@ -55,6 +115,16 @@ LedgerEntry *ledger_add_entry(Arena *arena, LedgerRecord *record, const char *ki
         arena, &record->entries,
         (LedgerEntry){kind, record->occasion.now_ms, record->occasion.caller, .details = details});
     return &record->entries.items[record->entries.count - 1];
+}
+
+void ledger_add_head_entry(Arena *arena, LedgerRecord *record, const char *kind,
+                           const char *operation, const char *writer)
+{
+    LedgerEntry *entry = ledger_add_entry(arena, record, kind, operation);
+    entry->writer = writer;
+    entry->has_snapshot = record->state.has_head;
+    entry->snapshot_id = record->state.head_id;
+    json_put_string(entry->details, "ref", entry->has_snapshot ? "main" : NULL);
 }
 
 IdList ledger_snapshots_needed(Arena *arena, const TableState *state, const MetadataChange *change)
@@ -152,51 +222,87 @@ static Progress progress_of(const Recorder *recorder, int64_t id)
     return state_without_retired(recorder->arena, &recorder->before, progress);
 }
 
-static Progress parent_progress(const Recorder *recorder, const Snapshot *snapshot,
-                                const Summary *summary, int64_t at_ms)
+static Progress parent_progress(const Recorder *recorder, const Snapshot *snapshot)
 {
     if (snapshot->has_parent) {
         return progress_of(recorder, snapshot->parent_id);
     }
-    if (!recorder->change->is_adoption) {
-        /* Heartbeats that came before the first snapshot are attached to the table. */
-        return recorder->before.has_head ? progress_start(at_ms) : recorder->before.progress;
-    }
     /* Some clients clear the parent of a snapshot when they expire that parent. */
-    return summary->empties_table ? progress_start(at_ms)
-                                  : progress_unknown(recorder->record->occasion.now_ms);
+    if (recorder->change->is_adoption) {
+        return progress_unknown(recorder->record->occasion.now_ms);
+    }
+    /* Heartbeats that came before the first snapshot are attached to the table. */
+    const Progress *before = &recorder->before.progress;
+    return recorder->before.has_head ? progress_reset(before, recorder->record->occasion.now_ms)
+                                     : *before;
 }
 
-static bool is_data_by_policy(const Recorder *recorder, const Summary *summary)
+static void declare_watermark(const Recorder *recorder, const Summary *summary, int64_t at_ms,
+                              Progress *progress)
 {
-    return summary->kind == KIND_REWRITE && !summary->kind_is_declared &&
-           recorder->record->policy->overwrite_is_data;
+    if (summary->watermark_ms == NO_TIME || summary->kind == KIND_MAINTENANCE) {
+        return;
+    }
+    const Writer *writer = &summary->writer;
+    writers_declare(recorder->arena, recorder->record, progress,
+                    (DeclaredWatermark){.writer = writer->is_named ? writer->name : "",
+                                        .source = arena_printf(recorder->arena, "summary:%s",
+                                                               summary->watermark_key),
+                                        .time_ms = summary->watermark_ms,
+                                        .declared_at_ms = at_ms,
+                                        .declared_by = writer->is_named ? NULL : writer->name});
+}
+
+/* A cherry-pick brings the rows of one snapshot, with the time at which they were written and what
+ * was declared for them. What that snapshot had inherited stays behind. */
+static Progress pick_progress(const Recorder *recorder, const Progress *parent, Summary *summary,
+                              Moment commit)
+{
+    Arena *arena = recorder->arena;
+    Progress source = progress_of(recorder, summary->source_id);
+    const Snapshot *picked =
+        metadata_snapshot(recorder->change->change->metadata, summary->source_id);
+    Progress next = *parent;
+    next.written = moment_later(source.written, source.data);
+    if (picked) {
+        Summary own = summary_read(arena, snapshot_summary(arena, picked),
+                                   recorder->record->policy->watermark_key, summary->writer.name);
+        declare_watermark(recorder, &own, commit.at_ms, &next);
+        if (!summary_needs_manifests(&own)) {
+            summary->kind = own.kind;
+            summary->kind_is_declared = true;
+            next.written = parent->written;
+            next.data =
+                own.kind == KIND_DATA ? moment_later(parent->data, source.data) : parent->data;
+        }
+    }
+    return next;
 }
 
 static Progress derive_progress(const Recorder *recorder, const Snapshot *snapshot,
-                                const Summary *summary, Moment commit)
+                                Summary *summary, Moment commit)
 {
-    Arena *arena = recorder->arena;
-    Progress parent = parent_progress(recorder, snapshot, summary, commit.at_ms);
-    Progress next;
+    Progress parent = parent_progress(recorder, snapshot);
+    Progress next = summary->empties_table
+                        ? progress_reset(&parent, recorder->record->occasion.now_ms)
+                        : parent;
     if (summary->has_source && !summary->empties_table) {
-        Progress source = progress_of(recorder, summary->source_id);
-        next = progress_merge(arena, &parent, &source);
+        next = pick_progress(recorder, &parent, summary, commit);
     } else {
-        int64_t source_as_of_ms = summary->source_as_of_ms == NO_TIME
-                                      ? recorder->change->source_as_of_ms
-                                      : MIN(summary->source_as_of_ms, commit.at_ms);
-        next = progress_advance(&parent, summary, commit, source_as_of_ms);
-        if (is_data_by_policy(recorder, summary)) {
-            next.source_as_of_ms = source_as_of_ms;
+        int64_t source_ms = recorder->change->source_as_of_ms;
+        bool is_believable =
+            source_ms == SOURCE_IS_STATIC || source_ms <= commit.at_ms + CLOCK_STEP_TOLERANCE_MS;
+        commit.source_as_of_ms = summary->source_as_of_ms != NO_TIME
+                                     ? MIN(summary->source_as_of_ms, commit.at_ms)
+                                 : is_believable ? source_ms
+                                                 : NO_TIME;
+        commit.writer = summary->writer.name;
+        next = progress_advance(&next, summary, commit);
+        /* Replacing a table with nothing is no sign that nothing is missing from it. */
+        if (!snapshot->has_parent && recorder->before.has_head) {
+            next.heartbeat = parent.heartbeat;
         }
-        if (summary->watermark_ms != NO_TIME && summary->kind != KIND_MAINTENANCE) {
-            const char *source = arena_printf(arena, "summary:%s", summary->watermark_key);
-            const char *writer = summary->writer.is_named ? summary->writer.name : "";
-            writers_declare(
-                arena, recorder->record, &next,
-                (DeclaredWatermark){writer, source, summary->watermark_ms, commit.at_ms});
-        }
+        declare_watermark(recorder, summary, commit.at_ms, &next);
     }
     bool keeps_rows = summary->kind == KIND_MAINTENANCE && !summary->empties_table;
     next.content_id = keeps_rows && parent.content_id != 0 ? parent.content_id : snapshot->id;
@@ -204,16 +310,16 @@ static Progress derive_progress(const Recorder *recorder, const Snapshot *snapsh
 }
 
 /* A time in the future says nothing of when the data came, nor that earlier data is the newest. */
-static Progress distrust(const Recorder *recorder, const Snapshot *snapshot, const Summary *summary)
+static Progress distrust(const Recorder *recorder, const Snapshot *snapshot, Summary *summary)
 {
-    int64_t now_ms = recorder->record->occasion.now_ms;
-    Progress parent = parent_progress(recorder, snapshot, summary, now_ms);
+    Progress parent = parent_progress(recorder, snapshot);
     if (summary->kind == KIND_MAINTENANCE) {
         return parent;
     }
-    Progress next = summary->kind == KIND_DATA ? progress_unknown(now_ms) : parent;
-    next = summary->empties_table ? progress_start(now_ms) : next;
+    Progress next = progress_unknown(recorder->record->occasion.now_ms);
     next.content_id = snapshot->id;
+    summary->kind_is_declared = false;
+    summary->counts_rows = false;
     return next;
 }
 
@@ -241,20 +347,24 @@ static void note_faults(const Recorder *recorder, const Snapshot *snapshot, cons
 
 static Moment commit_moment(const Recorder *recorder, const Slot *slot)
 {
-    int64_t now_ms = recorder->record->occasion.now_ms;
-    if (!recorder->change->is_adoption) {
-        return (Moment){now_ms, false};
+    Moment commit = ledger_moment(recorder->record);
+    if (recorder->change->is_adoption) {
+        commit.at_ms =
+            slot->known ? slot->known->at_ms : MIN(MAX(slot->added->timestamp_ms, 0), commit.at_ms);
+        commit.by_writer_clock = !slot->known;
     }
-    return slot->known ? (Moment){slot->known->at_ms, false}
-                       : (Moment){MIN(MAX(slot->added->timestamp_ms, 0), now_ms), true};
+    return commit;
 }
 
 static void add_snapshot_entry(const Recorder *recorder, const Slot *slot, const Summary *summary,
                                const json_t *fields, Moment commit)
 {
     Arena *arena = recorder->arena;
-    bool counts_as_data = is_data_by_policy(recorder, summary);
-    const char *kind = snapshot_kind_name(counts_as_data ? KIND_DATA : summary->kind);
+    bool is_adoption = recorder->change->is_adoption;
+    bool needs_manifests = summary_needs_manifests(summary);
+    /* Nothing is data until it is shown to be. Of adopted snapshots only the last are looked at. */
+    bool is_unshown = needs_manifests && summary->kind == KIND_DATA && !is_adoption;
+    const char *kind = snapshot_kind_name(is_unshown ? KIND_REWRITE : summary->kind);
     LedgerEntry *entry = ledger_add_entry(arena, recorder->record, kind, summary->operation);
     *entry = (LedgerEntry){kind,
                            commit.at_ms,
@@ -264,11 +374,18 @@ static void add_snapshot_entry(const Recorder *recorder, const Slot *slot, const
                            slot->added->has_parent,
                            slot->added->parent_id,
                            slot->progress,
+                           needs_manifests,
+                           is_adoption && slot->known ? slot->known->evidence : NULL,
                            entry->details};
     json_put_string(entry->details, "ref", slot->ref);
     json_put_string(entry->details, "job", summary->writer.job);
     json_put_string(entry->details, "clock", commit.by_writer_clock ? "writer" : NULL);
     json_put(entry->details, "counts", summary_counts(arena, fields));
+    /* One that no branch reaches and that was not staged was `main`'s before a replace or a
+     * rollback. */
+    if (is_adoption && !slot->ref && !field_get(fields, "wap.id")) {
+        json_put_bool(entry->details, "was-main", true);
+    }
     if (summary->kind == KIND_DATA && summary->watermark_ms != NO_TIME &&
         summary->watermark_ms <= commit.at_ms + FUTURE_TOLERANCE_MS) {
         json_put_int(entry->details, "declared-delay-ms",
@@ -276,9 +393,29 @@ static void add_snapshot_entry(const Recorder *recorder, const Slot *slot, const
     }
 }
 
-static int64_t data_time_ms(const Progress *progress, const Policy *policy)
+/* A stream never waits, unless its summary could be one of those that give every count as 0. */
+static void plan_reading(LedgerRecord *record, const Summary *summary, bool is_on_main)
 {
-    return MAX(progress->data.at_ms, policy->overwrite_is_data ? progress->rewrite.at_ms : NO_TIME);
+    record->state.snapshot_revision = record->occasion.revision;
+    bool is_idle_stream = summary->is_stream && summary->kind == KIND_EMPTY && summary->has_rows;
+    bool needs_manifests = summary_needs_manifests(summary) && !is_idle_stream;
+    record->awaits_manifests |= needs_manifests;
+    /* A compaction or a declared delete counts for nothing, but may take the newest event away. */
+    if (is_on_main &&
+        (needs_manifests || (summary->kind != KIND_DATA && summary->kind != KIND_EMPTY))) {
+        note_pending(record);
+    }
+}
+
+static void note_writer(const Recorder *recorder, const Summary *summary)
+{
+    const Writer *writer = &summary->writer;
+    if (writer->has_ended) {
+        writers_note_end(recorder->arena, recorder->record, writer->name);
+    } else if (writer->is_streaming && summary->kind != KIND_MAINTENANCE) {
+        writers_note_activity(recorder->arena, recorder->record, writer->name);
+        writers_end_stranding(recorder->arena, recorder->record, writer->name);
+    }
 }
 
 static void record_snapshot(const Recorder *recorder, Slot *slot)
@@ -308,15 +445,17 @@ static void record_snapshot(const Recorder *recorder, Slot *slot)
     slot->progress = progress;
     add_snapshot_entry(recorder, slot, &summary, fields, commit);
     bool is_on_main = text_equal(slot->ref, "main");
-    if (is_adoption && is_on_main) {
-        writers_note_data(arena, record, data_time_ms(progress, record->policy));
+    plan_reading(record, &summary, is_on_main);
+    bool is_set_aside = is_adoption ? slot->ref || field_get(fields, "wap.id") : true;
+    if (!is_on_main && is_set_aside &&
+        (summary.kind == KIND_DATA || summary.kind == KIND_REWRITE)) {
+        unpublished_note(&record->state, slot->ref, slot->id, commit.at_ms);
     }
-    if (!is_adoption && !is_on_main && summary.kind == KIND_DATA) {
-        record->state.unpublished_at_ms = commit.at_ms;
+    if (summary.has_source && is_on_main) {
+        unpublished_note_pick(&record->state, summary.source_id);
     }
-    if (!is_adoption && summary.writer.is_streaming && summary.kind != KIND_MAINTENANCE) {
-        writers_note_activity(arena, record, summary.writer.name);
-        writers_end_stranding(arena, record, summary.writer.name);
+    if (!is_adoption) {
+        note_writer(recorder, &summary);
     }
 }
 
@@ -341,6 +480,7 @@ static void keep_heartbeats(const Recorder *recorder, Progress *progress)
 {
     const TableState *before = &recorder->before;
     if (progress->started_at_ms == before->progress.started_at_ms &&
+        progress->reset_at_ms == before->progress.reset_at_ms &&
         (!before->has_head ||
          head_descends_from(recorder->change->change->metadata, before->head_id))) {
         progress_keep_heartbeats(recorder->arena, progress, &before->progress);
@@ -358,13 +498,23 @@ static void move_head(const Recorder *recorder, HeadMove move)
         state->progress = progress_of(recorder, head->id);
         keep_heartbeats(recorder, &state->progress);
     } else if (recorder->before.has_head) {
-        state->progress = progress_start(record->occasion.now_ms);
+        state->progress = progress_reset(&recorder->before.progress, record->occasion.now_ms);
     }
     state->removals += move == HEAD_CHANGED || move == HEAD_ROLLED_BACK;
     if (move == HEAD_ROLLED_BACK) {
         state->rolled_back_at_ms = record->occasion.now_ms;
     }
-    writers_note_data(recorder->arena, record, data_time_ms(&state->progress, record->policy));
+    const Slot *slot = head ? find_slot(recorder, head->id) : NULL;
+    bool is_new = slot && slot->added && !recorder->change->is_adoption;
+    bool has_moved = move != HEAD_KEPT && (head || recorder->before.has_head);
+    /* A new snapshot may follow another than the old head, or replace the table. */
+    bool has_left =
+        head && recorder->before.has_head && move != HEAD_GREW &&
+        !head_descends_from(recorder->change->change->metadata, recorder->before.head_id);
+    if (has_moved && (!is_new || has_left)) {
+        ledger_await_manifests(record,
+                               (has_left && !is_new) || (head && recorder->change->is_adoption));
+    }
 }
 
 static const char *name_operation(const TableChange *change, HeadMove move)
@@ -399,6 +549,12 @@ void ledger_record_commit(Arena *arena, LedgerRecord *record, const TableChange 
     HeadMove move = head_move(change->before, after);
     move_head(&recorder, move);
     TableState *state = &record->state;
+    /* `main` that grows by its own snapshots changes nothing for the others. */
+    if (json_object_size(moved) != 1 || !json_object_get(moved, "main") ||
+        change->change->added_snapshots.count == 0 ||
+        change->change->removed_snapshot_ids.count > 0) {
+        unpublished_follow(state, after);
+    }
     event_time_follow_column(arena, state, record->policy, change->before, after);
     state->properties = policy_properties(arena, after->properties);
     state->shape = state_measure(arena, after, snapshot_summary(arena, after->current_snapshot));

@@ -15,12 +15,15 @@ typedef struct {
     int64_t parent_id;
     /* What the snapshot's children inherit. NULL where the entry adds nothing to a snapshot. */
     const Progress *progress;
-    json_t *details; /* The rest of the entry, as the history route shows it. */
+    bool needs_manifests;             /* They decide its kind. */
+    const SnapshotEvidence *evidence; /* What a table with the same UUID has read of it, or NULL. */
+    json_t *details;                  /* The rest of the entry, as the history route shows it. */
 } LedgerEntry;
 
 /* Who changes the table, and when. */
 typedef struct {
     int64_t now_ms;
+    int64_t revision; /* The table's, once the change is made. */
     int64_t duration_ms;
     const char *principal; /* NULL without authentication. */
     const char *caller;    /* Names the writer of a snapshot that does not name its own. */
@@ -32,8 +35,10 @@ typedef struct {
     const Policy *policy; /* As it is after the change. */
     TableState state;
     json_t
-        *gaps; /* The raw material of learned cadences, which loads do not need. Ours to change. */
+        *gaps; /* The raw material of writers' cadences, which loads do not need. Ours to change. */
     LIST_OF(LedgerEntry) entries;
+    bool awaits_manifests; /* They should be read at once, and the change not answered before. */
+    bool was_pending;
     const char *stranded_writer; /* One whose checkpoint this change expires, or NULL. */
 } LedgerRecord;
 
@@ -42,7 +47,8 @@ typedef struct {
     int64_t snapshot_id;
     int64_t at_ms;
     Progress progress;
-    bool is_own; /* False if it comes from another table with the same UUID. */
+    const SnapshotEvidence *evidence; /* NULL if its manifests have not been read. */
+    bool is_own;                      /* False if it comes from another table with the same UUID. */
 } KnownSnapshot;
 
 typedef LIST_OF(KnownSnapshot) KnownSnapshots;
@@ -57,11 +63,19 @@ typedef struct {
     bool is_undrop; /* An adoption of the table's own last file. */
 } TableChange;
 
-LedgerRecord ledger_begin(const TableState *state, json_t *gaps, const Policy *policy,
+/* `before` is the table as it is, and `policy` as it will be. */
+LedgerRecord ledger_begin(Arena *arena, const Evidence *before, json_t *gaps, const Policy *policy,
                           Occasion occasion);
+/* The change, as something that may have brought data. */
+Moment ledger_moment(const LedgerRecord *record);
+/* Says that what has been read of the table no longer tells of its head, or of all that it will. */
+void ledger_await_manifests(LedgerRecord *record, bool is_unproven);
 /* Adds an entry of the occasion, and returns it. It moves when another is added. */
 LedgerEntry *ledger_add_entry(Arena *arena, LedgerRecord *record, const char *kind,
                               const char *operation);
+/* The same for one that adds no snapshot, and so is about the head. */
+void ledger_add_head_entry(Arena *arena, LedgerRecord *record, const char *kind,
+                           const char *operation, const char *writer);
 
 /* The snapshots that `TableChange.known` should hold. Usually there are none. */
 IdList ledger_snapshots_needed(Arena *arena, const TableState *state, const MetadataChange *change);

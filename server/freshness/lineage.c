@@ -81,7 +81,7 @@ static void visit_upstreams(Walk *walk, const Evidence *table)
             walk->arena, &walk->lineage.upstreams,
             (Upstream){*identifier,
                        evidence ? evidence->name : name_of(walk, *identifier, table->is_concealed),
-                       evidence, false});
+                       evidence, false, table->name});
     }
     walk->path.count--;
 }
@@ -105,6 +105,12 @@ Lineage lineage_trace(Arena *arena, const Evidence *root, const EvidenceList *kn
     if (root->policy.upstreams.count > 0) {
         visit_upstreams(&walk, root);
         mark_direct(&walk.lineage, root);
+        LIST_EACH (identifier, &root->policy.upstreams) {
+            Upstream *own = find_traced(&walk.lineage, *identifier);
+            if (own) {
+                own->listed_by = NULL;
+            }
+        }
     }
     return walk.lineage;
 }

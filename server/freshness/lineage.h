@@ -16,6 +16,7 @@ typedef struct {
     const char *name;         /* For messages. */
     const Evidence *evidence; /* NULL if there is no such table or view. */
     bool is_direct;           /* Read by the root itself, or through views alone. */
+    const char *listed_by;    /* The name of the first that lists it, unless the root does. */
 } Upstream;
 
 typedef struct {

@@ -44,6 +44,11 @@ const PolicySetting *policy_setting(const Policy *policy, const char *key)
     return NULL;
 }
 
+static bool is_own_layer(const char *from)
+{
+    return text_equal(from, POLICY_FROM_TABLE) || text_equal(from, POLICY_FROM_PREDECESSOR);
+}
+
 static void apply_layer(Arena *arena, const PolicyLayer *layer, size_t index, Policy *policy)
 {
     const char *key;
@@ -54,7 +59,10 @@ static void apply_layer(Arena *arena, const PolicyLayer *layer, size_t index, Po
             continue;
         }
         const char *text = json_string_value(value);
-        Error *error = policy_key_apply(arena, key, text, index > 0, policy);
+        Error *error = policy_key_apply(arena, key, text, !is_own_layer(layer->from), policy);
+        if (error && text_equal(name, "time-zone") && !policy->zone_problem) {
+            policy->zone_problem = error->message;
+        }
         if (!error) {
             LIST_PUSH(arena, &policy->settings, (PolicySetting){name, text, layer->from, index});
         } else if (policy->problems.count < MAX_PROBLEMS) {
@@ -198,13 +206,12 @@ json_t *policy_settings(Arena *arena, const Policy *policy)
 json_t *policy_inherited_settings(Arena *arena, const Policy *policy)
 {
     json_t *settings = JSON_OBJECT_IN(arena);
-    for (size_t i = 1; i < policy->layers.count; i++) {
-        const PolicyLayer *layer = &policy->layers.items[i];
+    LIST_EACH (layer, &policy->layers) {
         const char *key;
         json_t *value;
         json_object_foreach (layer->properties, key, value) {
             const char *name = text_after(key, POLICY_PREFIX);
-            if (name && !field_get(settings, name)) {
+            if (name && !is_own_layer(layer->from) && !field_get(settings, name)) {
                 put_setting(arena, settings, name, json_string_value(value), layer->from);
             }
         }
@@ -212,24 +219,30 @@ json_t *policy_inherited_settings(Arena *arena, const Policy *policy)
     return settings;
 }
 
-PolicyLayers policy_layers_of_settings(Arena *arena, json_t *properties, json_t *settings)
+PolicyLayers policy_own_layers(Arena *arena, json_t *properties, json_t *taken_over)
 {
     PolicyLayers layers = {0};
-    PolicyLayer layer = {POLICY_FROM_TABLE, properties};
+    LIST_PUSH(arena, &layers, (PolicyLayer){POLICY_FROM_TABLE, properties});
+    if (taken_over) {
+        LIST_PUSH(arena, &layers, (PolicyLayer){POLICY_FROM_PREDECESSOR, taken_over});
+    }
+    return layers;
+}
+
+void policy_add_layers_of_settings(Arena *arena, json_t *settings, PolicyLayers *layers)
+{
     const char *key;
     json_t *setting;
     json_object_foreach (settings, key, setting) {
         const char *from = field_string_or(setting, "from", POLICY_FROM_TABLE);
-        if (text_equal(from, POLICY_FROM_TABLE)) {
+        if (is_own_layer(from)) {
             continue;
         }
-        if (!text_equal(from, layer.from)) {
-            LIST_PUSH(arena, &layers, layer);
-            layer = (PolicyLayer){from, JSON_OBJECT_IN(arena)};
+        if (!text_equal(from, layers->items[layers->count - 1].from)) {
+            LIST_PUSH(arena, layers, (PolicyLayer){from, JSON_OBJECT_IN(arena)});
         }
-        json_put_string(layer.properties, arena_printf(arena, POLICY_PREFIX "%s", key),
+        json_put_string(layers->items[layers->count - 1].properties,
+                        arena_printf(arena, POLICY_PREFIX "%s", key),
                         field_string_or(setting, "value", NULL));
     }
-    LIST_PUSH(arena, &layers, layer);
-    return layers;
 }

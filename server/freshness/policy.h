@@ -8,6 +8,7 @@
 
 #define POLICY_PREFIX "freshness."
 #define POLICY_FROM_TABLE "table"
+#define POLICY_FROM_PREDECESSOR "predecessor"
 
 /* A writer may take this long between writing a file and committing it. */
 #define LEAST_ORPHAN_AGE_MS (3 * DAY_MS)
@@ -49,7 +50,7 @@ typedef struct {
 
 /* One source of settings. */
 typedef struct {
-    const char *from; /* "table", "namespace:sales" or "policy:gold". */
+    const char *from; /* "table", "predecessor", "namespace:sales" or "policy:gold". */
     json_t *properties;
 } PolicyLayer;
 
@@ -69,11 +70,13 @@ typedef struct {
     const Cron *deadline; /* May be NULL. */
     int64_t deadline_window_ms;
     const TimeZone *zone;
+    const char *zone_problem; /* Why `zone` is UTC, and not the one that was set. Or NULL. */
     int64_t max_watermark_lag_ms;
     int64_t max_source_age_ms;
     bool is_static;
     bool idle_is_fresh;
     bool overwrite_is_data;
+    bool counts_changed_rows;      /* `new-data=changed-rows`. */
     const char *event_time_column; /* Each of these texts may be NULL. */
     const char *event_time_unit;
     const char *watermark_key;
@@ -114,5 +117,7 @@ json_t *policy_settings(Arena *arena, const Policy *policy);
 /* In the same form, those that would be in force if the table set none of its own. */
 json_t *policy_inherited_settings(Arena *arena, const Policy *policy);
 
-/* Layers of the table's own properties, and of what those settings had from elsewhere. */
-PolicyLayers policy_layers_of_settings(Arena *arena, json_t *properties, json_t *settings);
+/* The layers of a table's own properties and of those that it took over. Either may be NULL. */
+PolicyLayers policy_own_layers(Arena *arena, json_t *properties, json_t *taken_over);
+/* Adds layers of what those settings had from namespaces and named policies. */
+void policy_add_layers_of_settings(Arena *arena, json_t *settings, PolicyLayers *layers);

@@ -139,6 +139,15 @@ static Error *read_watermark_source(Arena *arena, const char *value, Policy *pol
     return NULL;
 }
 
+static Error *read_new_data(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)member;
+    size_t index;
+    TRY(read_choice(arena, value, "newer-events changed-rows", &index, &value));
+    policy->counts_changed_rows = index == 1;
+    return NULL;
+}
+
 static Error *read_maintenance(Arena *arena, const char *value, Policy *policy, void *member)
 {
     (void)member;
@@ -237,6 +246,7 @@ static const PolicyKey keys[] = {
     {"allowed-lateness", read_duration, MEMBER(allowed_lateness_ms)},
     {"watermark-source", read_watermark_source, 0},
     {"watermark-key", read_text, MEMBER(watermark_key)},
+    {"new-data", read_new_data, 0},
     {"idle-is-fresh", read_flag, MEMBER(idle_is_fresh)},
     {"overwrite-is-data", read_flag, MEMBER(overwrite_is_data)},
     {"upstreams", read_upstreams, 0},

@@ -8,28 +8,27 @@ enum {
 };
 static const char overflow_writer[] = "(others)";
 
-static const RecordField moment_fields[] = {
-    RECORD_FIELD(Moment, at_ms, "at", RECORD_MS),
-    RECORD_FIELD(Moment, by_writer_clock, "writer-clock", RECORD_FLAG),
-    {0},
-};
-
 static const RecordField watermark_fields[] = {
     RECORD_FIELD(DeclaredWatermark, writer, "writer", RECORD_TEXT),
     RECORD_FIELD(DeclaredWatermark, source, "source", RECORD_TEXT),
     RECORD_FIELD(DeclaredWatermark, time_ms, "time", RECORD_MS),
     RECORD_FIELD(DeclaredWatermark, declared_at_ms, "declared-at", RECORD_MS),
+    RECORD_FIELD(DeclaredWatermark, declared_by, "by", RECORD_TEXT),
+    RECORD_FIELD(DeclaredWatermark, is_first, "first", RECORD_FLAG),
     {0},
 };
 
 const RecordField progress_fields[] = {
     RECORD_FIELD(Progress, started_at_ms, "started-at", RECORD_MS),
-    RECORD_NESTED_FIELD(Progress, data, "data", moment_fields),
-    RECORD_NESTED_FIELD(Progress, rewrite, "rewrite", moment_fields),
+    RECORD_FIELD(Progress, reset_at_ms, "reset-at", RECORD_MS),
+    RECORD_NESTED_FIELD(Progress, data, "data", moment_time_fields),
+    RECORD_FIELD(Progress, data.writer, "data-writer", RECORD_TEXT),
+    RECORD_FIELD(Progress, data.source_as_of_ms, "source-as-of", RECORD_MS),
+    RECORD_NESTED_FIELD(Progress, written, "written", moment_fields),
     RECORD_NESTED_FIELD(Progress, heartbeat, "heartbeat", moment_fields),
-    RECORD_FIELD(Progress, data_writer, "data-writer", RECORD_TEXT),
-    RECORD_FIELD(Progress, source_as_of_ms, "source-as-of", RECORD_MS),
+    RECORD_NESTED_FIELD(Progress, rewrite, "rewrite", moment_fields),
     RECORD_FIELD(Progress, history_unknown, "history-unknown", RECORD_FLAG),
+    RECORD_FIELD(Progress, has_idle_partition, "idle-partition", RECORD_FLAG),
     RECORD_FIELD(Progress, content_id, "content-id", RECORD_NUMBER),
     RECORD_LIST_FIELD(Progress, watermarks, "watermarks", DeclaredWatermark, watermark_fields),
     {0},
@@ -39,10 +38,11 @@ Progress progress_start(int64_t now_ms)
 {
     return (Progress){
         .started_at_ms = now_ms,
-        .data.at_ms = NO_TIME,
-        .rewrite.at_ms = NO_TIME,
-        .heartbeat.at_ms = NO_TIME,
-        .source_as_of_ms = NO_TIME,
+        .reset_at_ms = NO_TIME,
+        .data = NO_MOMENT,
+        .written = NO_MOMENT,
+        .heartbeat = NO_MOMENT,
+        .rewrite = NO_MOMENT,
     };
 }
 
@@ -53,32 +53,29 @@ Progress progress_unknown(int64_t now_ms)
     return progress;
 }
 
-static Moment later(Moment a, Moment b)
+Progress progress_reset(const Progress *before, int64_t now_ms)
 {
-    return b.at_ms >= a.at_ms ? b : a;
+    Progress progress = progress_start(before->started_at_ms);
+    progress.reset_at_ms = now_ms;
+    progress.history_unknown = before->history_unknown;
+    return progress;
 }
 
-static bool may_hold_data(const Progress *progress)
+Progress progress_advance(const Progress *parent, const Summary *summary, Moment commit)
 {
-    return progress->history_unknown || progress->data.at_ms != NO_TIME ||
-           progress->rewrite.at_ms != NO_TIME;
-}
-
-Progress progress_advance(const Progress *parent, const Summary *summary, Moment commit,
-                          int64_t source_as_of_ms)
-{
-    /* An idle stream commits to an empty table for ever, and must not restart its wait for data. */
-    bool starts_anew = summary->empties_table && may_hold_data(parent);
-    Progress next = starts_anew ? progress_start(commit.at_ms) : *parent;
-    if (summary->kind == KIND_DATA) {
-        next.data = later(next.data, commit);
-        next.data_writer = summary->writer.name;
-        next.history_unknown = false;
-        next.source_as_of_ms = source_as_of_ms;
-    } else if (summary->kind == KIND_REWRITE && !summary->kind_is_declared) {
-        next.rewrite = later(next.rewrite, commit);
-    } else if (summary->kind == KIND_EMPTY) {
-        next.heartbeat = later(next.heartbeat, commit);
+    Progress next = *parent;
+    if (summary->kind == KIND_EMPTY) {
+        next.heartbeat = (Moment){commit.at_ms, commit.by_writer_clock, commit.clock_steps,
+                                  .source_as_of_ms = NO_TIME};
+    }
+    if (summary_needs_manifests(summary)) {
+        next.written = commit;
+    } else if (summary->kind == KIND_DATA) {
+        next.data = moment_with_evidence(commit, summary->kind_is_declared ? EVIDENCE_WRITER
+                                                                           : EVIDENCE_STREAM);
+    }
+    if (summary->is_from_kafka_connect) {
+        next.has_idle_partition = summary->watermark_ms == NO_TIME;
     }
     return next;
 }
@@ -114,7 +111,10 @@ static void raise_watermark(Arena *arena, Progress *progress, DeclaredWatermark 
     const DeclaredWatermark *known = find_watermark(progress, watermark.writer);
     if (known) {
         bool is_shared = text_equal(watermark.writer, overflow_writer);
-        if (is_shared ? watermark.time_ms >= known->time_ms : watermark.time_ms <= known->time_ms) {
+        bool repeats =
+            watermark.time_ms == known->time_ms && watermark.declared_at_ms > known->declared_at_ms;
+        if (!repeats && (is_shared ? watermark.time_ms >= known->time_ms
+                                   : watermark.time_ms <= known->time_ms)) {
             return;
         }
     }
@@ -124,25 +124,37 @@ static void raise_watermark(Arena *arena, Progress *progress, DeclaredWatermark 
 
 void progress_keep_heartbeats(Arena *arena, Progress *progress, const Progress *other)
 {
-    progress->heartbeat = later(progress->heartbeat, other->heartbeat);
+    progress->heartbeat = moment_later(progress->heartbeat, other->heartbeat);
     LIST_EACH (watermark, &other->watermarks) {
         raise_watermark(arena, progress, *watermark);
     }
 }
 
-Progress progress_merge(Arena *arena, const Progress *parent, const Progress *source)
+bool progress_is_unnamed_writer(const Progress *progress, const char *name)
 {
-    Progress next = *parent;
-    if (source->data.at_ms > parent->data.at_ms) {
-        next.data = source->data;
-        next.data_writer = source->data_writer;
-        next.history_unknown = false;
+    const DeclaredWatermark *unnamed = find_watermark(progress, "");
+    return text_equal(name, UNNAMED_WRITER) || (unnamed && text_equal(name, unnamed->declared_by));
+}
+
+/* The contract calls all writers without a `freshness.writer` "unnamed", and each also by what
+ * its engine says. Under either name, in a summary or a heartbeat, it is the same writer. */
+static DeclaredWatermark under_known_name(Arena *arena, Progress *progress,
+                                          DeclaredWatermark watermark)
+{
+    const DeclaredWatermark *unnamed = find_watermark(progress, "");
+    if (progress_is_unnamed_writer(progress, watermark.writer)) {
+        watermark.writer = "";
+        watermark.declared_by = unnamed ? unnamed->declared_by : NULL;
     }
-    next.rewrite = later(parent->rewrite, source->rewrite);
-    next.source_as_of_ms = MAX(parent->source_as_of_ms, source->source_as_of_ms);
-    next.history_unknown |= source->history_unknown && next.data.at_ms == NO_TIME;
-    progress_keep_heartbeats(arena, &next, source);
-    return next;
+    const char *other_names[] = {UNNAMED_WRITER, watermark.declared_by};
+    for (size_t i = 0; i < COUNT_OF(other_names) && !*watermark.writer; i++) {
+        const DeclaredWatermark *twin = find_watermark(progress, other_names[i]);
+        if (twin && *twin->writer) {
+            watermark.time_ms = MAX(watermark.time_ms, twin->time_ms);
+            remove_watermark(arena, progress, twin->writer);
+        }
+    }
+    return watermark;
 }
 
 bool progress_declare(Arena *arena, Progress *progress, DeclaredWatermark watermark)
@@ -151,6 +163,8 @@ bool progress_declare(Arena *arena, Progress *progress, DeclaredWatermark waterm
         return false;
     }
     watermark.time_ms = MIN(watermark.time_ms, watermark.declared_at_ms);
+    watermark.is_first = progress->watermarks.count == 0;
+    watermark = under_known_name(arena, progress, watermark);
     raise_watermark(arena, progress, watermark);
     return true;
 }
@@ -163,6 +177,21 @@ bool progress_retire(Arena *arena, Progress *progress, const char *writer, int64
     }
     remove_watermark(arena, progress, writer);
     return true;
+}
+
+Progress progress_capped(Arena *arena, Progress progress, WatermarkCap cap)
+{
+    Progress capped = progress;
+    memset(&capped.watermarks, 0, sizeof capped.watermarks);
+    LIST_EACH (watermark, &progress.watermarks) {
+        DeclaredWatermark kept = *watermark;
+        kept.time_ms =
+            kept.declared_at_ms < cap.at_ms ? MIN(kept.time_ms, cap.time_ms) : kept.time_ms;
+        if (kept.time_ms != NO_TIME) {
+            LIST_PUSH(arena, &capped.watermarks, kept);
+        }
+    }
+    return capped;
 }
 
 const DeclaredWatermark *progress_watermark(const Progress *progress)

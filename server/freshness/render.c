@@ -11,6 +11,13 @@ int64_t contract_age_ms(const Contract *contract, int64_t time_ms)
     return time_ms == NO_TIME ? NO_TIME : MAX(contract->evaluated_at_ms - time_ms, 0);
 }
 
+int64_t contract_lag_ms(const Contract *contract)
+{
+    const Watermark *watermark = &contract->watermark;
+    return watermark->time_ms == NO_TIME ? NO_TIME
+                                         : contract_age_ms(contract, watermark->lag_from_ms);
+}
+
 void write_measure(JsonWriter *writer, const char *key, double value)
 {
     if (value == floor(value) && fabs(value) < 1e15) {
@@ -49,6 +56,8 @@ static void write_as_of(JsonWriter *writer, const Contract *contract, bool has_a
     }
     const char *clock = contract->as_of.by_writer_clock ? "writer" : "catalog";
     write_string(writer, "clock", contract->as_of.at_ms == NO_TIME ? NULL : clock);
+    write_string(writer, "evidence", contract->as_of.evidence);
+    write_bool(writer, "pending", contract->is_pending);
     write_object_end(writer);
 }
 
@@ -58,7 +67,7 @@ static void write_watermark(JsonWriter *writer, const Contract *contract, bool h
     write_object_start(writer, "watermark");
     write_time(writer, "time", watermark->time_ms);
     if (has_ages) {
-        write_ms(writer, "lag-ms", contract_age_ms(contract, watermark->time_ms));
+        write_ms(writer, "lag-ms", contract_lag_ms(contract));
     }
     write_string(writer, "kind", watermark->kind);
     write_string(writer, "source", watermark->source);

@@ -5,6 +5,8 @@
 
 /* From that time to the evaluation, and never negative. NO_TIME gives NO_TIME. */
 int64_t contract_age_ms(const Contract *contract, int64_t time_ms);
+/* How far behind the watermark is. NO_TIME if there is none. */
+int64_t contract_lag_ms(const Contract *contract);
 
 void contract_write(JsonWriter *writer, const char *key, const Contract *contract);
 /* The same without what changes from one instant to the next: ages, warning, evaluation time. */

@@ -91,10 +91,10 @@ static int64_t elapsed_ms(int64_t since_ms, int64_t at_ms)
 static SeriesPoint point_at(Arena *arena, const Evidence *evidence, int64_t at_ms)
 {
     const TableState *state = &evidence->state;
+    Watermark watermark = watermark_of(arena, evidence);
     return (SeriesPoint){
-        at_ms, state->has_head, state->head_id,
-        elapsed_ms(progress_as_of(&state->progress, &evidence->policy).at_ms, at_ms),
-        elapsed_ms(watermark_of(arena, evidence).time_ms, at_ms)};
+        at_ms, state->has_head, state->head_id, elapsed_ms(evidence_as_of(evidence).at_ms, at_ms),
+        watermark.time_ms == NO_TIME ? NO_TIME : elapsed_ms(watermark.lag_from_ms, at_ms)};
 }
 
 Series report_series(Arena *arena, const Evidence *now, const SampledHeads *heads, int64_t from_ms,
@@ -111,7 +111,8 @@ Series report_series(Arena *arena, const Evidence *now, const SampledHeads *head
         } else if (head->follows_previous) {
             LIST_PUSH(arena, &series, point_at(arena, &standing, head->at_ms));
         }
-        standing = evidence_in_past(arena, now, &head->state, inherited, head->newest_event_ms);
+        standing = evidence_in_past(arena, now, &head->head, inherited);
+        standing.clock_steps = (ClockSteps){0};
         LIST_PUSH(arena, &series, point_at(arena, &standing, MAX(head->at_ms, from_ms)));
     }
     LIST_PUSH(arena, &series, point_at(arena, now, now_ms));

@@ -61,8 +61,7 @@ Timeline report_timeline(Arena *arena, const Events *changes, int64_t from_ms, i
 /* The table's head after one commit. */
 typedef struct {
     int64_t at_ms;
-    TableState state;
-    int64_t newest_event_ms;
+    Head head;
     bool follows_previous; /* No commit between it and the one before it was left out. */
 } SampledHead;
 

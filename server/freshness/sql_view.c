@@ -123,7 +123,7 @@ Bytes sql_view_row(Arena *arena, Identifier table, const Contract *contract)
         duration_text(arena, contract->stale_after_ms),
         timestamp_format(arena, contract->stale_at_ms),
         timestamp_format(arena, contract->watermark.time_ms),
-        duration_text(arena, contract_age_ms(contract, contract->watermark.time_ms)),
+        duration_text(arena, contract_lag_ms(contract)),
         contract->watermark.kind,
         timestamp_format(arena, contract->source_as_of_ms),
         health_name(contract->health.status),

@@ -1,6 +1,7 @@
 #include "freshness/state.h"
 
 #include "base/text.h"
+#include "freshness/clock_steps.h"
 #include "freshness/event_time.h"
 
 #define SMALL_FILE_BYTES ((int64_t)(64 * MIB))
@@ -22,7 +23,8 @@ static const RecordField shape_fields[] = {
     RECORD_FIELD(TableShape, small_file_bytes, "small-file-bytes", RECORD_NUMBER),
     RECORD_FIELD(TableShape, schema_id, "schema-id", RECORD_NUMBER),
     RECORD_FIELD(TableShape, spec_id, "spec-id", RECORD_NUMBER),
-    RECORD_FIELD(TableShape, time_partition_column_id, "time-column-id", RECORD_NUMBER),
+    RECORD_FIELD(TableShape, default_time_column_id, "time-column-id", RECORD_NUMBER),
+    RECORD_FIELD(TableShape, is_change_feed, "change-feed", RECORD_FLAG),
     RECORD_FIELD(TableShape, is_unpartitioned, "unpartitioned", RECORD_FLAG),
     {0},
 };
@@ -42,22 +44,32 @@ static const RecordField writer_fields[] = {
     {0},
 };
 
-#define HEAD_FIELDS                                                               \
-    RECORD_FIELD(TableState, changed_at_ms, "changed-at", RECORD_MS),             \
-        RECORD_FIELD(TableState, has_head, "has-head", RECORD_FLAG),              \
-        RECORD_FIELD(TableState, head_id, "head-id", RECORD_NUMBER),              \
-        RECORD_NESTED_FIELD(TableState, progress, "progress", progress_fields),   \
-        RECORD_FIELD(TableState, properties, "properties", RECORD_JSON),          \
-        RECORD_FIELD(TableState, removals, "removals", RECORD_NUMBER),            \
-        RECORD_FIELD(TableState, rolled_back_at_ms, "rolled-back-at", RECORD_MS), \
-        RECORD_FIELD(TableState, unpublished_at_ms, "unpublished-at", RECORD_MS), \
-        RECORD_FIELD(TableState, learned_limit_ms, "learned-limit", RECORD_MS),   \
-        RECORD_FIELD(TableState, gap_count, "gaps", RECORD_NUMBER)
+#define HEAD_FIELDS                                                                      \
+    RECORD_FIELD(TableState, changed_at_ms, "changed-at", RECORD_MS),                    \
+        RECORD_FIELD(TableState, has_head, "has-head", RECORD_FLAG),                     \
+        RECORD_FIELD(TableState, head_id, "head-id", RECORD_NUMBER),                     \
+        RECORD_NESTED_FIELD(TableState, progress, "progress", progress_fields),          \
+        RECORD_FIELD(TableState, properties, "properties", RECORD_JSON),                 \
+        RECORD_FIELD(TableState, removals, "removals", RECORD_NUMBER),                   \
+        RECORD_FIELD(TableState, rolled_back_at_ms, "rolled-back-at", RECORD_MS),        \
+        RECORD_FIELD(TableState, unpublished_at_ms, "unpublished-at", RECORD_MS),        \
+        RECORD_FIELD(TableState, unpublished_branch, "unpublished-branch", RECORD_TEXT), \
+        RECORD_FIELD(TableState, unpublished_id, "unpublished-id", RECORD_NUMBER),       \
+        RECORD_FIELD(TableState, succession_id, "succession", RECORD_NUMBER),            \
+        RECORD_FIELD(TableState, predecessor_properties, "predecessor", RECORD_JSON),    \
+        RECORD_FIELD(TableState, clock_steps, "clock-steps", RECORD_NUMBER),             \
+        RECORD_FIELD(TableState, pending_revision, "pending", RECORD_NUMBER),            \
+        RECORD_FIELD(TableState, unproven_revision, "unproven", RECORD_NUMBER),          \
+        RECORD_FIELD(TableState, pending_since_ms, "pending-since", RECORD_MS),          \
+        RECORD_FIELD(TableState, last_watermark_ms, "last-watermark", RECORD_MS),        \
+        RECORD_FIELD(TableState, stale_since_ms, "stale-since", RECORD_MS),              \
+        RECORD_FIELD(TableState, stale_limits_key, "stale-limits", RECORD_NUMBER)
 
 const RecordField table_head_fields[] = {HEAD_FIELDS, {0}};
 
 const RecordField table_state_fields[] = {
     HEAD_FIELDS,
+    RECORD_FIELD(TableState, snapshot_revision, "snapshot-revision", RECORD_NUMBER),
     RECORD_FIELD(TableState, column_setting, "column-setting", RECORD_TEXT),
     RECORD_FIELD(TableState, column_id, "column-id", RECORD_NUMBER),
     RECORD_NESTED_FIELD(TableState, shape, "shape", shape_fields),
@@ -77,8 +89,17 @@ TableState state_start(int64_t now_ms)
         .progress = progress_start(now_ms),
         .rolled_back_at_ms = NO_TIME,
         .unpublished_at_ms = NO_TIME,
-        .learned_limit_ms = NO_TIME,
+        .pending_since_ms = NO_TIME,
+        .last_watermark_ms = NO_TIME,
+        .stale_since_ms = NO_TIME,
     };
+}
+
+int64_t state_time_ms(const TableState *state, int64_t now_ms)
+{
+    return state->changed_at_ms <= now_ms + CLOCK_STEP_TOLERANCE_MS
+               ? MAX(now_ms, state->changed_at_ms)
+               : now_ms;
 }
 
 static int64_t count_unbounded_refs(const Metadata *metadata)
@@ -114,7 +135,8 @@ TableShape state_measure(Arena *arena, const Metadata *metadata, const json_t *h
         .small_file_bytes = MAX(MIN(SMALL_FILE_BYTES, target_bytes / 2), 1),
         .schema_id = field_int64_or(metadata->fields, "current-schema-id", 0),
         .spec_id = field_int64_or(metadata->fields, "default-spec-id", 0),
-        .time_partition_column_id = event_time_partition_column_id(arena, metadata),
+        .default_time_column_id = event_time_default_column_id(arena, metadata),
+        .is_change_feed = event_time_is_change_feed(metadata),
         .is_unpartitioned = metadata_is_unpartitioned(metadata),
     };
 }

@@ -17,7 +17,8 @@ typedef struct {
     int64_t small_file_bytes; /* A file under this size is small. */
     int64_t schema_id;
     int64_t spec_id;
-    int64_t time_partition_column_id; /* 0 if the current spec has no time partition. */
+    int64_t default_time_column_id; /* See `event_time_default_column_id`. */
+    bool is_change_feed;
     bool is_unpartitioned;
 } TableShape;
 
@@ -45,6 +46,25 @@ typedef struct {
     int64_t head_id;
     Progress progress;
     json_t *properties; /* Those that bear on policy. May be NULL. */
+    /* If the table took its name from another: that event, and the settings that it took over. */
+    int64_t succession_id;
+    json_t *predecessor_properties;
+    int64_t clock_steps; /* As in a Moment, at the last change. */
+
+    /* Evidence that has not reached these revisions is, in turn: not up to date; pending, since
+     * `main` has moved in a way that only manifests can judge; and of no use, since `main` has not
+     * moved on from the head that it describes. */
+    int64_t snapshot_revision;
+    int64_t pending_revision;
+    int64_t unproven_revision;
+    int64_t pending_since_ms;
+
+    /* What the contract said just before the last change, which a commit must not wipe out. These
+     * are kept only under a limit on the watermark or the source. */
+    int64_t last_watermark_ms;
+    int64_t stale_since_ms;
+    int64_t stale_limits_key; /* The limits under which it was stale. */
+
     TableShape shape;
     /* The `event-time-column` in force at the last commit, and the field that it named, or 0. */
     const char *column_setting;
@@ -52,9 +72,11 @@ typedef struct {
     /* Counts the moves of the head that may have taken rows away. */
     int64_t removals;
     int64_t rolled_back_at_ms;
-    int64_t unpublished_at_ms; /* The last data that went to a branch or was staged. */
-    int64_t learned_limit_ms;
-    int64_t gap_count;
+    /* The last data that went to a branch, or with no branch was staged, and has not reached
+     * `main`. */
+    int64_t unpublished_at_ms;
+    const char *unpublished_branch;
+    int64_t unpublished_id;
     json_t *commit_tally; /* May be NULL. */
     WriterRecords streaming_writers;
     WriterRecords retired_writers;
@@ -69,6 +91,10 @@ extern const RecordField table_state_fields[];
 extern const RecordField table_head_fields[];
 
 TableState state_start(int64_t now_ms);
+/* The time now, for this table. Servers read the database's clock at slightly different moments,
+ * and no age may be negative. A change that lies further ahead was dated by a clock that was wrong,
+ * and is not carried on. */
+int64_t state_time_ms(const TableState *state, int64_t now_ms);
 /* `head_summary` may be NULL. */
 TableShape state_measure(Arena *arena, const Metadata *metadata, const json_t *head_summary);
 /* Leaves out the watermarks of retired writers, which an older snapshot may still carry. */

@@ -89,15 +89,17 @@ static Writer identify_writer(Arena *arena, const json_t *fields, const char *ca
             writer.name = identity ? arena_printf(arena, "%s:%s", engines[i].engine, identity)
                                    : engines[i].engine;
             writer.job = summary_text(arena, fields, engines[i].job_key);
-            writer.is_streaming = engines[i].is_streaming;
+            writer.is_stream_engine = engines[i].is_streaming;
             break;
         }
     }
+    /* Flink gives this id to the commit of a batch job, or of a stream whose input has ended. */
+    writer.has_ended = summary_count(fields, "flink.max-committed-checkpoint-id", 0) == INT64_MAX;
+    writer.is_stream_engine &= !writer.has_ended;
     const char *own_name = summary_text(arena, fields, "freshness.writer");
-    if (own_name) {
-        return (Writer){own_name, writer.job, .is_named = true, .is_streaming = true};
-    }
-    writer.name = writer.name ? writer.name : caller;
+    writer.is_named = own_name && !text_equal(own_name, UNNAMED_WRITER);
+    writer.is_streaming = (writer.is_stream_engine || writer.is_named) && !writer.has_ended;
+    writer.name = own_name ? own_name : writer.name ? writer.name : caller;
     return writer;
 }
 
@@ -110,14 +112,17 @@ static SnapshotKind classify(Arena *arena, const json_t *fields, const Summary *
     }
     bool is_append = text_equal(summary->operation, "append");
     bool is_overwrite = text_equal(summary->operation, "overwrite");
-    bool is_streaming = summary->writer.is_streaming;
+    bool is_streaming = summary->writer.is_stream_engine;
     int64_t added_records = summary_count(fields, "added-records", 0);
     if (is_overwrite && added_records > 0 && !is_streaming &&
         summary_count(fields, "deleted-records", 0) > added_records &&
         !text_equal_ignoring_case(field_string_or(fields, "replace-partitions", ""), "true")) {
         return KIND_REWRITE;
     }
-    if (added_records > 0 || summary_count(fields, "added-data-files", 0) > 0 ||
+    /* Writers leave a count of zero out, so beside a total, no `added-records` means no rows. */
+    bool counts_records = field_get(fields, "added-records") || field_get(fields, "total-records");
+    if (added_records > 0 ||
+        (!counts_records && summary_count(fields, "added-data-files", 0) > 0) ||
         (is_streaming && summary_count(fields, "added-delete-files", 0) > 0) ||
         ((is_append || is_overwrite) && !has_counts(fields))) {
         return KIND_DATA;
@@ -167,6 +172,18 @@ static void read_watermark(Arena *arena, const json_t *fields, const char *extra
     }
 }
 
+/* Some writers give every total as 0, but an append never empties a table. */
+static bool claims_empty_table(const json_t *fields, const char *operation)
+{
+    if (text_equal(operation, "append") || summary_count(fields, "added-records", 0) > 0) {
+        return false;
+    }
+    return summary_count(fields, "total-data-files", -1) == 0 ||
+           (summary_count(fields, "added-position-deletes", 0) > 0 &&
+            summary_count(fields, "total-records", -1) ==
+                summary_count(fields, "total-position-deletes", 0));
+}
+
 Summary summary_read(Arena *arena, const json_t *fields, const char *watermark_key,
                      const char *caller)
 {
@@ -174,8 +191,9 @@ Summary summary_read(Arena *arena, const json_t *fields, const char *watermark_k
     Summary summary = {
         .operation = operation ? text_lower(arena, operation) : NULL,
         .writer = identify_writer(arena, fields, caller),
-        .empties_table = summary_count(fields, "total-data-files", -1) == 0,
+        .is_from_kafka_connect = field_get(fields, KAFKA_CONNECT_PREFIX "commit-id") != NULL,
     };
+    summary.empties_table = claims_empty_table(fields, summary.operation);
     read_kind(arena, fields, &summary);
     read_watermark(arena, fields, watermark_key, &summary);
     summary.source_as_of_ms = read_time(arena, fields, "freshness.source-as-of", &summary);
@@ -185,5 +203,16 @@ Summary summary_read(Arena *arena, const json_t *fields, const char *watermark_k
                             summary_count(fields, "deleted-records", 0) > 0 ||
                             summary.empties_table ||
                             (!text_equal(summary.operation, "append") && !has_counts(fields));
+    summary.counts_rows = summary_count(fields, "added-records", 0) > 0 ||
+                          summary_count(fields, "added-delete-files", 0) > 0;
+    summary.has_rows = summary_count(fields, "total-records", 0) > 0;
+    summary.is_stream = summary.writer.is_stream_engine && !summary.removes_files &&
+                        summary.kind != KIND_MAINTENANCE;
     return summary;
+}
+
+bool summary_needs_manifests(const Summary *summary)
+{
+    return !summary->kind_is_declared && summary->kind != KIND_MAINTENANCE &&
+           !(summary->is_stream && summary->counts_rows);
 }

@@ -13,12 +13,12 @@ static const RecordField partition_fields[] = {
 const RecordField survey_fields[] = {
     RECORD_FIELD(Survey, basis, "basis", RECORD_TEXT),
     RECORD_FIELD(Survey, reading, "reading", RECORD_TEXT),
-    RECORD_FIELD(Survey, removals, "removals", RECORD_NUMBER),
+    RECORD_NESTED_FIELD(Survey, evidence, "evidence", snapshot_evidence_fields),
+    RECORD_FIELD(Survey, has_head, "has-head", RECORD_FLAG),
     RECORD_FIELD(Survey, head_id, "head-id", RECORD_NUMBER),
-    RECORD_FIELD(Survey, content_id, "content-id", RECORD_NUMBER),
     RECORD_FIELD(Survey, column, "column", RECORD_TEXT),
     RECORD_FIELD(Survey, column_problem, "column-problem", RECORD_TEXT),
-    RECORD_FIELD(Survey, newest_event_ms, "newest-event", RECORD_MS),
+    RECORD_FIELD(Survey, is_closed, "closed", RECORD_FLAG),
     RECORD_FIELD(Survey, files_without_bounds, "without-bounds", RECORD_NUMBER),
     RECORD_FIELD(Survey, bounds_remedy, "bounds-remedy", RECORD_TEXT),
     RECORD_FIELD(Survey, files_from_the_future, "from-the-future", RECORD_NUMBER),
@@ -26,6 +26,7 @@ const RecordField survey_fields[] = {
     RECORD_FIELD(Survey, manifest_count, "manifests", RECORD_NUMBER),
     RECORD_FIELD(Survey, unreadable_count, "unreadable", RECORD_NUMBER),
     RECORD_FIELD(Survey, unreadable_cause, "unreadable-cause", RECORD_TEXT),
+    RECORD_FIELD(Survey, is_outage, "outage", RECORD_FLAG),
     RECORD_FIELD(Survey, has_partitions, "has-partitions", RECORD_FLAG),
     RECORD_NESTED_FIELD(Survey, small_files, "small-files", partition_fields),
     RECORD_NESTED_FIELD(Survey, delete_files, "delete-files", partition_fields),
@@ -42,7 +43,7 @@ const char *survey_reading(Arena *arena, const TableState *state, const Policy *
         return arena_printf(arena, "%s %s name:%s", unit, zone, policy->event_time_column);
     }
     return arena_printf(arena, "%s %s id:%" PRId64, unit, zone,
-                        state->shape.time_partition_column_id);
+                        state->shape.default_time_column_id);
 }
 
 const char *survey_basis(Arena *arena, const TableState *state, const Policy *policy)
@@ -65,6 +66,6 @@ bool survey_is_current(Arena *arena, const Survey *survey, const TableState *sta
 bool survey_still_stands(Arena *arena, const Survey *survey, const TableState *state,
                          const Policy *policy)
 {
-    return survey->reading && survey->removals == state->removals &&
+    return survey->reading && survey->evidence.removals == state->removals &&
            text_equal(survey->reading, survey_reading(arena, state, policy));
 }

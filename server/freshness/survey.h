@@ -2,6 +2,7 @@
 #pragma once
 
 #include "freshness/policy.h"
+#include "freshness/snapshot_evidence.h"
 #include "freshness/state.h"
 
 /* The partition in which a measure is greatest. */
@@ -15,13 +16,15 @@ typedef struct {
      * first survey. */
     const char *basis;
     const char *reading;
-    int64_t removals; /* As in the table's state at the time. */
+
+    /* Of the last head that could be read. */
+    SnapshotEvidence evidence;
+    bool has_head;
     int64_t head_id;
-    int64_t content_id;
 
     const char *column;         /* NULL if none is usable. */
     const char *column_problem; /* Why the configured column is not usable. */
-    int64_t newest_event_ms;    /* NO_TIME if no live file has a usable bound. */
+    bool is_closed;             /* The manifests are encrypted, or not ours to read. */
     int64_t files_without_bounds;
     const char *bounds_remedy;
     int64_t files_from_the_future;
@@ -30,6 +33,7 @@ typedef struct {
     int64_t manifest_count;
     int64_t unreadable_count;
     const char *unreadable_cause;
+    bool is_outage;      /* The store has not answered, so the files may well be whole. */
     bool has_partitions; /* False if a manifest was unreadable, and the next four are not known. */
     WorstPartition small_files;
     WorstPartition delete_files;

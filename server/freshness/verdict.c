@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "freshness/render.h"
 
+#define ZONE_RETRY_MS (5 * SECOND_MS)
+
 const RecordField verdict_fields[] = {
     RECORD_FIELD(Verdict, at_ms, "at", RECORD_MS),
     RECORD_FIELD(Verdict, due_ms, "due", RECORD_MS),
@@ -12,10 +14,11 @@ const RecordField verdict_fields[] = {
     RECORD_FIELD(Verdict, key, "key", RECORD_TEXT),
     RECORD_FIELD(Verdict, status, "status", RECORD_TEXT),
     RECORD_FIELD(Verdict, health, "health", RECORD_TEXT),
-    RECORD_NESTED_FIELD(Verdict, head, "head", table_head_fields),
+    RECORD_NESTED_FIELD(Verdict, head.state, "head", table_head_fields),
+    RECORD_NESTED_FIELD(Verdict, head.evidence, "evidence", snapshot_evidence_fields),
+    RECORD_FIELD(Verdict, is_unreadable, "unreadable", RECORD_FLAG),
     RECORD_FIELD(Verdict, settings, "settings", RECORD_JSON),
     RECORD_FIELD(Verdict, inherited, "inherited", RECORD_JSON),
-    RECORD_FIELD(Verdict, newest_event_ms, "newest-event", RECORD_MS),
     {0},
 };
 
@@ -92,6 +95,17 @@ static json_t *id_text(Arena *arena, int64_t id)
     return text_or_null(arena, arena_printf(arena, "%" PRId64, id));
 }
 
+/* The name's story goes on from where its last holder left it. */
+static void take_name_over(const Walk *walk)
+{
+    Arena *arena = walk->arena;
+    const Predecessor *predecessor = &walk->review->predecessor;
+    add_event(walk, EVENT_REPLACED, text_or_null(arena, predecessor->uuid),
+              text_or_null(arena, walk->review->uuid));
+    walk->verdict->status = predecessor->status;
+    walk->verdict->health = predecessor->health;
+}
+
 /* The evidence took this form at `at_ms`. */
 static void adopt(const Walk *walk, const Evidence *evidence, int64_t at_ms)
 {
@@ -99,19 +113,26 @@ static void adopt(const Walk *walk, const Evidence *evidence, int64_t at_ms)
     Verdict *verdict = walk->verdict;
     verdict->at_ms = MAX(verdict->at_ms, at_ms);
     json_t *settings = policy_settings(arena, &evidence->policy);
-    if (verdict->status && !json_equal(settings, verdict->settings)) {
+    const TableState *head = &evidence->state;
+    const TableState *last = &verdict->head.state;
+    bool is_successor = head->succession_id > last->succession_id;
+    if (is_successor) {
+        take_name_over(walk);
+    } else if (verdict->status && !json_equal(settings, verdict->settings)) {
         add_event(walk, EVENT_POLICY, verdict->settings ? verdict->settings : json_null(),
                   settings);
     }
-    const TableState *head = &evidence->state;
-    if (verdict->status && head->rolled_back_at_ms > verdict->head.rolled_back_at_ms) {
-        add_event(walk, EVENT_ROLLBACK, id_text(arena, verdict->head.head_id),
+    if (verdict->status && !is_successor && head->rolled_back_at_ms != last->rolled_back_at_ms &&
+        head->rolled_back_at_ms != NO_TIME) {
+        add_event(walk, EVENT_ROLLBACK, id_text(arena, last->head_id),
                   id_text(arena, head->head_id));
     }
-    verdict->head = *head;
+    verdict->head = (Head){*head, evidence->survey.evidence};
     verdict->settings = settings;
     verdict->inherited = policy_inherited_settings(arena, &evidence->policy);
-    verdict->newest_event_ms = evidence->survey_stands ? evidence->survey.newest_event_ms : NO_TIME;
+    if (!evidence->survey_stands) {
+        verdict->head.evidence.newest_event_ms = NO_TIME;
+    }
 }
 
 /* The contract at the verdict's time, with the upstreams as they stood then. */
@@ -173,31 +194,55 @@ static int64_t resumption_ms(const Walk *walk)
     return first_ms;
 }
 
+/* A head does not say whether its files could be read. If the last verdict found that they could
+ * not, that stands until the present evidence says otherwise. */
+static Evidence earlier_evidence(const Walk *walk, const Head *head, json_t *inherited)
+{
+    const Evidence *now = walk->review->evidence;
+    Evidence earlier = evidence_in_past(walk->arena, now, head, inherited);
+    if (walk->verdict->is_unreadable) {
+        earlier.survey.unreadable_count = 1;
+        earlier.survey.unreadable_cause = evidence_is_unreadable(now)
+                                              ? now->survey.unreadable_cause
+                                              : "a file of its head is missing or damaged";
+    }
+    return earlier;
+}
+
 /* What happened to the table before anything of its own changed. */
 static void follow_old_evidence(const Walk *walk, int64_t change_ms)
 {
     Verdict *verdict = walk->verdict;
     int64_t from_ms = resumption_ms(walk);
     if (from_ms < change_ms) {
-        Evidence old = evidence_in_past(walk->arena, walk->review->evidence, &verdict->head,
-                                        verdict->inherited, verdict->newest_event_ms);
+        Evidence old = earlier_evidence(walk, &verdict->head, verdict->inherited);
         verdict->at_ms = MAX(verdict->at_ms, from_ms);
         follow(walk, &old, change_ms - 1);
     }
 }
 
-/* Manifests are not read for every head, so a neighbour's stand in if no rows were removed. */
-static int64_t newest_event_at(const TableState *head, const Evidence *now,
-                               const TableState *before, int64_t before_ms)
+/* Manifests are not read for every head: not for a heartbeat, nor for each commit of a burst. Such
+ * a head has the evidence of the one before, and the newest event of a neighbour if no rows were
+ * removed in between. */
+static Head with_evidence(Head head, const Evidence *now, const Head *before)
 {
-    if (now->survey.basis && now->survey.removals == head->removals) {
-        return now->survey.newest_event_ms;
+    const SnapshotEvidence *latest = &now->survey.evidence;
+    if (head.evidence.revision == 0 && before) {
+        head.evidence = before->evidence;
     }
-    return before && before->removals == head->removals ? before_ms : NO_TIME;
+    if (head.state.changed_at_ms == now->state.changed_at_ms &&
+        head.state.head_id == now->state.head_id) {
+        head.evidence = *latest;
+    } else if (now->survey.basis && latest->removals == head.state.removals &&
+               head.evidence.vouched_at_ms != head.state.progress.data.at_ms) {
+        head.evidence.newest_event_ms = latest->newest_event_ms;
+        head.evidence.removals = latest->removals;
+    }
+    return head;
 }
 
 /* Follows a head that stood from `from_ms` until just before `until_ms`. */
-static void follow_head(const Walk *walk, TableState head, int64_t from_ms, int64_t until_ms)
+static void follow_head(const Walk *walk, Head head, int64_t from_ms, int64_t until_ms)
 {
     const Verdict *verdict = walk->verdict;
     const Evidence *now = walk->review->evidence;
@@ -209,9 +254,8 @@ static void follow_head(const Walk *walk, TableState head, int64_t from_ms, int6
     json_t *inherited = verdict->status && from_ms < outside_ms
                             ? verdict->inherited
                             : policy_inherited_settings(walk->arena, &now->policy);
-    Evidence then =
-        evidence_in_past(walk->arena, now, &head, inherited,
-                         newest_event_at(&head, now, &verdict->head, verdict->newest_event_ms));
+    head = with_evidence(head, now, &verdict->head);
+    Evidence then = earlier_evidence(walk, &head, inherited);
     adopt(walk, &then, from_ms);
     follow(walk, &then, until_ms - 1);
 }
@@ -221,7 +265,7 @@ static void follow_changes(const Walk *walk, int64_t settled_ms)
 {
     const Review *review = walk->review;
     const Heads *heads = &review->heads;
-    int64_t commit_ms = heads->count > 0 ? heads->items[0].changed_at_ms : settled_ms;
+    int64_t commit_ms = heads->count > 0 ? heads->items[0].state.changed_at_ms : settled_ms;
     int64_t first_ms =
         review->first_change_ms == NO_TIME ? commit_ms : MIN(review->first_change_ms, commit_ms);
     if (walk->verdict->status) {
@@ -231,47 +275,94 @@ static void follow_changes(const Walk *walk, int64_t settled_ms)
         }
     }
     for (size_t i = 0; i + 1 < heads->count; i++) {
-        const TableState *head = &heads->items[i];
-        follow_head(walk, *head, head->changed_at_ms, head[1].changed_at_ms);
+        const Head *head = &heads->items[i];
+        follow_head(walk, *head, head->state.changed_at_ms, head[1].state.changed_at_ms);
     }
-    const TableState *last = &review->evidence->state;
-    if (heads->count > 0 && last->changed_at_ms < settled_ms) {
-        follow_head(walk, *last, last->changed_at_ms, settled_ms);
+    Head last = {review->evidence->state, review->evidence->survey.evidence};
+    if (heads->count > 0 && last.state.changed_at_ms < settled_ms) {
+        follow_head(walk, last, last.state.changed_at_ms, settled_ms);
     }
 }
 
-void verdict_advance(Arena *arena, Verdict *verdict, const Review *review, Events *events)
+/* What was dated by a clock that has since stepped back cannot be put in order with the rest. */
+static bool has_future_times(const Verdict *verdict, const Review *review)
 {
-    const Evidence *evidence = review->evidence;
+    int64_t latest_ms =
+        MAX(verdict->at_ms, MAX(review->outside_change_ms, review->evidence->state.changed_at_ms));
+    LIST_EACH (head, &review->heads) {
+        latest_ms = MAX(latest_ms, head->state.changed_at_ms);
+    }
+    return latest_ms > review->now_ms + CLOCK_STEP_TOLERANCE_MS;
+}
+
+/* What a table did under another name, before it took this one over, is no news of this name. */
+static Review since_succession(const Verdict *verdict, const Review *review)
+{
+    Review rest = *review;
+    int64_t succession_id = review->evidence->state.succession_id;
+    if (succession_id <= verdict->head.state.succession_id) {
+        return rest;
+    }
+    while (rest.heads.count > 0 && rest.heads.items[0].state.succession_id != succession_id) {
+        rest.heads.items++;
+        rest.heads.count--;
+    }
+    rest.first_change_ms = rest.heads.count > 0 ? rest.heads.items[0].state.changed_at_ms
+                                                : review->evidence->state.changed_at_ms;
+    return rest;
+}
+
+void verdict_advance(Arena *arena, Verdict *verdict, const Review *changes, Events *events)
+{
+    const Evidence *evidence = changes->evidence;
+    Review relevant = since_succession(verdict, changes);
+    const Review *review = &relevant;
+    if (evidence->state.succession_id > verdict->head.state.succession_id) {
+        verdict->status = NULL;
+    }
     bool knows_past_health =
         verdict->status &&
         text_equal(verdict->health,
                    health_name(health_check(arena, evidence, verdict->at_ms).status));
     const Walk *walk = &(Walk){arena, verdict, review, events, knows_past_health};
     int64_t settled_ms = MAX(evidence->state.changed_at_ms, review->outside_change_ms);
-    if (review->first_change_ms == NO_TIME && review->heads.count == 0) {
+    if (has_future_times(verdict, review)) {
+        settled_ms = review->now_ms;
+        verdict->at_ms = review->now_ms;
+    } else if (review->first_change_ms == NO_TIME && review->heads.count == 0) {
         settled_ms = MIN(resumption_ms(walk), review->now_ms);
     } else {
         follow_changes(walk, settled_ms);
     }
     adopt(walk, evidence, settled_ms);
+    verdict->is_unreadable = evidence_is_unreadable(evidence);
     int64_t holds_through_ms = follow(walk, evidence, review->now_ms);
     verdict->due_ms = holds_through_ms == INT64_MAX ? NO_TIME : holds_through_ms + 1;
+    if (evidence->policy.zone_problem) {
+        verdict->due_ms = MIN(holds_through_ms, review->now_ms + ZONE_RETRY_MS) + 1;
+    }
+}
+
+static const char *upstreams_text(const TableState *state)
+{
+    static const char key[] = POLICY_PREFIX "upstreams";
+    return field_string_or(state->properties, key,
+                           field_string_or(state->predecessor_properties, key, NULL));
 }
 
 IdentifierList review_upstream_names(Arena *arena, const Verdict *verdict, const Review *review)
 {
-    static const char key[] = POLICY_PREFIX "upstreams";
     IdentifierList names = {0};
     LIST_EACH (name, &review->evidence->policy.upstreams) {
         LIST_PUSH(arena, &names, *name);
     }
-    const char *last = field_string_or(review->evidence->state.properties, key, NULL);
+    const char *last = upstreams_text(&review->evidence->state);
     for (size_t i = review->heads.count + 1; i > 0; i--) {
-        const TableState *head = i > 1 ? &review->heads.items[i - 2] : &verdict->head;
-        const char *text = field_string_or(head->properties, key, NULL);
+        const TableState *head = i > 1 ? &review->heads.items[i - 2].state : &verdict->head.state;
+        const char *text = upstreams_text(head);
         if (text && !text_equal(text, last)) {
-            PolicyLayers layers = policy_layers_of_settings(arena, head->properties, NULL);
+            PolicyLayers layers =
+                policy_own_layers(arena, head->properties, head->predecessor_properties);
             Policy policy = policy_resolve(arena, &layers);
             LIST_EACH (name, &policy.upstreams) {
                 LIST_PUSH(arena, &names, *name);
@@ -282,23 +373,21 @@ IdentifierList review_upstream_names(Arena *arena, const Verdict *verdict, const
     return names;
 }
 
-void review_add_earlier_upstream(Arena *arena, Review *review, size_t index,
-                                 const TableState *before, int64_t newest_event_ms,
+void review_add_earlier_upstream(Arena *arena, Review *review, size_t index, const Head *before,
                                  const Heads *heads)
 {
     const Evidence *now = review->upstreams->items[index];
     json_t *inherited = policy_inherited_settings(arena, &now->policy);
+    Head standing = before ? *before : (Head){.evidence = snapshot_evidence_none()};
     for (size_t i = 0; i < heads->count; i++) {
-        const TableState *head = i > 0 ? &heads->items[i - 1] : before;
-        Evidence *then = head ? ARENA_NEW(arena, Evidence) : NULL;
-        if (head) {
-            *then = evidence_in_past(arena, now, head, inherited,
-                                     i > 0 ? newest_event_at(head, now, before, newest_event_ms)
-                                           : newest_event_ms);
+        Evidence *then = before || i > 0 ? ARENA_NEW(arena, Evidence) : NULL;
+        if (then) {
+            *then = evidence_in_past(arena, now, &standing, inherited);
             /* Only the tables that it names now have been read. */
             then->policy.upstreams = now->policy.upstreams;
         }
         LIST_PUSH(arena, &review->earlier_upstreams,
-                  (EarlierUpstream){index, heads->items[i].changed_at_ms, then});
+                  (EarlierUpstream){index, heads->items[i].state.changed_at_ms, then});
+        standing = with_evidence(heads->items[i], now, &standing);
     }
 }

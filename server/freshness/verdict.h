@@ -13,15 +13,23 @@ typedef struct {
     const char *status;
     const char *health;
     /* Enough of the evidence to judge the time that follows, should the evidence change. */
-    TableState head;
+    Head head;
+    bool is_unreadable;
     json_t *settings;
     json_t *inherited; /* Also those that the table overrides. */
-    int64_t newest_event_ms;
 } Verdict;
 
 extern const RecordField verdict_fields[];
 
-typedef LIST_OF(TableState) Heads;
+/* One that was not read by itself has evidence whose revision is 0. */
+typedef LIST_OF(Head) Heads;
+
+/* What readers were last told under the name that the table has taken over. */
+typedef struct {
+    const char *uuid;
+    const char *status; /* Both may be NULL. */
+    const char *health;
+} Predecessor;
 
 /* How an upstream stood before one of its commits. */
 typedef struct {
@@ -41,6 +49,8 @@ typedef struct {
     /* Of the last that was no commit, such as a change of inherited policy, or NO_TIME. */
     int64_t outside_change_ms;
     int64_t now_ms;
+    const char *uuid;
+    Predecessor predecessor; /* If it has taken a name over since the last verdict. */
 } Review;
 
 /* The upstreams that the table names now, and those that it named at any of the heads. */
@@ -48,9 +58,8 @@ IdentifierList review_upstream_names(Arena *arena, const Verdict *verdict, const
 
 /* Notes how an upstream stood from the last verdict until it took its present form. `heads` are
  * those after each of its commits since; `before` is NULL if it did not exist yet. */
-void review_add_earlier_upstream(Arena *arena, Review *review, size_t index,
-                                 const TableState *before, int64_t newest_event_ms,
+void review_add_earlier_upstream(Arena *arena, Review *review, size_t index, const Head *before,
                                  const Heads *heads);
 
 /* Brings the verdict up to now, and appends each event with the time at which it occurred. */
-void verdict_advance(Arena *arena, Verdict *verdict, const Review *review, Events *events);
+void verdict_advance(Arena *arena, Verdict *verdict, const Review *changes, Events *events);

@@ -49,6 +49,7 @@ static void take_as_of(const Contracts *tables, Contract *view)
     const Contract *oldest = tables->items;
     LIST_EACH (table, tables) {
         oldest = is_older(table, oldest) ? table : oldest;
+        view->is_pending |= table->is_pending;
     }
     view->has_head = oldest->has_head;
     view->head_id = oldest->head_id;

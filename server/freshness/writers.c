@@ -8,30 +8,12 @@ enum {
     MAX_FORMER_WRITERS = 100,
 };
 
-/* Stands for all writers without a `freshness.writer`, whose watermarks count as one. */
-static const char unnamed_writers[] = "unnamed";
-
 static json_t *ensure_member(Arena *arena, json_t *object, const char *key, json_t *(*make)(void))
 {
     if (!field_get(object, key)) {
         json_put(object, key, json_own(arena, make()));
     }
     return field_get(object, key);
-}
-
-void writers_note_data(Arena *arena, LedgerRecord *record, int64_t at_ms)
-{
-    int64_t last_ms = field_int64_or(record->gaps, "last-data-at", NO_TIME);
-    if (at_ms <= last_ms) {
-        return;
-    }
-    json_put_int(record->gaps, "last-data-at", at_ms);
-    if (last_ms != NO_TIME) {
-        json_t *gaps = ensure_member(arena, record->gaps, "data", json_array);
-        cadence_add_gap(gaps, at_ms - last_ms);
-        record->state.gap_count = (int64_t)json_array_size(gaps);
-        record->state.learned_limit_ms = cadence_limit_ms(gaps);
-    }
 }
 
 const WriterRecord *writers_find(const WriterRecords *writers, const char *name)
@@ -78,7 +60,7 @@ void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name)
     }
     json_t *all_gaps = ensure_member(arena, record->gaps, "writers", json_object);
     json_t *gaps = ensure_member(arena, all_gaps, name, json_array);
-    if (known) {
+    if (known && known->at_ms < now_ms) {
         cadence_add_gap(gaps, now_ms - known->at_ms);
     }
     drop_streaming_writers(arena, record, name);
@@ -122,6 +104,13 @@ void writers_end_stranding(Arena *arena, LedgerRecord *record, const char *name)
     }
 }
 
+void writers_note_end(Arena *arena, LedgerRecord *record, const char *name)
+{
+    drop_streaming_writers(arena, record, name);
+    json_object_del(field_get(record->gaps, "writers"), name);
+    writers_end_stranding(arena, record, name);
+}
+
 void writers_declare(Arena *arena, LedgerRecord *record, Progress *progress,
                      DeclaredWatermark watermark)
 {
@@ -135,31 +124,25 @@ void writers_declare(Arena *arena, LedgerRecord *record, Progress *progress,
     }
 }
 
-static void add_head_entry(Arena *arena, LedgerRecord *record, const char *kind,
-                           const char *operation, const char *writer)
-{
-    LedgerEntry *entry = ledger_add_entry(arena, record, kind, operation);
-    entry->writer = writer;
-    entry->has_snapshot = record->state.has_head;
-    entry->snapshot_id = record->state.head_id;
-    json_put_string(entry->details, "ref", entry->has_snapshot ? "main" : NULL);
-}
-
 void writers_record_heartbeat(Arena *arena, LedgerRecord *record, const char *name,
                               int64_t watermark_ms)
 {
     int64_t now_ms = record->occasion.now_ms;
     Progress *progress = ARENA_NEW(arena, Progress);
     *progress = record->state.progress;
-    progress->heartbeat = (Moment){now_ms, false};
+    progress->heartbeat = ledger_moment(record);
     state_age_notices(arena, &record->state);
     if (watermark_ms != NO_TIME) {
-        writers_declare(arena, record, progress,
-                        (DeclaredWatermark){name, "heartbeat", watermark_ms, now_ms});
+        writers_declare(
+            arena, record, progress,
+            (DeclaredWatermark){name, "heartbeat", watermark_ms, .declared_at_ms = now_ms});
     }
     record->state.progress = *progress;
-    writers_note_activity(arena, record, name);
-    add_head_entry(arena, record, "heartbeat", "heartbeat", name);
+    /* No commit bears that name, so it would always seem to have fallen silent. */
+    if (!text_equal(name, UNNAMED_WRITER)) {
+        writers_note_activity(arena, record, name);
+    }
+    ledger_add_head_entry(arena, record, "heartbeat", "heartbeat", name);
     record->entries.items[record->entries.count - 1].progress = progress;
 }
 
@@ -170,7 +153,7 @@ static Error *refuse_unknown_writer(Arena *arena, const TableState *state, const
         LIST_PUSH(arena, &names, writer->name);
     }
     LIST_EACH (watermark, &state->progress.watermarks) {
-        const char *writer = *watermark->writer ? watermark->writer : unnamed_writers;
+        const char *writer = *watermark->writer ? watermark->writer : UNNAMED_WRITER;
         if (!text_list_contains(&names, writer)) {
             LIST_PUSH(arena, &names, writer);
         }
@@ -187,18 +170,16 @@ Error *writers_record_retirement(Arena *arena, LedgerRecord *record, const char 
     int64_t now_ms = record->occasion.now_ms;
     const char *retired = name;
     bool had_watermark = progress_retire(arena, &state->progress, name, now_ms);
-    if (!had_watermark && text_equal(name, unnamed_writers)) {
-        retired = "";
-        had_watermark = progress_retire(arena, &state->progress, retired, now_ms);
+    if (!had_watermark && progress_is_unnamed_writer(&state->progress, name)) {
+        retired = text_equal(name, UNNAMED_WRITER) ? "" : name;
+        had_watermark = progress_retire(arena, &state->progress, "", now_ms);
     }
     if (!had_watermark && !has_checkpoint && !writers_find(&state->streaming_writers, name) &&
         !writers_find(&state->stranded_writers, name)) {
         return refuse_unknown_writer(arena, state, name);
     }
-    drop_streaming_writers(arena, record, name);
-    json_object_del(field_get(record->gaps, "writers"), name);
-    writers_end_stranding(arena, record, name);
+    writers_note_end(arena, record, name);
     add_former_writer(arena, &state->retired_writers, retired, now_ms);
-    add_head_entry(arena, record, "metadata", "retire-writer", name);
+    ledger_add_head_entry(arena, record, "metadata", "retire-writer", name);
     return NULL;
 }

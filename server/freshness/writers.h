@@ -3,10 +3,10 @@
 
 #include "freshness/ledger.h"
 
-/* Learns from the arrival of data on `main` at this time, if it is later than the last. */
-void writers_note_data(Arena *arena, LedgerRecord *record, int64_t at_ms);
 /* Learns from a sign of life of a streaming writer. Once for each change is enough. */
 void writers_note_activity(Arena *arena, LedgerRecord *record, const char *name);
+/* Its job has ended, so nothing more is expected of it. */
+void writers_note_end(Arena *arena, LedgerRecord *record, const char *name);
 /* An expiry has removed its checkpoint; and later, it has made a new one. */
 void writers_note_stranding(Arena *arena, LedgerRecord *record, const char *name);
 void writers_end_stranding(Arena *arena, LedgerRecord *record, const char *name);

@@ -1,5 +1,6 @@
 #include "iceberg/avro_codec.h"
 
+#include <bzlib.h>
 #include <snappy-c.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -103,11 +104,34 @@ static Outcome unpack_zstandard(AvroCodec *codec, Bytes packed)
     }
 }
 
+static Outcome unpack_bzip2(AvroCodec *codec, Bytes packed)
+{
+    /* The library only reads its input, but does not declare it const. */
+    union {
+        const char *given;
+        char *wanted;
+    } input = {packed.data};
+    bz_stream stream = {.next_in = input.wanted, .avail_in = (unsigned)packed.size};
+    int status = BZ2_bzDecompressInit(&stream, 0, 0);
+    while (status == BZ_OK && codec->plain.size <= AVRO_BLOCK_LIMIT_BYTES) {
+        stream.next_out = buffer_reserve(&codec->plain, STEP_BYTES);
+        stream.avail_out = STEP_BYTES;
+        status = BZ2_bzDecompress(&stream);
+        codec->plain.size += STEP_BYTES - stream.avail_out;
+        if (status == BZ_OK && stream.avail_in == 0 && stream.avail_out > 0) {
+            status = BZ_UNEXPECTED_EOF;
+        }
+    }
+    BZ2_bzDecompressEnd(&stream);
+    if (codec->plain.size > AVRO_BLOCK_LIMIT_BYTES) {
+        return OVER_LIMIT;
+    }
+    return status == BZ_STREAM_END ? UNPACKED : DAMAGED;
+}
+
 static const Method methods[] = {
-    {"null", unpack_null},
-    {"deflate", unpack_deflate},
-    {"snappy", unpack_snappy},
-    {"zstandard", unpack_zstandard},
+    {"null", unpack_null},           {"deflate", unpack_deflate}, {"snappy", unpack_snappy},
+    {"zstandard", unpack_zstandard}, {"bzip2", unpack_bzip2},
 };
 
 static void free_codec(void *resource)
@@ -127,7 +151,8 @@ Error *avro_codec_new(Arena *arena, Bytes name, AvroCodec **out)
             return NULL;
         }
     }
-    return CORRUPT_FILE(arena, "its codec \"%s\" is none of null, deflate, snappy and zstandard",
+    return CORRUPT_FILE(arena,
+                        "its codec \"%s\" is none of null, deflate, snappy, zstandard and bzip2",
                         text_shorten(arena, arena_text(arena, name), 40));
 }
 

@@ -1,4 +1,4 @@
-/* Unpacks the blocks of one Avro file: null, deflate, snappy or zstandard. */
+/* Unpacks the blocks of one Avro file: null, deflate, snappy, zstandard or bzip2. */
 #pragma once
 
 #include "iceberg/avro_schema.h"

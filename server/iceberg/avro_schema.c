@@ -59,9 +59,12 @@ static Error *look_up(Arena *arena, const NamedTypes *named, const char *name, c
                         text_shorten(arena, name, 80));
 }
 
-static Error *add_field(Arena *arena, NamedTypes *named, AvroType *parent, json_t *json, int64_t id)
+static Error *add_field(Arena *arena, NamedTypes *named, AvroType *parent, json_t *json,
+                        const json_t *member)
 {
-    AvroField field = {.id = id >= 0 && id <= INT32_MAX ? (int32_t)id : -1};
+    int64_t id = field_int64_or(member, "field-id", -1);
+    AvroField field = {.id = id >= 0 && id <= INT32_MAX ? (int32_t)id : -1,
+                       .name = field_string_or(member, "name", NULL)};
     TRY(parse_type(arena, named, json, &field.type));
     if (field.type->depth >= AVRO_MAX_DEPTH) {
         return CORRUPT_FILE(arena, "it nests more than %d levels deep", AVRO_MAX_DEPTH);
@@ -74,7 +77,7 @@ static Error *add_field(Arena *arena, NamedTypes *named, AvroType *parent, json_
 static Error *parse_content(Arena *arena, NamedTypes *named, json_t *content, AvroType *type)
 {
     if (type->kind == AVRO_ARRAY || type->kind == AVRO_MAP) {
-        return add_field(arena, named, type, content, -1);
+        return add_field(arena, named, type, content, NULL);
     }
     if (type->kind == AVRO_FIXED) {
         type->fixed_size = (size_t)json_integer_value(content);
@@ -87,7 +90,7 @@ static Error *parse_content(Arena *arena, NamedTypes *named, json_t *content, Av
     for (size_t i = 0; type->kind != AVRO_LONG && i < json_array_size(content); i++) {
         json_t *member = json_array_get(content, i);
         json_t *member_type = type->kind == AVRO_UNION ? member : field_get(member, "type");
-        TRY(add_field(arena, named, type, member_type, field_int64_or(member, "field-id", -1)));
+        TRY(add_field(arena, named, type, member_type, member));
     }
     return NULL;
 }

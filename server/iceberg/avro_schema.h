@@ -22,7 +22,8 @@ typedef enum {
 typedef struct AvroType AvroType;
 
 typedef struct {
-    int32_t id; /* Iceberg's `field-id`, or -1. Names differ between writers. */
+    int32_t id;       /* Iceberg's `field-id`, or -1. */
+    const char *name; /* Of a record's field, or NULL. Names differ between writers. */
     const AvroType *type;
 } AvroField;
 

@@ -1,5 +1,6 @@
 #include "iceberg/bounds.h"
 
+#include "base/calendar.h"
 #include "base/text.h"
 
 static const struct {
@@ -13,6 +14,7 @@ static const struct {
     {"timestamptz_ns", BOUND_TIMESTAMP_NS},
     {"int", BOUND_INTEGER},
     {"long", BOUND_INTEGER},
+    {"string", BOUND_STRING},
 };
 
 bool bound_type_of(const char *type_name, BoundType *out)
@@ -47,15 +49,13 @@ static int64_t held_in_range(int64_t time_ms)
 int64_t bound_time_ms(BoundType type, Bytes bound, int64_t units_per_second)
 {
     int64_t number;
-    if (!bound_decode(bound, &number)) {
+    if (type == BOUND_STRING || !bound_decode(bound, &number)) {
         return NO_TIME;
     }
-    /* Only a date can be promoted to a timestamp, so four bytes there are days. */
-    if (type != BOUND_INTEGER && bound.size == sizeof(int32_t)) {
-        return held_in_range(number * DAY_MS);
-    }
-    if (type == BOUND_DATE) {
-        return NO_TIME;
+    /* Only a date can be promoted to a timestamp, so four bytes there are days. Of a date that
+     * was written with eight, Java reads the first four. */
+    if (type == BOUND_DATE || (type != BOUND_INTEGER && bound.size == sizeof(int32_t))) {
+        return held_in_range((int32_t)number * DAY_MS);
     }
     if (type != BOUND_INTEGER) {
         units_per_second = type == BOUND_TIMESTAMP ? 1000000 : 1000000000;
@@ -63,4 +63,145 @@ int64_t bound_time_ms(BoundType type, Bytes bound, int64_t units_per_second)
     return held_in_range(units_per_second < SECOND_MS
                              ? held_in_range(number) * SECOND_MS
                              : floor_divide(number, units_per_second / SECOND_MS));
+}
+
+/* Reads `width` digits. Where the text ends among them, the rest are zeros. -1 for anything else.
+ */
+static int scan_digits(const char **at, int width)
+{
+    int number = 0;
+    for (int i = 0; i < width; i++) {
+        if (**at && !is_digit(**at)) {
+            return -1;
+        }
+        number = number * 10 + (**at ? *(*at)++ - '0' : 0);
+    }
+    return number;
+}
+
+static int64_t scan_day_ms(const char **at)
+{
+    int year = scan_digits(at, 4);
+    *at += **at == '-';
+    int month = scan_digits(at, 2);
+    *at += **at == '-';
+    bool is_whole = strlen(*at) >= 2;
+    int day = scan_digits(at, 2);
+    if (!is_whole || year < 1 || month < 1 || month > 12 || day < 1 ||
+        day > calendar_month_length(year, month)) {
+        return NO_TIME;
+    }
+    return calendar_day_number((Date){year, month, day}) * DAY_MS;
+}
+
+/* Hours, and any minutes, seconds and fraction after them. */
+static int64_t scan_clock_ms(const char **at)
+{
+    static const int64_t units_ms[] = {HOUR_MS, MINUTE_MS, SECOND_MS};
+    int64_t total_ms = 0;
+    for (size_t i = 0; i < COUNT_OF(units_ms) && (i == 0 || is_digit(**at)); i++) {
+        int count = scan_digits(at, 2);
+        if (count < 0 || count > (i == 0 ? 23 : 59)) {
+            return NO_TIME;
+        }
+        total_ms += count * units_ms[i];
+        *at += **at == ':';
+    }
+    if (**at == '.') {
+        int64_t unit_ms = 100;
+        for ((*at)++; is_digit(**at); (*at)++, unit_ms /= 10) {
+            total_ms += (**at - '0') * unit_ms;
+        }
+    }
+    return total_ms;
+}
+
+TextTime bound_text_time(Bytes bound, bool was_raised)
+{
+    const TextTime none = {.time_ms = NO_TIME};
+    char text[sizeof "2026-12-25T10:00:00.123456789+01:00"] = {0};
+    if (bound.size == 0 || bound.size >= sizeof text) {
+        return none;
+    }
+    memcpy(text, bound.data, bound.size);
+    /* No character of a time is raised to '0', so that one was not. */
+    if (was_raised && text[bound.size - 1] != '0') {
+        text[bound.size - 1]--;
+    }
+    const char *at = text;
+    int64_t day_ms = scan_day_ms(&at);
+    if (day_ms == NO_TIME || !*at) {
+        return (TextTime){day_ms, .is_date = day_ms != NO_TIME};
+    }
+    int64_t clock_ms = strchr("Tt ", *at++) ? scan_clock_ms(&at) : NO_TIME;
+    char sign = *at;
+    at += sign != '\0';
+    int64_t offset_ms = sign == '+' || sign == '-' ? scan_clock_ms(&at) : 0;
+    if (clock_ms == NO_TIME || offset_ms == NO_TIME || *at || !strchr("Zz+-", sign)) {
+        return none;
+    }
+    return (TextTime){day_ms + clock_ms + (sign == '-' ? offset_ms : -offset_ms), sign != '\0',
+                      false};
+}
+
+static int compare_bytes(Bytes a, Bytes b)
+{
+    size_t shared = MIN(a.size, b.size);
+    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* A float column may have been promoted to double. */
+static double real_of(Bytes bound, int64_t bits)
+{
+    int32_t narrow_bits = (int32_t)bits;
+    float narrow;
+    double wide;
+    memcpy(&narrow, &narrow_bits, sizeof narrow);
+    memcpy(&wide, &bits, sizeof wide);
+    return bound.size == sizeof narrow ? narrow : wide;
+}
+
+/* A decimal is its unscaled value in two's complement, highest byte first. */
+static long double decimal_of(Bytes bound)
+{
+    long double value = bound.size > 0 && bound.data[0] & 0x80 ? -1 : 0;
+    for (size_t i = 0; i < bound.size; i++) {
+        value = value * 256 + (unsigned char)bound.data[i];
+    }
+    return value;
+}
+
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+
+int bound_compare(TypeKind type, Bytes a, Bytes b)
+{
+    int64_t first;
+    int64_t second;
+    bool are_numbers = bound_decode(a, &first) && bound_decode(b, &second);
+    switch (type) {
+    case TYPE_BOOLEAN:
+    case TYPE_STRING:
+    case TYPE_UUID:
+    case TYPE_FIXED:
+    case TYPE_BINARY:
+        return compare_bytes(a, b);
+    case TYPE_DECIMAL:
+        return ORDER_OF(decimal_of(a), decimal_of(b));
+    case TYPE_FLOAT:
+    case TYPE_DOUBLE:
+        return are_numbers ? ORDER_OF(real_of(a, first), real_of(b, second)) : 0;
+    case TYPE_INT:
+    case TYPE_LONG:
+        return are_numbers ? ORDER_OF(first, second) : 0;
+    case TYPE_DATE:
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+    case TYPE_TIMESTAMP_NS:
+    case TYPE_TIMESTAMPTZ_NS:
+        return are_numbers && a.size == b.size ? ORDER_OF(first, second) : 0;
+    default:
+        return 0;
+    }
 }

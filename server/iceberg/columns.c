@@ -77,6 +77,30 @@ bool column_find_by_id(Arena *arena, const Metadata *metadata, int32_t field_id,
     return true;
 }
 
+TableColumns columns_list(Arena *arena, const Metadata *metadata)
+{
+    SCRATCH_ARENA(scratch);
+    Schema schema = schema_index(scratch, table_fields_current_schema(metadata->fields));
+    TableColumns columns = {0};
+    LIST_EACH (column, &schema.columns) {
+        if (!column->is_under_list_or_map) {
+            LIST_PUSH(arena, &columns, copy_out(arena, column));
+        }
+    }
+    return columns;
+}
+
+const json_t *column_at_top(const Metadata *metadata, const char *name)
+{
+    const json_t *fields = field_get(table_fields_current_schema(metadata->fields), "fields");
+    for (size_t i = 0; i < json_array_size(fields); i++) {
+        if (text_equal(field_string_or(json_array_get(fields, i), "name", NULL), name)) {
+            return json_array_get(fields, i);
+        }
+    }
+    return NULL;
+}
+
 int32_t partition_default_spec_id(const Metadata *metadata)
 {
     return (int32_t)field_int64_or(metadata->fields, "default-spec-id", 0);

@@ -28,6 +28,12 @@ FALLIBLE Error *column_find(Arena *arena, const Metadata *metadata, const char *
 /* False if the current schema has no such column outside lists and maps. */
 bool column_find_by_id(Arena *arena, const Metadata *metadata, int32_t field_id, TableColumn *out);
 
+/* Every column of the current schema outside lists and maps. */
+typedef LIST_OF(TableColumn) TableColumns;
+TableColumns columns_list(Arena *arena, const Metadata *metadata);
+/* The JSON of a field of the current schema's top level, or NULL. This one is quick. */
+const json_t *column_at_top(const Metadata *metadata, const char *name);
+
 int32_t partition_default_spec_id(const Metadata *metadata);
 /* The fields of a spec, in order. False if the table has no such spec. */
 bool partition_fields(Arena *arena, const Metadata *metadata, int32_t spec_id,

@@ -8,8 +8,8 @@
 enum {
     DATA_FILE_ID = 2,
     PARTITION_ID = 102,
-    VALUE_COUNTS_ID = 109,
     NULL_COUNTS_ID = 110,
+    LOWER_BOUNDS_ID = 125,
     UPPER_BOUNDS_ID = 128,
     FIRST_PARTITION_FIELD_ID = 1000,
     MAX_FORMAT_BYTES = 32,
@@ -24,25 +24,34 @@ enum {
     RECORD_COUNT,
     SIZE,
     VECTOR_SIZE,
+    REFERENCED_FILE,
 };
 
 /* Ids are unique across an entry and its `data_file`, so one table serves both. Very old writers
  * give -1 for a record count that they do not know. */
 static const WantedField entry_fields[] = {
-    [STATUS] = {0, "status", AVRO_LONG, true, ENTRY_EXISTING, ENTRY_DELETED},
-    [SNAPSHOT_ID] = {1, "snapshot_id", AVRO_LONG, false, INT64_MIN, INT64_MAX},
-    [CONTENT] = {134, "content", AVRO_LONG, false, FILE_OF_DATA, FILE_OF_EQUALITY_DELETES},
-    [PATH] = {100, "file_path", AVRO_STRING, true, 1, MANIFEST_MAX_PATH_BYTES},
-    [FORMAT] = {101, "file_format", AVRO_STRING, true, 1, MAX_FORMAT_BYTES},
-    [RECORD_COUNT] = {103, "record_count", AVRO_LONG, true, MANIFEST_UNKNOWN, INT64_MAX},
-    [SIZE] = {104, "file_size_in_bytes", AVRO_LONG, true, 0, INT64_MAX},
-    [VECTOR_SIZE] = {145, "content_size_in_bytes", AVRO_LONG, false, 0, INT64_MAX},
+    [STATUS] = {0, "status", AVRO_LONG, true, ENTRY_EXISTING, ENTRY_DELETED, NULL},
+    [SNAPSHOT_ID] = {1, "snapshot_id", AVRO_LONG, false, INT64_MIN, INT64_MAX, NULL},
+    [CONTENT] = {134, "content", AVRO_LONG, false, FILE_OF_DATA, FILE_OF_EQUALITY_DELETES, NULL},
+    [PATH] = {100, "file_path", AVRO_STRING, true, 1, MANIFEST_MAX_PATH_BYTES, NULL},
+    [FORMAT] = {101, "file_format", AVRO_STRING, true, 1, MAX_FORMAT_BYTES, NULL},
+    [RECORD_COUNT] = {103, "record_count", AVRO_LONG, true, MANIFEST_UNKNOWN, INT64_MAX, NULL},
+    [SIZE] = {104, "file_size_in_bytes", AVRO_LONG, true, 0, INT64_MAX, NULL},
+    [VECTOR_SIZE] = {145, "content_size_in_bytes", AVRO_LONG, false, 0, INT64_MAX, NULL},
+    [REFERENCED_FILE] = {143, "referenced_data_file", AVRO_STRING, false, 0,
+                         MANIFEST_MAX_PATH_BYTES, NULL},
+    /* These are walked into, and are here for their names. */
+    {.id = DATA_FILE_ID, .name = "data_file"},
+    {.id = PARTITION_ID, .name = "partition"},
+    {.id = NULL_COUNTS_ID, .name = "null_value_counts"},
+    {.id = LOWER_BOUNDS_ID, .name = "lower_bounds"},
+    {.id = UPPER_BOUNDS_ID, .name = "upper_bounds"},
 };
 
 /* Each entry reuses this, so memory does not grow with the manifest. */
 typedef struct {
+    Arena *arena;
     const ManifestFile *listed;
-    int32_t column_id;
     ManifestVisitor *visit;
     void *context;
     int64_t entry_count;
@@ -51,6 +60,16 @@ typedef struct {
     char path[MANIFEST_MAX_PATH_BYTES + 1];
     char format[MAX_FORMAT_BYTES + 1];
 } Reader;
+
+ColumnMetric column_metric(const ColumnMetrics *metrics, int64_t column_id)
+{
+    LIST_EACH (metric, metrics) {
+        if (metric->column_id == column_id) {
+            return *metric;
+        }
+    }
+    return (ColumnMetric){.column_id = column_id, .count = MANIFEST_UNKNOWN};
+}
 
 static void read_partition(Reader *reader, AvroCursor *cursor, const AvroType *type)
 {
@@ -72,33 +91,27 @@ static void read_partition(Reader *reader, AvroCursor *cursor, const AvroType *t
 }
 
 /* A map whose keys are column ids is stored as an array of (key, value) records. */
-static AvroValue read_column_metric(const Reader *reader, AvroCursor *cursor, const AvroType *type)
+static void read_metrics(const Reader *reader, AvroCursor *cursor, const AvroType *type,
+                         ColumnMetrics *out)
 {
-    AvroValue found = {.kind = AVRO_NULL};
     const AvroType *array = avro_resolve(cursor, type);
     if (array->kind != AVRO_ARRAY) {
         avro_read(cursor, array);
-        return found;
+        return;
     }
     for (int64_t left = 0; avro_has_item(cursor, &left);) {
         const AvroType *pair = manifest_enter_record(cursor, array->fields.items[0].type);
-        if (pair->fields.count != 2) {
-            avro_fail(cursor, "a column's metric is not a key and a value");
+        if (pair->fields.count != 2 || out->count == MANIFEST_MAX_COLUMNS) {
+            avro_fail(cursor, "a column's metric is not a key and a value, or there are too many");
             break;
         }
         AvroValue key = avro_read(cursor, pair->fields.items[0].type);
         AvroValue value = avro_read(cursor, pair->fields.items[1].type);
-        if (key.kind == AVRO_LONG && key.integer == reader->column_id) {
-            found = value;
+        if (key.kind == AVRO_LONG) {
+            int64_t count = MAX(manifest_number_or(value, MANIFEST_UNKNOWN), MANIFEST_UNKNOWN);
+            LIST_PUSH(reader->arena, out, (ColumnMetric){key.integer, count, value.bytes});
         }
     }
-    return found;
-}
-
-static int64_t read_column_count(const Reader *reader, AvroCursor *cursor, const AvroType *type)
-{
-    AvroValue count = read_column_metric(reader, cursor, type);
-    return MAX(manifest_number_or(count, MANIFEST_UNKNOWN), MANIFEST_UNKNOWN);
 }
 
 static void read_fields(Reader *reader, AvroCursor *cursor, const AvroType *type,
@@ -106,21 +119,21 @@ static void read_fields(Reader *reader, AvroCursor *cursor, const AvroType *type
 {
     const AvroType *record = manifest_enter_record(cursor, type);
     LIST_EACH (field, &record->fields) {
-        switch (field->id) {
+        switch (manifest_field_id(field, wanted)) {
         case DATA_FILE_ID:
             read_fields(reader, cursor, field->type, wanted);
             break;
         case PARTITION_ID:
             read_partition(reader, cursor, field->type);
             break;
-        case VALUE_COUNTS_ID:
-            reader->entry.value_count = read_column_count(reader, cursor, field->type);
-            break;
         case NULL_COUNTS_ID:
-            reader->entry.null_count = read_column_count(reader, cursor, field->type);
+            read_metrics(reader, cursor, field->type, &reader->entry.null_counts);
+            break;
+        case LOWER_BOUNDS_ID:
+            read_metrics(reader, cursor, field->type, &reader->entry.lower_bounds);
             break;
         case UPPER_BOUNDS_ID:
-            reader->entry.upper_bound = read_column_metric(reader, cursor, field->type).bytes;
+            read_metrics(reader, cursor, field->type, &reader->entry.upper_bounds);
             break;
         default:
             manifest_take_field(cursor, field, wanted);
@@ -135,13 +148,29 @@ static const char *copy_text(char *room, Bytes text)
     return room;
 }
 
+static Bytes only_value(const ManifestEntry *entry, int64_t column_id)
+{
+    Bytes lower = column_metric(&entry->lower_bounds, column_id).bound;
+    Bytes upper = column_metric(&entry->upper_bounds, column_id).bound;
+    return lower.size > 0 && bytes_equal(lower, upper) ? lower : (Bytes){0};
+}
+
+/* Writers of format 2 seldom fill the field in, but keep whole bounds of the deleted rows' paths.
+ * DuckDB keeps them under the id of `_file`. */
+static Bytes referenced_file(const ManifestEntry *entry, Bytes stated)
+{
+    Bytes path = stated.size > 0 ? stated : only_value(entry, DELETED_FILE_PATH_COLUMN_ID);
+    return path.size > 0 ? path : only_value(entry, FILE_PATH_COLUMN_ID);
+}
+
 static Error *read_entry(Arena *arena, void *context, AvroCursor *cursor, const AvroType *schema)
 {
     Reader *reader = context;
     ManifestEntry *entry = &reader->entry;
-    *entry = (ManifestEntry){.partition = reader->partition,
-                             .value_count = MANIFEST_UNKNOWN,
-                             .null_count = MANIFEST_UNKNOWN};
+    entry->partition_count = 0;
+    entry->null_counts.count = 0;
+    entry->lower_bounds.count = 0;
+    entry->upper_bounds.count = 0;
     AvroValue values[COUNT_OF(entry_fields)] = {0};
     WantedFields wanted = {entry_fields, values, COUNT_OF(entry_fields)};
     read_fields(reader, cursor, schema, &wanted);
@@ -159,18 +188,23 @@ static Error *read_entry(Arena *arena, void *context, AvroCursor *cursor, const 
     entry->record_count = values[RECORD_COUNT].integer;
     entry->size_bytes = values[SIZE].integer;
     entry->vector_size_bytes = manifest_number_or(values[VECTOR_SIZE], MANIFEST_UNKNOWN);
+    entry->referenced_file = entry->content == FILE_OF_POSITION_DELETES
+                                 ? referenced_file(entry, values[REFERENCED_FILE].bytes)
+                                 : (Bytes){0};
     reader->entry_count++;
     return reader->visit(arena, reader->context, entry);
 }
 
-Error *manifest_read(Arena *arena, Bytes file, const ManifestFile *listed, int32_t column_id,
-                     ManifestVisitor *visit, void *context)
+Error *manifest_read(Arena *arena, Bytes file, const ManifestFile *listed, ManifestVisitor *visit,
+                     void *context)
 {
     if (listed->length_bytes >= 0 && (size_t)listed->length_bytes != file.size) {
         return CORRUPT_FILE(arena, "it has %zu bytes, but the manifest list says %" PRId64,
                             file.size, listed->length_bytes);
     }
-    Reader reader = {.listed = listed, .column_id = column_id, .visit = visit, .context = context};
+    SCRATCH_ARENA(scratch);
+    Reader reader = {.arena = scratch, .listed = listed, .visit = visit, .context = context};
+    reader.entry.partition = reader.partition;
     TRY(avro_read_file(arena, file, read_entry, &reader));
     bool is_counted =
         listed->added_files >= 0 && listed->existing_files >= 0 && listed->deleted_files >= 0;

@@ -11,6 +11,15 @@ enum {
     MANIFEST_LIST_MAX_MANIFESTS = 250000,
     MANIFEST_MAX_PARTITION_FIELDS = 256,
     MANIFEST_MAX_PATH_BYTES = 4096,
+    MANIFEST_MAX_COLUMNS = 100000,
+};
+
+/* Ids that the specification reserves for metadata columns. */
+enum {
+    FIRST_RESERVED_COLUMN_ID = 2147483447,
+    LAST_UPDATED_SEQUENCE_COLUMN_ID = 2147483539,
+    DELETED_FILE_PATH_COLUMN_ID = 2147483546,
+    FILE_PATH_COLUMN_ID = 2147483646,
 };
 
 typedef enum {
@@ -24,6 +33,7 @@ typedef struct {
     int64_t length_bytes;
     int32_t spec_id;
     ManifestContent content;
+    bool is_encrypted;
     /* Version 1 may lack all that follows. */
     bool has_added_snapshot_id;
     int64_t added_snapshot_id;
@@ -63,6 +73,17 @@ typedef struct {
 } PartitionValue;
 
 typedef struct {
+    int64_t column_id;
+    int64_t count; /* Or MANIFEST_UNKNOWN. */
+    Bytes bound;   /* Its data is NULL if there is none. */
+} ColumnMetric;
+
+typedef LIST_OF(ColumnMetric) ColumnMetrics;
+
+/* One with neither count nor bound if the column has none. */
+ColumnMetric column_metric(const ColumnMetrics *metrics, int64_t column_id);
+
+typedef struct {
     EntryStatus status;
     /* The snapshot that added or deleted the file; inherited from the list if need be. */
     bool has_snapshot_id;
@@ -76,10 +97,12 @@ typedef struct {
     int64_t vector_size_bytes;
     const PartitionValue *partition;
     size_t partition_count;
-    /* Of the column that was asked for. */
-    Bytes upper_bound; /* Its data is NULL if there is none. */
-    int64_t value_count;
-    int64_t null_count;
+    /* The one data file that position deletes apply to. Its data is NULL if there may be several.
+     */
+    Bytes referenced_file;
+    ColumnMetrics lower_bounds;
+    ColumnMetrics upper_bounds;
+    ColumnMetrics null_counts;
 } ManifestEntry;
 
 /* The entry, and all that it points to, holds only until this returns. An error ends the reading.
@@ -87,7 +110,6 @@ typedef struct {
 typedef Error *ManifestVisitor(Arena *arena, void *context, const ManifestEntry *entry);
 
 /* Calls `visit` for each entry, and checks the file against the length and counts in `listed`.
- * `column_id` is the field whose bound is wanted, or -1. Damage may show only after some entries,
- * so act on none of them until this has succeeded. */
+ * Damage may show only after some entries, so act on none of them until this has succeeded. */
 FALLIBLE Error *manifest_read(Arena *arena, Bytes file, const ManifestFile *listed,
-                              int32_t column_id, ManifestVisitor *visit, void *context);
+                              ManifestVisitor *visit, void *context);

@@ -13,11 +13,27 @@ const AvroType *manifest_enter_record(AvroCursor *cursor, const AvroType *type)
     return type;
 }
 
+int32_t manifest_field_id(const AvroField *field, const WantedFields *wanted)
+{
+    if (field->id >= 0) {
+        return field->id;
+    }
+    for (size_t i = 0; i < wanted->count; i++) {
+        const WantedField *known = &wanted->fields[i];
+        if (text_equal(field->name, known->name) ||
+            (known->former_name && text_equal(field->name, known->former_name))) {
+            return known->id;
+        }
+    }
+    return -1;
+}
+
 void manifest_take_field(AvroCursor *cursor, const AvroField *field, const WantedFields *wanted)
 {
     AvroValue value = avro_read(cursor, field->type);
+    int32_t id = manifest_field_id(field, wanted);
     for (size_t i = 0; i < wanted->count; i++) {
-        if (wanted->fields[i].id == field->id) {
+        if (wanted->fields[i].id == id) {
             wanted->values[i] = value;
             return;
         }

@@ -13,17 +13,22 @@ enum {
     ADDED_FILES,
     EXISTING_FILES,
     DELETED_FILES,
+    KEY_METADATA,
 };
 
 static const WantedField row_fields[] = {
-    [PATH] = {500, "manifest_path", AVRO_STRING, true, 1, MANIFEST_MAX_PATH_BYTES},
-    [LENGTH] = {501, "manifest_length", AVRO_LONG, true, 0, INT64_MAX},
-    [SPEC_ID] = {502, "partition_spec_id", AVRO_LONG, true, 0, INT32_MAX},
-    [CONTENT] = {517, "content", AVRO_LONG, false, MANIFEST_OF_DATA, MANIFEST_OF_DELETES},
-    [ADDED_SNAPSHOT_ID] = {503, "added_snapshot_id", AVRO_LONG, false, INT64_MIN, INT64_MAX},
-    [ADDED_FILES] = {504, "added_files_count", AVRO_LONG, false, 0, INT32_MAX},
-    [EXISTING_FILES] = {505, "existing_files_count", AVRO_LONG, false, 0, INT32_MAX},
-    [DELETED_FILES] = {506, "deleted_files_count", AVRO_LONG, false, 0, INT32_MAX},
+    [PATH] = {500, "manifest_path", AVRO_STRING, true, 1, MANIFEST_MAX_PATH_BYTES, NULL},
+    [LENGTH] = {501, "manifest_length", AVRO_LONG, true, 0, INT64_MAX, NULL},
+    [SPEC_ID] = {502, "partition_spec_id", AVRO_LONG, true, 0, INT32_MAX, NULL},
+    [CONTENT] = {517, "content", AVRO_LONG, false, MANIFEST_OF_DATA, MANIFEST_OF_DELETES, NULL},
+    [ADDED_SNAPSHOT_ID] = {503, "added_snapshot_id", AVRO_LONG, false, INT64_MIN, INT64_MAX, NULL},
+    [ADDED_FILES] = {504, "added_files_count", AVRO_LONG, false, 0, INT32_MAX,
+                     "added_data_files_count"},
+    [EXISTING_FILES] = {505, "existing_files_count", AVRO_LONG, false, 0, INT32_MAX,
+                        "existing_data_files_count"},
+    [DELETED_FILES] = {506, "deleted_files_count", AVRO_LONG, false, 0, INT32_MAX,
+                       "deleted_data_files_count"},
+    [KEY_METADATA] = {519, "key_metadata", AVRO_BYTES, false, INT64_MIN, INT64_MAX, NULL},
 };
 
 typedef struct {
@@ -57,6 +62,7 @@ static Error *read_row(Arena *arena, void *context, AvroCursor *cursor, const Av
         .length_bytes = values[LENGTH].integer,
         .spec_id = (int32_t)values[SPEC_ID].integer,
         .content = (ManifestContent)manifest_number_or(values[CONTENT], MANIFEST_OF_DATA),
+        .is_encrypted = values[KEY_METADATA].bytes.size > 0,
         .has_added_snapshot_id = values[ADDED_SNAPSHOT_ID].kind == AVRO_LONG,
         .added_snapshot_id = values[ADDED_SNAPSHOT_ID].integer,
         .added_files = manifest_number_or(values[ADDED_FILES], MANIFEST_UNKNOWN),

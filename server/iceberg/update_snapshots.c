@@ -48,9 +48,12 @@ static Error *check_content(Builder *builder, const json_t *json, const Snapshot
     if (lead_ms > CLOCK_TOLERANCE_MS) {
         return BAD_REQUEST(arena,
                            "clock skew: \"timestamp-ms\" of snapshot %" PRId64
-                           " is %s ahead of the catalog's clock, and the limit is 60 s; set the "
-                           "writer's clock right",
-                           snapshot->id, duration_format(arena, lead_ms));
+                           " is %s ahead of the catalog's clock, and the limit is 60 s. The "
+                           "writer's clock says %s, and that of the catalog's database says %s; "
+                           "set whichever is wrong right",
+                           snapshot->id, duration_format(arena, lead_ms),
+                           timestamp_format(arena, snapshot->timestamp_ms),
+                           timestamp_format(arena, builder->now_ms));
     }
     return NULL;
 }

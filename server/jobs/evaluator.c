@@ -1,13 +1,20 @@
 #include "jobs/evaluator.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "catalog/judge.h"
+#include "catalog/succession.h"
 #include "store/agenda.h"
 #include "store/events.h"
 #include "store/ledger.h"
+#include "store/successions.h"
 #include "store/surveys.h"
 #include "store/verdicts.h"
+
+/* For so long, a table's events wait for the evidence that would decide them. */
+#define LONGEST_HOLD_MS (3 * SECOND_MS)
 
 enum {
     /* A round costs about as much for one commit to a table as for ten, so it pays to have
@@ -25,6 +32,7 @@ typedef struct {
     bool has_events;
     bool has_surveys;
     bool has_more;
+    size_t held_count;
     size_t table_count;
     size_t commit_count;
 } Round;
@@ -33,36 +41,27 @@ static Error *read_heads(Arena *arena, Store *store, const Relation *table, int6
                          size_t limit, Heads *out)
 {
     *out = (Heads){0};
-    RecordedHeads recorded = {0};
-    if (after_revision < table->revision) {
-        TRY(store_read_heads(arena, store, table->id, after_revision + 1, table->revision,
-                             (int64_t)limit, &recorded));
-    }
-    LIST_EACH (item, &recorded) {
-        TableState head = {0};
-        TRY(record_parse(arena, item->state, table_head_fields, &head));
-        LIST_PUSH(arena, out, head);
-    }
-    return NULL;
+    return after_revision < table->revision
+               ? store_read_heads(arena, store, table->id, after_revision + 1, table->revision,
+                                  (int64_t)limit, out)
+               : NULL;
 }
 
 static Error *read_earlier_upstream(Arena *arena, Store *store, const Relation *upstream,
                                     size_t index, int64_t since_ms, Review *review)
 {
-    RecordedHead recorded;
+    RecordedHead recorded = {0};
     Error *error = store_read_head_at(arena, store, upstream->id, since_ms, &recorded);
-    TableState before = {0};
-    if (error_is(error, ERROR_NO_SUCH_OBJECT)) {
-        recorded = (RecordedHead){.newest_event_ms = NO_TIME};
-    } else {
-        TRY(error);
-        TRY(record_parse(arena, recorded.state, table_head_fields, &before));
-    }
+    TRY(error_is(error, ERROR_NO_SUCH_OBJECT) ? NULL : error);
     Heads heads;
     TRY(read_heads(arena, store, upstream, recorded.sequence,
                    MAX_REPLAYED_UPSTREAM_COMMITS - review->earlier_upstreams.count, &heads));
-    review_add_earlier_upstream(arena, review, index, error ? NULL : &before,
-                                recorded.newest_event_ms, &heads);
+    /* Until it took the name over, that was its predecessor's. */
+    int64_t succession_id = review->upstreams->items[index]->state.succession_id;
+    if (succession_id != (error ? 0 : recorded.head.state.succession_id)) {
+        return NULL;
+    }
+    review_add_earlier_upstream(arena, review, index, error ? NULL : &recorded.head, &heads);
     return NULL;
 }
 
@@ -76,7 +75,7 @@ static Error *read_upstreams(Arena *arena, const Round *round, const Verdict *ve
     review->upstreams = &upstreams->evidence;
     int64_t since_ms = verdict->status || review->heads.count == 0
                            ? verdict->at_ms
-                           : review->heads.items[0].changed_at_ms;
+                           : review->heads.items[0].state.changed_at_ms;
     for (size_t i = 0; i < upstreams->rows.count; i++) {
         const Evidence *upstream = upstreams->evidence.items[i];
         if (!upstream->is_view && upstream->state.changed_at_ms > since_ms &&
@@ -88,19 +87,81 @@ static Error *read_upstreams(Arena *arena, const Round *round, const Verdict *ve
     return NULL;
 }
 
+static Error *last_announced(Arena *arena, Store *store, int64_t table_id, const char *type,
+                             int64_t by_ms, const char **out)
+{
+    Events events;
+    TRY(store_read_table_events(arena, store, table_id, type, by_ms, 0, &events));
+    *out = events.count > 0 ? field_string_or(events.items[0].details, "to", NULL) : NULL;
+    return NULL;
+}
+
+static Error *read_predecessor(Arena *arena, Store *store, const Verdict *verdict, Review *review)
+{
+    int64_t succession_id = review->evidence->state.succession_id;
+    if (succession_id <= verdict->head.state.succession_id) {
+        return NULL;
+    }
+    Inheritance inheritance;
+    TRY(store_read_inheritance(arena, store, succession_id, &inheritance));
+    Predecessor *predecessor = &review->predecessor;
+    predecessor->uuid = inheritance.predecessor_uuid;
+    TRY(last_announced(arena, store, review->table_id, EVENT_STATUS, inheritance.taken_at_ms - 1,
+                       &predecessor->status));
+    return last_announced(arena, store, review->table_id, EVENT_HEALTH, inheritance.taken_at_ms - 1,
+                          &predecessor->health);
+}
+
+/* Whether what the table's status rests on is about to be known: the manifests of an
+ * upstream's last commit, or the successor of an upstream that has just left its name. */
+static Error *is_about_to_change(Arena *arena, const Round *round, const Review *review, bool *out)
+{
+    *out = false;
+    Lineage lineage = lineage_trace(arena, review->evidence, review->upstreams);
+    for (size_t i = 0; i < lineage.upstreams.count && !*out; i++) {
+        const Upstream *upstream = &lineage.upstreams.items[i];
+        if (upstream->evidence) {
+            *out = upstream->evidence->is_pending;
+        } else {
+            TRY(takeover_is_expected(arena, &round->catalog, upstream->identifier, out));
+        }
+    }
+    return NULL;
+}
+
 static Error *review_table(Arena *arena, Round *round, const Relation *table, TableToReview *work,
-                           TextList *upstream_keys)
+                           TextList *upstream_keys, bool *out_is_held)
 {
     Store *transaction = round->catalog.store;
     const Evidence *evidence;
     TRY(judge_evidence(arena, &round->catalog, table, &evidence));
-    Review review = {table->id, evidence, .first_change_ms = work->first_change_ms,
-                     .outside_change_ms = work->outside_change_ms, .now_ms = table->now_ms};
+    if (evidence_needs_reading(evidence)) {
+        round->has_surveys = true;
+        TRY(store_request_survey(arena, transaction, table->id,
+                                 evidence_inputs_key(arena, evidence)));
+    }
+    bool may_hold = work->first_change_ms != NO_TIME &&
+                    llabs(table->now_ms - work->first_change_ms) < LONGEST_HOLD_MS;
+    *out_is_held = may_hold && evidence->is_pending;
+    if (*out_is_held) {
+        return NULL;
+    }
+    Review review = {table->id,
+                     evidence,
+                     .first_change_ms = work->first_change_ms,
+                     .outside_change_ms = work->outside_change_ms,
+                     .now_ms = table->now_ms,
+                     .uuid = table->uuid};
     TRY(read_heads(arena, transaction, table, work->verdict.revision, MAX_REPLAYED_COMMITS,
                    &review.heads));
     round->table_count++;
     round->commit_count += review.heads.count;
     TRY(read_upstreams(arena, round, &work->verdict, &review));
+    TRY(may_hold ? is_about_to_change(arena, round, &review, out_is_held) : NULL);
+    if (*out_is_held) {
+        return NULL;
+    }
+    TRY(read_predecessor(arena, transaction, &work->verdict, &review));
     Events events = {0};
     verdict_advance(arena, &work->verdict, &review, &events);
     LIST_EACH (event, &events) {
@@ -112,13 +173,7 @@ static Error *review_table(Arena *arena, Round *round, const Relation *table, Ta
         LIST_PUSH(arena, upstream_keys, identifier_key(arena, upstream->identifier));
     }
     const char *prompt = plan_prompt(arena, evidence, table->now_ms);
-    TRY(prompt ? store_prompt_engines(arena, transaction, table->id, prompt) : NULL);
-    if (evidence->survey_is_current) {
-        return NULL;
-    }
-    round->has_surveys = true;
-    return store_request_survey(arena, transaction, table->id,
-                                survey_basis(arena, &evidence->state, &evidence->policy));
+    return prompt ? store_prompt_engines(arena, transaction, table->id, prompt) : NULL;
 }
 
 /* Dependents watch the clock for their upstreams themselves, and are woken only by a change to the
@@ -126,7 +181,10 @@ static Error *review_table(Arena *arena, Round *round, const Relation *table, Ta
 static bool concerns_dependents(const Verdict *before, const Verdict *after)
 {
     return before->revision != after->revision ||
-           before->newest_event_ms != after->newest_event_ms ||
+           before->head.evidence.revision != after->head.evidence.revision ||
+           before->head.evidence.column_key != after->head.evidence.column_key ||
+           before->head.evidence.newest_event_ms != after->head.evidence.newest_event_ms ||
+           before->is_unreadable != after->is_unreadable ||
            (before->settings != after->settings && !json_equal(before->settings, after->settings));
 }
 
@@ -139,7 +197,12 @@ static Error *review(Arena *arena, Round *round, const Relation *relation, Table
         verdict->status = NULL;
         verdict->due_ms = NO_TIME;
     } else {
-        TRY(review_table(arena, round, relation, work, &upstream_keys));
+        bool is_held;
+        TRY(review_table(arena, round, relation, work, &upstream_keys, &is_held));
+        if (is_held) {
+            round->held_count++;
+            return store_put_back_table(arena, round->catalog.store, work);
+        }
     }
     verdict->revision = relation->revision;
     verdict->key = identifier_key(arena, relation->identifier);
@@ -181,15 +244,19 @@ Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_mor
 {
     (void)worker;
     Evaluator *evaluator = context;
-    bool has_reviews;
-    bool has_surveys;
-    TRY(store_look_for_work(arena, evaluator->catalog->store, &has_reviews, &has_surveys));
+    const Catalog *catalog = evaluator->catalog;
+    WorkToDo work;
+    TRY(store_look_for_work(arena, catalog->store, &work));
+    /* So the clock is watched while no request comes, and a step is recorded under no lock. */
+    Relation reading = {.now_ms = work.now_ms, .read_at_us = clock_monotonic_us()};
+    TRY(clock_watch_check(arena, catalog->clock, catalog->store, &reading,
+                          &reading.policy_version));
     /* One whose rest has ended, or that another server has no thread for. */
-    if (has_surveys) {
+    if (work.has_surveys) {
         worker_nudge(evaluator->surveyor);
     }
     int64_t started_ms = clock_monotonic_ms();
-    if (!has_reviews || started_ms < evaluator->rest_until_ms) {
+    if (!work.has_reviews || started_ms < evaluator->rest_until_ms) {
         return NULL;
     }
     TRANSACTION(transaction);
@@ -209,7 +276,7 @@ Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_mor
     if (round.has_events) {
         worker_nudge(evaluator->dispatcher);
     }
-    *has_more = round.has_more;
+    *has_more = round.has_more && round.held_count < BATCH_TABLES / 2;
     int64_t now_ms = clock_monotonic_ms();
     int64_t rest_ms = MIN((now_ms - started_ms) * REST_PER_WORK, LONGEST_REST_MS);
     bool rests = !round.has_more && round.commit_count > round.table_count * 3 / 2;

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "catalog/readings.h"
 #include "catalog/runs.h"
 #include "jobs/dispatcher.h"
 #include "jobs/evaluator.h"
@@ -63,6 +64,11 @@ static Error *trimmer_turn(Arena *arena, Worker *worker, void *context, bool *ha
     return NULL;
 }
 
+static void nudge(void *worker)
+{
+    worker_nudge(worker);
+}
+
 static Error *start(Arena *arena, Jobs *jobs, WorkerPlan plan, Worker **out)
 {
     Worker *worker;
@@ -108,6 +114,7 @@ Error *jobs_start(Arena *arena, Catalog *catalog, Watch *watch, HttpClient *webh
     TRY(start(arena, jobs,
               (WorkerPlan){"surveyor", surveyor_turn, catalog, SECOND_MS, SURVEYOR_THREADS},
               &evaluator->surveyor));
+    readings_set_reader(catalog->readings, nudge, evaluator->surveyor);
     TRY(start(arena, jobs, (WorkerPlan){"evaluator", evaluator_turn, evaluator, QUICK_PERIOD_MS, 1},
               NULL));
     TRY(start(arena, jobs, (WorkerPlan){"watch", watch_turn, watch, QUICK_PERIOD_MS, 1}, NULL));

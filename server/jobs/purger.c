@@ -102,7 +102,7 @@ static Error *list_files(Arena *arena, const Purge *purge, const ManifestFile *m
     Bytes content;
     TRY(territory_read_file(arena, purge->catalog, &purge->territory, manifest->path,
                             MANIFEST_MAX_BYTES, &content));
-    return manifest_read(arena, content, manifest, -1, collect_file, files);
+    return manifest_read(arena, content, manifest, collect_file, files);
 }
 
 static Error *purge_manifest(Arena *arena, Purge *purge, const ManifestFile *manifest)

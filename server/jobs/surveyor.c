@@ -2,24 +2,24 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "catalog/judge.h"
-#include "catalog/manifests.h"
+#include "catalog/readings.h"
 #include "catalog/survey.h"
 #include "store/ledger.h"
+#include "store/successions.h"
 #include "store/surveys.h"
 
 #define LONGEST_BACKOFF_MS (10 * MINUTE_MS)
+#define SHORTEST_PROBE_PERIOD_MS MINUTE_MS
+#define LONGEST_PROBE_PERIOD_MS HOUR_MS
 
 enum {
     /* A table that commits faster than it is read has its commits read in ever larger steps, or the
      * reading would cost more than the commits. One that is kept up with never rests. */
     REST_PER_SNAPSHOT_MS = 100,
     LONGEST_REST_MS = 600,
-    /* Commits that came faster than they were read get their newest event afterwards, up to here.
-     */
-    MAX_CAUGHT_UP_SNAPSHOTS = 8,
     /* After this many failures of the store in a row, readers are told. */
     FAILURES_BEFORE_FINDING = 4,
+    PROBED_MANIFESTS = 20,
 };
 
 typedef struct {
@@ -27,16 +27,16 @@ typedef struct {
     Worker *worker;
     SurveyLease lease;
     int64_t renew_at_ms;
-    bool is_finished;
     Loaded table;
     const Evidence *evidence;
+    Surveyor surveyor;
 } Assignment;
 
 static Error *keep_going(Arena *arena, void *context)
 {
     Assignment *assignment = context;
     TRY(worker_check_running(arena, assignment->worker));
-    if (assignment->is_finished || clock_monotonic_ms() < assignment->renew_at_ms) {
+    if (clock_monotonic_ms() < assignment->renew_at_ms) {
         return NULL;
     }
     assignment->renew_at_ms = clock_monotonic_ms() + SURVEY_LEASE_MS / 4;
@@ -48,138 +48,223 @@ static int64_t backoff_ms(const SurveyLease *lease)
     return MIN(SECOND_MS << MIN(lease->failures, 20), LONGEST_BACKOFF_MS);
 }
 
+/* A table that has lost its files should not stay fresh for much of its limit. */
+static int64_t probe_period_ms(const Policy *policy)
+{
+    int64_t period_ms =
+        policy->stale_after_ms == NO_TIME ? LONGEST_PROBE_PERIOD_MS : policy->stale_after_ms / 4;
+    return MIN(MAX(period_ms, SHORTEST_PROBE_PERIOD_MS), LONGEST_PROBE_PERIOD_MS);
+}
+
+static Error *finish(Arena *arena, const Assignment *assignment, SurveyOutcome outcome)
+{
+    return store_finish_survey(arena, assignment->catalog->store, &assignment->lease, &outcome);
+}
+
+static SurveyOutcome complete(const Assignment *assignment)
+{
+    return (SurveyOutcome){.retry_after_ms = NO_TIME,
+                           .probe_after_ms = probe_period_ms(&assignment->evidence->policy)};
+}
+
+static SurveyOutcome retry_after(int64_t pause_ms)
+{
+    return (SurveyOutcome){.retry_after_ms = pause_ms, .probe_after_ms = NO_TIME};
+}
+
 static void stamp(Arena *arena, const Evidence *evidence, Survey *survey)
 {
     survey->basis = survey_basis(arena, &evidence->state, &evidence->policy);
     survey->reading = survey_reading(arena, &evidence->state, &evidence->policy);
-    survey->removals = evidence->state.removals;
-    survey->head_id = evidence->state.head_id;
-    survey->content_id = evidence->state.progress.content_id;
 }
 
-/* While no rows were removed, the newest event that was found is still in the table. */
-static Error *inherit_newest_event(Arena *arena, const Surveyor *surveyor, const Evidence *evidence,
-                                   Survey *survey)
+/* The evidence stays that of the last head that could be read. A missing file may be restored, so
+ * the survey is repeated. */
+static Error *record_unreadable(Arena *arena, const Assignment *assignment, Survey survey)
 {
+    const Evidence *evidence = assignment->evidence;
+    const Relation *table = &assignment->table.relation;
+    Relation now;
+    TRY(store_read_relation_by_id(arena, assignment->catalog->store, table->id, &now));
+    /* A later commit may have deleted the file, as it is entitled to. */
+    if (!text_equal(now.metadata_location, table->metadata_location) &&
+        assignment->lease.failures == 0) {
+        return finish(arena, assignment, retry_after(0));
+    }
     const Survey *last = &evidence->survey;
-    bool stands = evidence->survey_stands && survey->column && last->newest_event_ms != NO_TIME;
-    if (stands && last->content_id == survey->content_id && last->unreadable_count == 0) {
-        survey->newest_event_ms = last->newest_event_ms;
-        return NULL;
+    survey.column = survey.column ? survey.column : last->column;
+    survey.evidence = last->evidence;
+    survey.has_head = last->has_head;
+    survey.head_id = last->head_id;
+    stamp(arena, evidence, &survey);
+    if (!text_equal(survey.reading, last->reading)) {
+        survey.evidence.newest_event_ms = NO_TIME;
     }
-    TRY(surveyor_look_behind_maintenance(arena, surveyor, &evidence->state, survey));
-    survey->newest_event_ms =
-        MAX(survey->newest_event_ms, stands ? last->newest_event_ms : NO_TIME);
-    return NULL;
+    SurveyOutcome outcome = retry_after(backoff_ms(&assignment->lease));
+    outcome.result = &survey;
+    return finish(arena, assignment, outcome);
 }
 
-static Error *note_in_ledger(Arena *arena, Store *store, const Assignment *assignment,
-                             int64_t snapshot_id, int64_t revision, int64_t newest_event_ms)
+static Error *record_fault(Arena *arena, const Assignment *assignment, const char *cause,
+                           bool is_outage)
 {
-    if (newest_event_ms == NO_TIME) {
-        return NULL;
-    }
-    return store_note_newest_event(
-        arena, store, assignment->lease.table_id, snapshot_id, revision, newest_event_ms,
-        newest_event_ms - assignment->evidence->policy.allowed_lateness_ms);
+    return record_unreadable(arena, assignment,
+                             (Survey){.farthest_future_ms = NO_TIME,
+                                      .unreadable_count = 1,
+                                      .unreadable_cause = text_shorten(arena, cause, KIB),
+                                      .is_outage = is_outage});
 }
 
-static Error *record(Arena *arena, Assignment *assignment, Survey *survey, const IdList *keys)
+static Error *record(Arena *arena, const Assignment *assignment, const ReadingPlan *plan,
+                     const ReadingResult *result, const EventHistory *history, Survey *survey)
 {
     const SurveyLease *lease = &assignment->lease;
-    bool is_whole = survey->unreadable_count == 0;
+    const Evidence *evidence = assignment->evidence;
+    stamp(arena, evidence, survey);
+    survey->evidence = result->evidence;
+    survey->has_head = evidence->state.has_head;
+    survey->head_id = evidence->state.head_id;
     TRANSACTION(transaction);
     TRY(store_begin(arena, assignment->catalog->store, &transaction));
     TRY(store_renew_survey(arena, transaction, lease));
-    if (is_whole) {
-        TRY(store_count_partitions(arena, transaction, lease->table_id, keys, survey));
-        TRY(note_in_ledger(arena, transaction, assignment, survey->head_id,
-                           assignment->table.relation.revision, survey->newest_event_ms));
+    if (!survey->is_closed) {
+        TRY(store_count_partitions(arena, transaction, lease->table_id, &result->head_stats.keys,
+                                   survey));
     }
-    /* A missing file may be restored, so an incomplete survey is repeated. */
-    TRY(store_finish_survey(arena, transaction, lease, survey,
-                            is_whole ? NO_TIME : backoff_ms(lease)));
-    TRY(store_commit(arena, transaction));
-    assignment->is_finished = true;
+    int64_t lateness_ms = evidence->policy.allowed_lateness_ms;
+    TRY(store_update_entries(arena, transaction, lease->table_id, &result->updates, lateness_ms));
+    if (evidence->survey.evidence.revision > 0 && plan->last != &evidence->survey.evidence) {
+        TRY(store_note_head_evidence(arena, transaction, lease->table_id, &survey->evidence,
+                                     lateness_ms));
+    }
+    SurveyOutcome outcome = complete(assignment);
+    outcome.result = survey;
+    outcome.history = history;
+    int64_t passed_over = MAX((int64_t)plan->entries.count - 1, 0);
+    outcome.rest_ms =
+        plan->has_last_head ? MIN(passed_over * REST_PER_SNAPSHOT_MS, LONGEST_REST_MS) : 0;
+    TRY(store_finish_survey(arena, transaction, lease, &outcome));
+    return store_commit(arena, transaction);
+}
+
+/* A successor's commits are read again, as if they had followed its predecessor's. */
+static Error *inherit(Arena *arena, const Assignment *assignment, ReadingPlan *plan,
+                      EventHistory *history)
+{
+    Inheritance *inheritance = ARENA_NEW(arena, Inheritance);
+    TRY(store_read_inheritance(arena, assignment->catalog->store, plan->state->succession_id,
+                               inheritance));
+    *history = inheritance->history;
+    history->succession_id = plan->state->succession_id;
+    if (!surveyor_use_history(arena, &assignment->surveyor, history)) {
+        inheritance->evidence.newest_bound_ms = NO_TIME;
+    }
+    plan->last = &inheritance->evidence;
+    plan->ignores_stored = true;
     return NULL;
 }
 
-/* By their places in the file. 0 if that cannot be told. */
-static int64_t snapshots_passed_over(const Metadata *metadata, const Survey *last)
+static Error *plan_reading(Arena *arena, const Assignment *assignment, ReadingPlan *plan,
+                           EventHistory *history)
 {
-    const Snapshot *surveyed = last->basis ? metadata_snapshot(metadata, last->head_id) : NULL;
-    return surveyed && metadata->current_snapshot
-               ? MAX(metadata->current_snapshot - surveyed - 1, 0)
-               : 0;
+    const Evidence *evidence = assignment->evidence;
+    const Survey *last = &evidence->survey;
+    *plan = (ReadingPlan){&evidence->state, assignment->table.relation.revision,
+                          .policy = &evidence->policy};
+    TRY(record_parse(arena, assignment->lease.history, event_history_fields, history));
+    surveyor_use_history(arena, &assignment->surveyor, history);
+    int64_t after_revision = 0;
+    int64_t limit = MAX_REREAD_COMMITS;
+    if (history->succession_id != evidence->state.succession_id) {
+        TRY(inherit(arena, assignment, plan, history));
+    } else if (last->evidence.column_key ==
+               event_time_column_key(&assignment->surveyor.reader.reading.column)) {
+        plan->last = &last->evidence;
+        plan->has_last_head = last->has_head;
+        plan->last_head_id = last->head_id;
+        after_revision = last->evidence.revision;
+        limit = MAX_UNREAD_COMMITS;
+    }
+    TRY(store_read_unread_entries(arena, assignment->catalog->store, assignment->lease.table_id,
+                                  after_revision, plan->revision, limit, &plan->entries));
+    plan->has_earlier_entries = (int64_t)plan->entries.count == limit;
+    return NULL;
 }
 
-static Error *catch_up(Arena *arena, const Assignment *assignment, const Surveyor *surveyor)
+static Error *read_manifests(Arena *arena, Assignment *assignment)
 {
-    const Metadata *metadata = assignment->table.document.table;
-    const Snapshot *snapshot = metadata->current_snapshot;
-    const Survey *last = &assignment->evidence->survey;
-    for (int i = 0; i < MAX_CAUGHT_UP_SNAPSHOTS && snapshot && snapshot->id != last->head_id; i++) {
-        snapshot = metadata_parent(metadata, snapshot);
-        if (snapshot && snapshot->id != last->head_id) {
-            Survey survey;
-            IdList keys;
-            TRY(surveyor_read(arena, surveyor, snapshot, &survey, &keys));
-            TRY(note_in_ledger(arena, assignment->catalog->store, assignment, snapshot->id, 0,
-                               survey.newest_event_ms));
-        }
+    ReadingPlan plan;
+    EventHistory history;
+    TRY(plan_reading(arena, assignment, &plan, &history));
+    ReadingResult result;
+    TRY(evidence_read(&assignment->surveyor.reader, &plan, &history, &result));
+    Survey survey = surveyor_describe(arena, &assignment->surveyor, &result.head_stats);
+    return survey.unreadable_count > 0
+               ? record_unreadable(arena, assignment, survey)
+               : record(arena, assignment, &plan, &result, &history, &survey);
+}
+
+/* Stats and metadata that are cached say nothing of whether their files are still there. */
+static Error *open_table(Arena *arena, Assignment *assignment, size_t probed_manifests)
+{
+    const Catalog *catalog = assignment->catalog;
+    Loaded *table = &assignment->table;
+    Error *error = probed_manifests > 0
+                       ? document_read_stored(arena, catalog, &table->relation, &table->document)
+                       : document_load(arena, catalog, &table->relation, &table->document);
+    if (is_fault_of_file(error)) {
+        return error_new(arena, error->kind, "%s", document_fault(arena, &table->relation, error));
     }
-    return NULL;
+    TRY(error);
+    TRY(surveyor_open(arena, catalog, table, assignment->evidence, &assignment->surveyor));
+    assignment->surveyor.keep_going = keep_going;
+    assignment->surveyor.context = assignment;
+    return probed_manifests > 0 ? surveyor_probe(arena, &assignment->surveyor, probed_manifests)
+                                : NULL;
 }
 
 static Error *survey_table(Arena *arena, Assignment *assignment)
 {
     const Catalog *catalog = assignment->catalog;
-    Loaded *table = &assignment->table;
-    TRY(store_read_relation_by_id(arena, catalog->store, assignment->lease.table_id,
-                                  &table->relation));
-    TRY(judge_evidence(arena, catalog, &table->relation, &assignment->evidence));
+    Relation *table = &assignment->table.relation;
+    TRY(store_read_relation_by_id(arena, catalog->store, assignment->lease.table_id, table));
+    TRY(judge_evidence(arena, catalog, table, &assignment->evidence));
     const Evidence *evidence = assignment->evidence;
-    if (table->relation.is_dropped ||
-        (evidence->survey_is_current && evidence->survey.unreadable_count == 0)) {
-        return store_finish_survey(arena, catalog->store, &assignment->lease, NULL, NO_TIME);
+    bool is_read = !evidence_needs_reading(evidence) && evidence->survey.unreadable_count == 0;
+    if (table->is_dropped || (is_read && !assignment->lease.is_probe)) {
+        return finish(arena, assignment,
+                      table->is_dropped ? retry_after(NO_TIME) : complete(assignment));
     }
-    TRY(document_load(arena, catalog, &table->relation, &table->document));
-    Surveyor surveyor;
-    TRY(surveyor_open(arena, catalog, table, evidence, &surveyor));
-    surveyor.keep_going = keep_going;
-    surveyor.context = assignment;
-    Survey survey;
-    IdList keys;
-    TRY(surveyor_read(arena, &surveyor, table->document.table->current_snapshot, &survey, &keys));
-    stamp(arena, evidence, &survey);
-    TRY(inherit_newest_event(arena, &surveyor, evidence, &survey));
-    int64_t passed_over = snapshots_passed_over(table->document.table, &evidence->survey);
-    assignment->lease.rest_ms = MIN(passed_over * REST_PER_SNAPSHOT_MS, LONGEST_REST_MS);
-    TRY(record(arena, assignment, &survey, &keys));
-    bool is_needed =
-        survey.column && survey.unreadable_count == 0 && passed_over <= MAX_CAUGHT_UP_SNAPSHOTS;
-    return is_needed ? catch_up(arena, assignment, &surveyor) : NULL;
+    size_t probed_manifests = evidence_is_unreadable(evidence) ? SIZE_MAX
+                              : is_read                        ? PROBED_MANIFESTS
+                                                               : 0;
+    Error *error = open_table(arena, assignment, probed_manifests);
+    if (is_fault_of_file(error)) {
+        return record_fault(arena, assignment, error->message, false);
+    }
+    if (is_read) {
+        /* A probe that the store did not answer has learnt nothing. */
+        return finish(arena, assignment, complete(assignment));
+    }
+    return error ? error : read_manifests(arena, assignment);
 }
 
 static Error *record_failure(Arena *arena, const Assignment *assignment, const Error *error)
 {
     const SurveyLease *lease = &assignment->lease;
     const Evidence *evidence = assignment->evidence;
-    Store *store = assignment->catalog->store;
     if (worker_check_running(arena, assignment->worker)) {
-        return store_finish_survey(arena, store, lease, NULL, 0);
+        return finish(arena, assignment, retry_after(0));
     }
-    if (!evidence || lease->failures + 1 < FAILURES_BEFORE_FINDING) {
-        return store_finish_survey(arena, store, lease, NULL, backoff_ms(lease));
+    if (evidence && evidence->policy.zone_problem) {
+        return finish(arena, assignment, retry_after(MIN(backoff_ms(lease), MINUTE_MS)));
     }
-    const Survey *last = &evidence->survey;
-    Survey survey = {.column = last->column,
-                     .newest_event_ms = evidence->survey_stands ? last->newest_event_ms : NO_TIME,
-                     .farthest_future_ms = NO_TIME,
-                     .unreadable_count = 1,
-                     .unreadable_cause = text_shorten(arena, error->message, KIB)};
-    stamp(arena, evidence, &survey);
-    return store_finish_survey(arena, store, lease, &survey, backoff_ms(lease));
+    /* An outage does not take back the store's word that a file is missing. */
+    if (!evidence || lease->failures + 1 < FAILURES_BEFORE_FINDING ||
+        evidence_is_unreadable(evidence)) {
+        return finish(arena, assignment, retry_after(backoff_ms(lease)));
+    }
+    return record_fault(arena, assignment, error->message, true);
 }
 
 Error *surveyor_turn(Arena *arena, Worker *worker, void *context, bool *has_more)
@@ -195,8 +280,9 @@ Error *surveyor_turn(Arena *arena, Worker *worker, void *context, bool *has_more
     /* Another thread may take the next table, should this one be slow. */
     worker_nudge(worker);
     Error *error = survey_table(arena, &assignment);
-    if (error && !assignment.is_finished) {
+    if (error) {
         TRY(record_failure(arena, &assignment, error));
     }
+    readings_announce(assignment.catalog->readings, assignment.lease.table_id);
     return error_is(error, ERROR_LOST_SWAP) ? NULL : error;
 }

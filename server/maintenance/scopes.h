@@ -3,7 +3,7 @@
  * partition. */
 #pragma once
 
-#include "freshness/manifest_summary.h"
+#include "freshness/manifest_stats.h"
 #include "iceberg/columns.h"
 #include "iceberg/dialect.h"
 

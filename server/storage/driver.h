@@ -18,7 +18,8 @@ typedef struct {
     Error *(*check_folder)(Arena *arena, void *self, const StorageTarget *target);
     /* ERROR_NO_SUCH_OBJECT if the file is gone. NULL where asking costs a round trip. */
     Error *(*check_present)(Arena *arena, void *self, const StorageTarget *target);
-    /* The whole file. ERROR_NO_SUCH_OBJECT if absent; ERROR_TOO_LARGE past `limit_bytes`. */
+    /* The whole file. ERROR_NO_SUCH_OBJECT if absent; ERROR_TOO_LARGE past `limit_bytes`;
+     * ERROR_FORBIDDEN if the store denies the server this file. */
     Error *(*read)(Arena *arena, void *self, const StorageTarget *target, size_t limit_bytes,
                    Bytes *out);
     /* Durable on return. After an error the file may exist, whole or in part. */

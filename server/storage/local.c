@@ -129,7 +129,10 @@ static Error *read_file(Arena *arena, void *self, const StorageTarget *target, s
     AUTO(close_at) int file = folder < 0 ? -1 : openat(folder, name, flags);
     struct stat status;
     if (file < 0 || fstat(file, &status) != 0) {
-        return failure_from(arena, errno, "read", target);
+        int cause = errno;
+        Error *error = failure_from(arena, cause, "read", target);
+        error->kind = cause == EACCES ? ERROR_FORBIDDEN : error->kind;
+        return error;
     }
     if (!S_ISREG(status.st_mode)) {
         return BAD_REQUEST(arena, "cannot read \"%s\": it is not a file", target->place.text);

@@ -24,7 +24,7 @@ static Error *send_to_object(Arena *arena, const S3Client *client, const Locatio
 static Error *read_object(Arena *arena, void *self, const StorageTarget *target, size_t limit_bytes,
                           Bytes *out)
 {
-    S3Request request = {.method = "GET", .limit_bytes = MAX(limit_bytes, 1)};
+    S3Request request = {.method = "GET", .limit_bytes = MAX(limit_bytes, 1), .tells_denial = true};
     TRY_IN(arena, send_to_object(arena, self, &target->place, request, out),
            "could not read \"%s\"", target->place.text);
     return NULL;

@@ -101,8 +101,9 @@ static const char *expected_region(const S3Client *client, const HttpReply *repl
     return may_be_at_fault && !text_equal(region, client->settings.region) ? region : NULL;
 }
 
-static Error *explain_refusal(Arena *arena, const S3Client *client, const HttpReply *reply,
-                              const IssuedKeys *keys, Reaction *out_reaction)
+static Error *explain_refusal(Arena *arena, const S3Client *client, const S3Request *request,
+                              const HttpReply *reply, const IssuedKeys *keys,
+                              Reaction *out_reaction)
 {
     XmlDocument document = xml_read(arena, reply->body);
     const char *code = xml_find(&document, "Code");
@@ -125,8 +126,10 @@ static Error *explain_refusal(Arena *arena, const S3Client *client, const HttpRe
     const char *cause = !code ? ""
                               : arena_printf(arena, " %s (%s)", text_shorten(arena, code, 64),
                                              text_shorten(arena, message ? message : code, 300));
-    return error_new(arena, ERROR_UNAVAILABLE, "%s answered %d%s%s%s", client->endpoint.authority,
-                     reply->status, cause, remedy ? "; " : "", remedy ? remedy : "");
+    bool is_denied = request->tells_denial && text_equal(code, "AccessDenied");
+    return error_new(arena, is_denied ? ERROR_FORBIDDEN : ERROR_UNAVAILABLE, "%s answered %d%s%s%s",
+                     client->endpoint.authority, reply->status, cause, remedy ? "; " : "",
+                     remedy ? remedy : "");
 }
 
 static Error *attempt(Arena *arena, const S3Client *client, const S3Request *request, Bytes *out,
@@ -158,7 +161,7 @@ static Error *attempt(Arena *arena, const S3Client *client, const S3Request *req
         *out = reply.body;
         return NULL;
     }
-    error = explain_refusal(arena, client, &reply, keys, out_reaction);
+    error = explain_refusal(arena, client, request, &reply, keys, out_reaction);
     if (*out_reaction == RENEW_KEYS) {
         s3_credentials_reject(client->credentials, keys);
     }

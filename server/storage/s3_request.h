@@ -19,6 +19,7 @@ typedef struct {
     NameValues query;
     Bytes body;
     size_t limit_bytes;
+    bool tells_denial;      /* AccessDenied is then ERROR_FORBIDDEN. */
     const IssuedKeys *keys; /* NULL for the client's own. */
 } S3Request;
 

@@ -3,6 +3,11 @@
 #include "store/ledger_counts.h"
 #include "store/sql.h"
 
+/* The table and its predecessors, each with the last time at which it left the name. */
+#define HOLDERS                                                                              \
+    "(SELECT holder_id, max(until_ms) AS until_ms FROM name_holders($1, $2) GROUP BY 1) AS " \
+    "holders"
+
 /* One row for each request that added snapshots. Beside its files, a snapshot costs a manifest if
  * it has any and a manifest list; and a request costs a metadata file. */
 /* clang-format off */
@@ -13,8 +18,9 @@
     "   " COUNT("added-delete-files") " AS delete_files,"                                \
     "   coalesce(CASE WHEN kind = 'data' THEN committed_at_ms - newest_event_ms END,"    \
     "    (details ->> 'declared-delay-ms')::bigint) AS delay_ms"                         \
-    "  FROM ledger WHERE table_id = $1 AND committed_at_ms >= $2"                        \
-    "  AND kind NOT IN ('metadata', 'heartbeat')),"                                      \
+    "  FROM " HOLDERS ", LATERAL (SELECT * FROM ledger WHERE table_id = holder_id"       \
+    "   AND committed_at_ms BETWEEN $2 AND until_ms"                                     \
+    "   AND kind NOT IN ('metadata', 'heartbeat') OFFSET 0) AS entry),"                  \
     " commits AS (SELECT at_ms, min(writer) AS writer, bool_or(is_data) AS is_data,"     \
     "   sum(records) FILTER (WHERE is_data) AS records, min(delay_ms) AS delay_ms,"      \
     "   sum(files) FILTER (WHERE is_data) AS files,"                                     \
@@ -30,7 +36,8 @@ static Error *read_totals(Arena *arena, Store *store, const char *table, const c
     static const char sql[] =
         COMMITS ", gaps AS (SELECT at_ms - lag(at_ms) OVER (ORDER BY at_ms) AS gap_ms FROM commits"
         "  WHERE is_data)"
-        "SELECT greatest($2, (SELECT min(committed_at_ms) FROM ledger WHERE table_id = $1))"
+        "SELECT greatest($2, (SELECT min((SELECT min(committed_at_ms) FROM ledger"
+        "  WHERE table_id = holder_id)) FROM " HOLDERS "))"
         "  AS since, count(*) AS commits, min(at_ms) AS first_ms, max(at_ms) AS last_ms,"
         " count(*) FILTER (WHERE is_data) AS data_commits,"
         " min(at_ms) FILTER (WHERE is_data) AS first_data_ms,"

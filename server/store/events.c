@@ -1,6 +1,7 @@
 #include "store/events.h"
 
 #include "base/text.h"
+#include "freshness/successor.h"
 #include "store/event_rows.h"
 #include "store/webhooks.h"
 
@@ -8,16 +9,22 @@ Error *store_add_event(Arena *arena, Store *transaction, const Event *event)
 {
     static const char sql[] =
         "INSERT INTO events (table_id, at_ms, type, namespace, name, details)"
-        " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, EXISTS (SELECT FROM webhooks) AS is_wanted";
+        " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, EXISTS (SELECT FROM webhooks) AS is_wanted,"
+        " (SELECT count(*) = 1 AND bool_and(details ->> 'from' IS NULL) FROM (SELECT details FROM "
+        "events"
+        "  WHERE table_id = $1 AND type = 'status' LIMIT 2) AS earlier) AS follows_creation";
     Rows rows;
     TRY(SQL_CHANGE(arena, transaction, &rows, sql, sql_int(arena, event->table_id),
                    sql_int(arena, event->at_ms), event->type, event->identifier.namespace_name,
                    event->identifier.name, sql_json(arena, event->details)));
-    /* That a new table has no data yet is no news. */
+    /* That a new table has no data yet is no news, and nor is its first load. */
+    const char *from = field_string_or(event->details, "from", NULL);
     const char *to = field_string_or(event->details, "to", "");
-    bool is_news =
-        field_get(event->details, "from") || text_equal(to, "stale") || text_equal(to, "late");
-    return is_news && row_bool(rows, 0, "is_wanted")
+    bool is_first_load = text_equal(from, "unknown") && text_equal(to, "fresh") &&
+                         row_bool(rows, 0, "follows_creation");
+    bool is_news = (field_get(event->details, "from") && !is_first_load) ||
+                   text_equal(to, "stale") || text_equal(to, "late");
+    return is_news && !name_is_temporary(event->identifier.name) && row_bool(rows, 0, "is_wanted")
                ? store_queue_deliveries(arena, transaction, row_int(rows, 0, "id"))
                : NULL;
 }
@@ -72,14 +79,21 @@ Error *store_read_last_event_id(Arena *arena, Store *store, int64_t *out)
     return NULL;
 }
 
+/* A table's events include those of its predecessors, from the time that they had its name. */
+#define IS_OF_HOLDER "table_id = holder_id AND at_ms BETWEEN since_ms AND until_ms"
+
 Error *store_read_table_events(Arena *arena, Store *store, int64_t table_id, const char *type,
                                int64_t from_ms, int64_t limit, Events *out)
 {
     static const char sql[] =
         "SELECT " EVENT_COLUMNS " FROM ("
-        "  (SELECT * FROM events WHERE table_id = $1 AND type = $2 AND at_ms <= $3"
+        "  (SELECT found.* FROM name_holders($1, 0), LATERAL (SELECT * FROM events "
+        "WHERE " IS_OF_HOLDER
+        "   AND type = $2 AND at_ms <= $3 ORDER BY at_ms DESC, id DESC LIMIT 1) AS found"
         "   ORDER BY at_ms DESC, id DESC LIMIT 1) UNION ALL"
-        "  (SELECT * FROM events WHERE table_id = $1 AND type = $2 AND at_ms > $3"
+        "  (SELECT found.* FROM name_holders($1, $3), LATERAL (SELECT * FROM events "
+        "WHERE " IS_OF_HOLDER
+        "   AND type = $2 AND at_ms > $3 ORDER BY at_ms, id LIMIT $4) AS found"
         "   ORDER BY at_ms, id LIMIT $4)) AS e ORDER BY e.at_ms, e.id";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), type, sql_int(arena, from_ms),
@@ -90,8 +104,10 @@ Error *store_read_table_events(Arena *arena, Store *store, int64_t table_id, con
 Error *store_read_latest_events(Arena *arena, Store *store, int64_t table_id, const TextList *types,
                                 int64_t limit, Events *out)
 {
-    static const char sql[] = "SELECT " EVENT_COLUMNS " FROM events e WHERE table_id = $1"
-                              " AND (cardinality($2::text[]) = 0 OR type = ANY($2))"
+    static const char sql[] = "SELECT " EVENT_COLUMNS " FROM name_holders($1, 0), LATERAL ("
+                              "  SELECT * FROM events WHERE " IS_OF_HOLDER
+                              "  AND (cardinality($2::text[]) = 0 OR type = ANY($2))"
+                              "  ORDER BY at_ms DESC, id DESC LIMIT $3) AS e"
                               " ORDER BY e.at_ms DESC, e.id DESC LIMIT $3";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_texts(arena, types),

@@ -5,6 +5,7 @@
 #include "store/lookups.h"
 #include "store/namespaces.h"
 #include "store/relation_rows.h"
+#include "store/successions.h"
 
 #define IS_UNDER_FIRST SQL_IN_NAMESPACE("r.namespace", "$1")
 #define IS_IN_SIGHT SQL_IN_SIGHT("r.namespace", "r.id", "$4", "$5")
@@ -230,6 +231,7 @@ Error *store_drop_relation(Arena *arena, Store *transaction, const Relation *rel
         " queued AS (INSERT INTO changed_tables (table_id) SELECT id FROM dropped)"
         "SELECT metadata_location FROM dropped";
     Identifier identifier = relation->identifier;
+    TRY(store_vacate_name(arena, transaction, relation));
     Rows rows;
     TRY(SQL_CHANGE(arena, transaction, &rows, sql, sql_int(arena, relation->id),
                    identifier.namespace_name, identifier.name, sql_bool(mode == DROP_PURGE),

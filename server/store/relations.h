@@ -21,8 +21,9 @@ typedef struct {
     int64_t conflict_count;
     const char *survey;
     const char *policy_version;
-    int64_t now_ms;     /* The database's time when it was read. */
-    int64_t read_at_us; /* Our monotonic clock just after. */
+    bool awaits_manifests; /* The swap that gave this row brought some that must be read. */
+    int64_t now_ms;        /* The database's time when it was read. */
+    int64_t read_at_us;    /* Our monotonic clock just after. */
 } Relation;
 
 typedef LIST_OF(Relation) Relations;

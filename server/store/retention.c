@@ -1,5 +1,6 @@
 #include "store/retention.h"
 
+#include "freshness/successor.h"
 #include "store/sql.h"
 
 /* $1 is how long such rows are kept, and $2 how many go at once. */
@@ -40,6 +41,11 @@ static const char runs_sql[] = PRUNE_WHERE(
 
 static const char relations_sql[] =
     PRUNE_WHERE("relations", "dropped_at_ms < " CUTOFF " AND buried_at_ms < " CUTOFF);
+static const char vacated_names_sql[] = PRUNE_WHERE("vacated_names", "left_at_ms < " CUTOFF);
+/* The last status before the cutoff may be a predecessor's, so the link goes with its events. */
+static const char successions_sql[] = PRUNE_WHERE(
+    "successions", "taken_at_ms < " CUTOFF
+                   " AND NOT EXISTS (SELECT FROM relations WHERE id = old.predecessor_id)");
 static const char receipts_sql[] = PRUNE_WHERE("receipts", "created_at_ms < " CUTOFF);
 static const char reservations_sql[] = PRUNE_WHERE("reservations", "expires_at_ms < " CUTOFF);
 static const char tokens_sql[] = PRUNE_WHERE("tokens", "expires_at_ms < " CUTOFF);
@@ -56,6 +62,8 @@ Error *store_prune(Arena *arena, Store *store, int64_t history_retention_ms, boo
         int batch;
     } kinds[] = {
         {receipts_sql, HOUR_MS, 10000},
+        {vacated_names_sql, SUCCESSION_WINDOW_MS, 10000},
+        {successions_sql, history_retention_ms, 10000},
         {reservations_sql, 0, 10000},
         {tokens_sql, 0, 10000},
         {audit_sql, history_retention_ms, 10000},

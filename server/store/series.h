@@ -8,7 +8,6 @@ typedef struct {
     int64_t table_id;
     int64_t from_ms;
     int64_t step_ms;
-    bool has_event_times; /* False saves looking for them. */
 } SeriesQuery;
 
 /* Moves `from_ms` up to the start of the table's ledger, and divides the rest into steps. */

@@ -12,19 +12,82 @@ Error *store_request_survey(Arena *arena, Store *store, int64_t table_id, const 
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, table_id), basis);
 }
 
+Error *store_hurry_survey(Arena *arena, Store *store, int64_t table_id, const char *basis,
+                          bool *out_is_done)
+{
+    /* Dated a second back, it goes ahead of the streams that fell due meanwhile. */
+    static const char sql[] =
+        "WITH hurried AS (UPDATE surveys SET rest_until_ms = -1, wanted = $2,"
+        "   requests = requests + (due_at_ms IS NULL OR wanted IS DISTINCT FROM $2)::integer,"
+        "   due_at_ms = CASE WHEN failures > 0 AND wanted = $2 THEN due_at_ms ELSE "
+        "least(due_at_ms, now_ms() - 1000) END"
+        "  WHERE table_id = (SELECT table_id FROM surveys WHERE table_id = $1 FOR UPDATE SKIP "
+        "LOCKED) RETURNING true),"
+        " added AS (INSERT INTO surveys (table_id, due_at_ms, wanted) SELECT $1, now_ms() - 1000, "
+        "$2"
+        "  WHERE NOT EXISTS (SELECT FROM surveys WHERE table_id = $1) ON CONFLICT DO NOTHING "
+        "RETURNING true)"
+        "TABLE hurried UNION ALL TABLE added";
+    Rows rows;
+    TRY(SQL_CHANGE(arena, store, &rows, sql, sql_int(arena, table_id), basis));
+    *out_is_done = rows.count > 0;
+    return NULL;
+}
+
+Error *store_refresh_survey(Arena *arena, Store *store, Relation *table)
+{
+    /* The reader may have gone on to a later head, of which this row's metadata knows nothing. */
+    static const char sql[] =
+        "SELECT (SELECT CASE WHEN (result -> 'evidence' ->> 'revision')::bigint > $2"
+        "  THEN (result::jsonb || jsonb_build_object('evidence', evidence_at($1, $2)::jsonb"
+        "   || jsonb_build_object('revision', $2::bigint)))::json ELSE result END"
+        " FROM surveys WHERE table_id = $1) AS survey";
+    Rows rows;
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table->id),
+                 sql_int(arena, table->revision)));
+    table->survey = row_text(rows, 0, "survey");
+    return NULL;
+}
+
+Error *store_note_unreadable(Arena *arena, Store *store, const Relation *table, const char *cause)
+{
+    static const char sql[] =
+        "WITH noted AS (INSERT INTO surveys AS s (table_id, due_at_ms, result)"
+        "  SELECT id, now_ms(), $3 FROM relations WHERE id = $1 AND metadata_location = $2"
+        "  ON CONFLICT (table_id) DO UPDATE SET due_at_ms = now_ms(), requests = s.requests + 1,"
+        "   result = (coalesce(s.result::jsonb, '{}') - 'outage') || excluded.result::jsonb "
+        "RETURNING table_id)"
+        "INSERT INTO changed_tables (table_id) TABLE noted";
+    JsonWriter fault = json_writer(arena);
+    write_object_start(&fault, NULL);
+    write_int(&fault, "unreadable", 1);
+    write_string(&fault, "unreadable-cause", cause);
+    write_object_end(&fault);
+    return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, table->id), table->metadata_location,
+                      json_written(&fault).data);
+}
+
 Error *store_take_survey(Arena *arena, Store *store, SurveyLease *out)
 {
     static const char sql[] =
-        "UPDATE surveys SET lease_ms = now_ms() + $1, lease_number = lease_number + 1"
-        " WHERE table_id = (SELECT table_id FROM surveys WHERE due_at_ms <= (SELECT now_ms())"
-        "  AND lease_ms <= (SELECT now_ms()) ORDER BY due_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED)"
-        " RETURNING table_id, lease_number, requests, failures";
+        "WITH now (ms) AS (SELECT now_ms())"
+        "UPDATE surveys SET lease_ms = now_ms() + $1, lease_number = lease_number + 1, "
+        "rest_until_ms = 0"
+        " WHERE table_id = coalesce("
+        "  (SELECT table_id FROM surveys WHERE due_at_ms <= (TABLE now) AND lease_ms <= (TABLE now)"
+        "   AND rest_until_ms <= (TABLE now) ORDER BY due_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED),"
+        "  (SELECT table_id FROM surveys WHERE probe_at_ms <= (TABLE now) AND lease_ms <= (TABLE "
+        "now)"
+        "   ORDER BY probe_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED))"
+        " RETURNING table_id, lease_number, requests, failures, history, probe_at_ms <= (TABLE "
+        "now) AS is_probe";
     Rows rows;
     TRY(SQL_CHANGE(arena, store, &rows, sql, sql_int(arena, SURVEY_LEASE_MS)));
     *out = (SurveyLease){0};
     if (rows.count > 0) {
-        *out = (SurveyLease){row_int(rows, 0, "table_id"), row_int(rows, 0, "lease_number"),
-                             row_int(rows, 0, "requests"), row_int(rows, 0, "failures"), 0};
+        *out = (SurveyLease){row_int(rows, 0, "table_id"),  row_int(rows, 0, "lease_number"),
+                             row_int(rows, 0, "requests"),  row_int(rows, 0, "failures"),
+                             row_bool(rows, 0, "is_probe"), row_text(rows, 0, "history")};
     }
     return NULL;
 }
@@ -42,41 +105,47 @@ Error *store_renew_survey(Arena *arena, Store *store, const SurveyLease *lease)
 }
 
 Error *store_finish_survey(Arena *arena, Store *store, const SurveyLease *lease,
-                           const Survey *result, int64_t retry_after_ms)
+                           const SurveyOutcome *outcome)
 {
     static const char sql[] =
-        "WITH finished AS (UPDATE surveys SET lease_ms = now_ms() + $6, result = coalesce($4, "
-        "result),"
-        "  due_at_ms = now_ms() + CASE WHEN requests = $3 THEN $5::bigint ELSE 0 END,"
+        "WITH finished AS (UPDATE surveys SET lease_ms = 0, result = coalesce($4, result),"
+        "  history = coalesce($7, history), probe_at_ms = now_ms() + $8,"
+        "  rest_until_ms = CASE WHEN rest_until_ms < 0 THEN 0 ELSE now_ms() + $6 END,"
+        "  due_at_ms = CASE WHEN requests = $3 THEN now_ms() + $5::bigint ELSE now_ms() END,"
         "  failures = CASE WHEN $5 IS NULL THEN 0 ELSE failures + 1 END"
         "  WHERE table_id = $1 AND lease_number = $2 RETURNING table_id)"
         "INSERT INTO changed_tables (table_id) SELECT table_id FROM finished WHERE $4 IS NOT NULL";
-    return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, lease->table_id),
-                      sql_int(arena, lease->number), sql_int(arena, lease->requests),
-                      result ? record_to_text(arena, survey_fields, result) : NULL,
-                      sql_ms(arena, retry_after_ms), sql_int(arena, lease->rest_ms));
+    return SQL_CHANGE(
+        arena, store, NULL, sql, sql_int(arena, lease->table_id), sql_int(arena, lease->number),
+        sql_int(arena, lease->requests),
+        outcome->result ? record_to_text(arena, survey_fields, outcome->result) : NULL,
+        sql_ms(arena, outcome->retry_after_ms), sql_int(arena, outcome->rest_ms),
+        outcome->history ? record_to_text(arena, event_history_fields, outcome->history) : NULL,
+        sql_ms(arena, outcome->probe_after_ms));
 }
 
 Error *store_read_manifests(Arena *arena, Store *store, int64_t table_id, const IdList *keys,
-                            EventSummary *total, IdList *out_keys)
+                            StoredStatsList *out)
 {
     static const char sql[] =
         "SELECT key, events FROM manifests WHERE table_id = $1 AND key = ANY($2)";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_ids(arena, keys)));
-    *out_keys = rows_ids(arena, rows, "key");
+    *out = (StoredStatsList){0};
     for (int row = 0; row < rows.count; row++) {
         SCRATCH_ARENA(scratch);
-        EventSummary events;
-        TRY(error_copy(arena, record_parse(scratch, row_text(rows, row, "events"),
-                                           event_summary_fields, &events)));
-        events_add(total, &events);
+        json_t *parsed;
+        TRY(error_copy(arena, row_json(scratch, rows, row, "events", &parsed)));
+        StoredStats stored = {.key = row_int(rows, row, "key")};
+        /* Stats hold no text, so they borrow nothing from the JSON. */
+        record_read(arena, parsed, manifest_stats_fields, &stored.stats);
+        LIST_PUSH(arena, out, stored);
     }
     return NULL;
 }
 
 Error *store_put_manifest(Arena *arena, Store *store, int64_t table_id, int64_t key,
-                          const EventSummary *events, const PartitionCounts *partitions)
+                          const ManifestStats *stats, const PartitionCounts *partitions)
 {
     static const char sql[] = "INSERT INTO manifests (table_id, key, events, partitions)"
                               " VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
@@ -97,7 +166,7 @@ Error *store_put_manifest(Arena *arena, Store *store, int64_t table_id, int64_t 
     }
     write_array_end(&writer);
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, table_id), sql_int(arena, key),
-                      record_to_text(arena, event_summary_fields, events),
+                      record_to_text(arena, manifest_stats_fields, stats),
                       json_written(&writer).data);
 }
 

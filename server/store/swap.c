@@ -11,12 +11,13 @@ static const char swap_sql[] =
     "  RETURNING id, revision),"
     " appended AS ("
     "  INSERT INTO ledger (table_id, sequence, position, committed_at_ms, kind, writer,"
-    "    snapshot_id, parent_id, is_live, details, head, progress)"
+    "    snapshot_id, parent_id, is_live, needs_manifests, evidence, details, head, progress)"
     "  SELECT id, revision, position, at, kind, writer, snapshot, parent,"
-    "    kind <> 'metadata' AND snapshot IS NOT NULL AND snapshot <> ALL($8), details, head, "
-    "progress"
+    "    kind <> 'metadata' AND snapshot IS NOT NULL AND snapshot <> ALL($8),"
+    "    coalesce(unread, false), evidence, details, head, progress"
     "  FROM swapped, json_to_recordset($7) AS entry (position integer, at bigint, kind text,"
-    "    writer text, snapshot bigint, parent bigint, details json, head json, progress json)),"
+    "    writer text, snapshot bigint, parent bigint, unread boolean, evidence json,"
+    "    details json, head json, progress json)),"
     " expired AS ("
     "  UPDATE ledger SET is_live = false WHERE ctid = ANY(ARRAY("
     "    SELECT found.ctid FROM swapped, unnest($8::bigint[]) AS gone, LATERAL ("
@@ -47,6 +48,12 @@ static void write_entry(JsonWriter *writer, const LedgerRecord *record, size_t p
     if (entry->has_parent) {
         write_int(writer, "parent", entry->parent_id);
     }
+    if (entry->needs_manifests) {
+        write_bool(writer, "unread", true);
+    }
+    if (entry->evidence) {
+        record_write(writer, "evidence", snapshot_evidence_fields, entry->evidence);
+    }
     write_value(writer, "details", entry->details);
     if (is_last) {
         record_write(writer, "head", table_head_fields, state);
@@ -70,6 +77,7 @@ Error *store_swap(Arena *arena, Store *store, const Swap *swap, Relation *out)
     const Receipt *receipt = swap->receipt ? swap->receipt : &(Receipt){0};
     *out = *swap->base;
     out->revision++;
+    out->awaits_manifests = record->awaits_manifests;
     out->metadata_location = swap->metadata_location;
     out->state = record_to_text(arena, table_state_fields, &record->state);
     out->gaps = sql_json(arena, record->gaps);

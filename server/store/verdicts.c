@@ -2,17 +2,18 @@
 
 #include "store/sql.h"
 
-Error *store_look_for_work(Arena *arena, Store *store, bool *out_has_reviews, bool *out_has_surveys)
+Error *store_look_for_work(Arena *arena, Store *store, WorkToDo *out)
 {
     static const char sql[] =
         "SELECT EXISTS (SELECT FROM changed_tables)"
         " OR (SELECT min(due_at_ms) FROM verdicts) <= now_ms() AS has_reviews,"
         " EXISTS (SELECT FROM surveys WHERE due_at_ms <= (SELECT now_ms())"
-        "  AND lease_ms <= (SELECT now_ms())) AS has_surveys";
+        "  AND greatest(lease_ms, rest_until_ms) <= (SELECT now_ms())) AS has_surveys, now_ms() AS "
+        "now_ms";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql));
-    *out_has_reviews = row_bool(rows, 0, "has_reviews");
-    *out_has_surveys = row_bool(rows, 0, "has_surveys");
+    *out = (WorkToDo){row_bool(rows, 0, "has_reviews"), row_bool(rows, 0, "has_surveys"),
+                      row_int(rows, 0, "now_ms")};
     return NULL;
 }
 
@@ -63,6 +64,16 @@ Error *store_take_tables_to_review(Arena *arena, Store *transaction, int64_t lim
         LIST_PUSH(arena, out, table);
     }
     return NULL;
+}
+
+Error *store_put_back_table(Arena *arena, Store *transaction, const TableToReview *table)
+{
+    static const char sql[] = "INSERT INTO changed_tables (table_id, changed_at_ms)"
+                              " SELECT DISTINCT $1::bigint, ms FROM unnest(ARRAY[$2, $3, "
+                              "$4]::bigint[]) AS ms WHERE ms IS NOT NULL";
+    return SQL_CHANGE(arena, transaction, NULL, sql, sql_int(arena, table->table_id),
+                      sql_ms(arena, table->first_change_ms), sql_ms(arena, table->last_change_ms),
+                      sql_ms(arena, table->outside_change_ms));
 }
 
 Error *store_put_verdict(Arena *arena, Store *transaction, int64_t table_id, const Verdict *verdict,

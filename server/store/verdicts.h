@@ -4,9 +4,14 @@
 #include "freshness/verdict.h"
 #include "store/store.h"
 
-/* Whether any table has changed or fallen due. It takes no lock. */
-FALLIBLE Error *store_look_for_work(Arena *arena, Store *store, bool *out_has_reviews,
-                                    bool *out_has_surveys);
+typedef struct {
+    bool has_reviews; /* A table has changed or fallen due. */
+    bool has_surveys;
+    int64_t now_ms;
+} WorkToDo;
+
+/* It takes no lock. */
+FALLIBLE Error *store_look_for_work(Arena *arena, Store *store, WorkToDo *out);
 
 /* One server at a time evaluates, until its transaction ends. False if another does, or if
  * inherited policy is being changed; no such change starts meanwhile. */
@@ -27,6 +32,9 @@ typedef LIST_OF(TableToReview) TablesToReview;
 /* Takes up to `limit` changed tables off the list, and adds up to `limit` that are due. By id. */
 FALLIBLE Error *store_take_tables_to_review(Arena *arena, Store *transaction, int64_t limit,
                                             TablesToReview *out);
+
+/* Lists a changed table again, as it was taken. */
+FALLIBLE Error *store_put_back_table(Arena *arena, Store *transaction, const TableToReview *table);
 
 /* `upstream_keys` are the names of the table's upstreams, at any depth. */
 FALLIBLE Error *store_put_verdict(Arena *arena, Store *transaction, int64_t table_id,

@@ -1,0 +1,568 @@
+#include "freshness/evidence_reader.h"
+
+#include "base/text.h"
+#include "freshness/cadence.h"
+#include "freshness/new_data.h"
+
+enum {
+    /* A stream's commits count without their manifests. Of a burst longer than this, only the last
+     * is read, or the reading would cost more than the commits. */
+    MAX_STREAM_BURST = 9,
+    MAX_PUBLISHED_ANCESTORS = 100,
+};
+
+typedef struct {
+    Arena *arena;
+    ManifestReader *reader;
+    const ReadingPlan *plan;
+    EventHistory *history;
+    int64_t column_key;
+    ReadingResult *result;
+    bool has_head_stats;
+
+    const SnapshotEvidence *main; /* Of `main` so far. NULL if nothing is known of it. */
+    bool main_has_head;
+    int64_t main_id;
+    /* The first of the stream's commits that were passed over since then. */
+    Moment passed_over;
+    LIST_OF(const SnapshotEvidence *) found;
+    IdMap found_positions;
+} Reading;
+
+static const Snapshot *snapshot_of(const Reading *reading, int64_t id)
+{
+    return metadata_snapshot(reading->reader->reading.metadata, id);
+}
+
+static const SnapshotEvidence *keep(Reading *reading, SnapshotEvidence evidence)
+{
+    SnapshotEvidence *kept = ARENA_NEW(reading->arena, SnapshotEvidence);
+    *kept = evidence;
+    kept->column_key = reading->column_key;
+    return kept;
+}
+
+static void note_found(Reading *reading, int64_t id, const SnapshotEvidence *evidence)
+{
+    id_map_put(reading->arena, &reading->found_positions, id, reading->found.count);
+    LIST_PUSH(reading->arena, &reading->found, evidence);
+}
+
+static const SnapshotEvidence *found_so_far(const Reading *reading, int64_t id)
+{
+    size_t position = id_map_get(&reading->found_positions, id);
+    return position < reading->found.count ? reading->found.items[position] : NULL;
+}
+
+static bool is_usable(const Reading *reading, const SnapshotEvidence *stored)
+{
+    return stored && stored->column_key == reading->column_key && !reading->plan->ignores_stored;
+}
+
+static bool is_head(const Reading *reading, const Snapshot *snapshot)
+{
+    return reading->plan->state->has_head && snapshot->id == reading->plan->state->head_id;
+}
+
+static Observation observation_of(const Reading *reading, const SnapshotStats *stats)
+{
+    return (Observation){stats->is_closed, reading->reader->reading.column.field_id != 0,
+                         stats->total,
+                         .allowed_lateness_ms = reading->plan->policy->allowed_lateness_ms};
+}
+
+/* The head's were read first, to learn whether the rest is worth reading, and are kept. */
+static Error *read_stats(Arena *arena, Reading *reading, const Snapshot *snapshot, int64_t request,
+                         SnapshotStats **out)
+{
+    SnapshotStats *head = &reading->result->head_stats;
+    if (reading->has_head_stats && is_head(reading, snapshot) &&
+        (request == 0 || request == head->total.request_key)) {
+        *out = head;
+        return NULL;
+    }
+    *out = ARENA_NEW(arena, SnapshotStats);
+    return snapshot_stats_read(arena, reading->reader, snapshot, request, *out);
+}
+
+/* What the stats learn must live as long as they do. */
+static Arena *arena_of(Arena *scratch, const Reading *reading, const SnapshotStats *stats)
+{
+    return stats == &reading->result->head_stats ? reading->arena : scratch;
+}
+
+static Error *note_fault(Error *error, SnapshotStats *stats)
+{
+    if (!is_fault_of_file(error)) {
+        return error;
+    }
+    stats->unreadable_count = 1;
+    stats->unreadable_cause = error->message;
+    return NULL;
+}
+
+static Error *observe_baseline(Arena *arena, Reading *reading, SnapshotStats *stats,
+                               Observation *out)
+{
+    TRY(snapshot_stats_settle_newest(arena, reading->reader, stats, reading->history, false));
+    *out = observation_of(reading, stats);
+    return stats->total.position_deletes > 0
+               ? snapshot_stats_are_rows_deleted(arena, reading->reader, stats,
+                                                 &out->are_rows_deleted)
+               : NULL;
+}
+
+/* `*out` is NULL if the snapshot is unreadable. */
+static Error *read_baseline(Arena *scratch, Reading *reading, const Snapshot *snapshot,
+                            const SnapshotEvidence *stored, const Progress *progress,
+                            const SnapshotEvidence **out)
+{
+    *out = NULL;
+    SnapshotStats *stats;
+    TRY(read_stats(scratch, reading, snapshot, 0, &stats));
+    Observation seen = observation_of(reading, stats);
+    if (!stats->is_closed && stats->unreadable_count == 0) {
+        TRY(note_fault(observe_baseline(arena_of(scratch, reading, stats), reading, stats, &seen),
+                       stats));
+    }
+    if (stats->unreadable_count == 0) {
+        SnapshotEvidence none = snapshot_evidence_none();
+        *out = keep(reading,
+                    new_data_baseline(stored ? stored : &none, progress, &seen, reading->history));
+        note_found(reading, snapshot->id, *out);
+    }
+    return NULL;
+}
+
+/* From this reading, from the ledger, or else from its manifests. NULL if none of those tells. */
+static Error *find_evidence(Arena *scratch, Reading *reading, int64_t id,
+                            const SnapshotEvidence **out)
+{
+    *out = found_so_far(reading, id);
+    if (*out) {
+        return NULL;
+    }
+    const ManifestSource *source = &reading->reader->source;
+    KnownSnapshots known;
+    TRY(source->find_snapshots(reading->arena, source->self, &(IdList){.items = &id, .count = 1},
+                               &known));
+    const SnapshotEvidence *stored = known.count > 0 ? known.items[0].evidence : NULL;
+    if (is_usable(reading, stored)) {
+        *out = stored;
+        note_found(reading, id, stored);
+        return NULL;
+    }
+    const Snapshot *snapshot = snapshot_of(reading, id);
+    Progress progress = known.count > 0 ? known.items[0].progress : progress_unknown(0);
+    return snapshot ? read_baseline(scratch, reading, snapshot, stored, &progress, out) : NULL;
+}
+
+/* A branch's newest events join the history once `main` reaches them, each with its own commit. */
+static Error *publish_ancestors(Arena *scratch, Reading *reading, int64_t head_id)
+{
+    IdList ids = {0};
+    const Metadata *metadata = reading->reader->reading.metadata;
+    const Snapshot *at = snapshot_of(reading, head_id);
+    for (at = at ? metadata_parent(metadata, at) : NULL;
+         at && ids.count < MAX_PUBLISHED_ANCESTORS &&
+         !(reading->main_has_head && at->id == reading->main_id);
+         at = metadata_parent(metadata, at)) {
+        LIST_PUSH(scratch, &ids, at->id);
+    }
+    KnownSnapshots known = {0};
+    const ManifestSource *source = &reading->reader->source;
+    TRY(ids.count > 0 ? source->find_snapshots(reading->arena, source->self, &ids, &known) : NULL);
+    for (size_t i = ids.count; i > 0; i--) {
+        const SnapshotEvidence *evidence = found_so_far(reading, ids.items[i - 1]);
+        LIST_EACH (snapshot, &known) {
+            if (!evidence && snapshot->snapshot_id == ids.items[i - 1] &&
+                is_usable(reading, snapshot->evidence)) {
+                evidence = snapshot->evidence;
+            }
+        }
+        if (evidence && !event_history_find(reading->history, evidence->newest_bound_ms)) {
+            event_history_add(reading->arena, reading->history, evidence->newest_bound_ms,
+                              evidence->newer_events);
+        }
+    }
+    return NULL;
+}
+
+static void move_main(Reading *reading, const SnapshotEvidence *evidence, const Progress *progress)
+{
+    EventHistory *history = reading->history;
+    if (evidence) {
+        /* The events of a burst may have come with any of its commits. */
+        if (reading->passed_over.at_ms != NO_TIME &&
+            !event_history_find(history, evidence->newest_bound_ms)) {
+            event_history_add(reading->arena, history, evidence->newest_bound_ms,
+                              reading->passed_over);
+        } else {
+            event_history_add(reading->arena, history, evidence->newest_bound_ms,
+                              evidence->newer_events);
+        }
+        event_history_note_data(reading->arena, history,
+                                new_data_last(evidence, progress, reading->plan->policy));
+    }
+    reading->main = evidence;
+    reading->passed_over = NO_MOMENT;
+}
+
+/* For a move that adds no snapshot to `main`: a rollback, a fast-forward, or a dropped ref. */
+static Error *follow_head(Arena *scratch, Reading *reading, const TableState *head)
+{
+    if (reading->main && head->has_head == reading->main_has_head &&
+        head->head_id == reading->main_id && (head->has_head || reading->main->is_empty)) {
+        return NULL;
+    }
+    const SnapshotEvidence *evidence = NULL;
+    if (head->has_head) {
+        TRY(find_evidence(scratch, reading, head->head_id, &evidence));
+        if (evidence && !event_history_find(reading->history, evidence->newest_bound_ms) &&
+            evidence->newest_bound_ms != NO_TIME) {
+            TRY(publish_ancestors(scratch, reading, head->head_id));
+        }
+    } else {
+        SnapshotEvidence none = snapshot_evidence_none();
+        evidence = keep(reading, new_data_emptied(reading->main ? reading->main : &none));
+    }
+    move_main(reading, evidence, &head->progress);
+    reading->main_has_head = head->has_head;
+    reading->main_id = head->head_id;
+    return NULL;
+}
+
+static Summary summary_of(Arena *arena, const Snapshot *snapshot)
+{
+    return summary_read(arena, snapshot_summary(arena, snapshot), NULL, "");
+}
+
+/* `first` to `last` are the request's entries. Those whose snapshots have expired tell nothing. */
+static Request describe_request(Arena *scratch, const Reading *reading, const UnreadEntry *first,
+                                const UnreadEntry *last)
+{
+    Request request = {last->at_ms,           &last->progress,
+                       .is_compaction = true, .is_append = first->has_parent,
+                       .is_stream = true,     .replaces_table = !first->has_parent};
+    for (const UnreadEntry *entry = first; entry <= last; entry++) {
+        Summary summary = summary_of(scratch, snapshot_of(reading, entry->snapshot_id));
+        request.needs_manifests |= entry->needs_manifests;
+        request.is_compaction &=
+            summary.kind == KIND_MAINTENANCE && !text_equal(summary.operation, "append");
+        request.is_append &= text_equal(summary.operation, "append");
+        request.is_stream &= summary.is_stream;
+        request.is_overwrite |=
+            text_equal(summary.operation, "overwrite") && summary.kind != KIND_DELETE;
+        request.is_cherry_pick |= summary.has_source;
+        request.claims_data |= summary.kind == KIND_DATA;
+        request.claims_empty =
+            summary.empties_table || (!entry->has_parent && summary.kind == KIND_EMPTY);
+    }
+    return request;
+}
+
+static Error *observe(Arena *arena, Reading *reading, const SnapshotEvidence *before,
+                      const Snapshot *previous, const Request *request, SnapshotStats *stats,
+                      Observation *out)
+{
+    ManifestReader *reader = reading->reader;
+    TRY(snapshot_stats_settle_newest(arena, reader, stats, reading->history, request->is_append));
+    *out = observation_of(reading, stats);
+    if (new_data_asks_if_rows_are_deleted(before, request, &stats->total)) {
+        TRY(snapshot_stats_are_rows_deleted(arena, reader, stats, &out->are_rows_deleted));
+    }
+    if (new_data_asks_if_load_is_deleted(before, &stats->total)) {
+        TRY(snapshot_stats_is_file_deleted(arena, reader, stats, before->load.one_file,
+                                           &out->is_load_deleted));
+    }
+    if (!new_data_asks_about_bounds(before, request, &stats->total)) {
+        return NULL;
+    }
+    /* With nothing to compare, a new table in the old one's place is no DELETE; anything else may
+     * be. */
+    out->widens_bounds = !previous && request->replaces_table;
+    Error *error =
+        previous ? snapshot_stats_widen_bounds(arena, reader, previous, stats, &out->widens_bounds)
+                 : NULL;
+    return is_fault_of_file(error) || error_is(error, ERROR_FORBIDDEN) ? NULL : error;
+}
+
+/* NULL if nothing is known of the table before the request. */
+static Error *find_before(Arena *scratch, Reading *reading, const UnreadEntry *first,
+                          const SnapshotEvidence **out)
+{
+    bool follows_main = !first->has_parent || (reading->main && reading->main_has_head &&
+                                               first->parent_id == reading->main_id);
+    *out = reading->main;
+    return follows_main ? NULL : find_evidence(scratch, reading, first->parent_id, out);
+}
+
+static void update_entries(Arena *scratch, Reading *reading, const UnreadEntry *first,
+                           const UnreadEntry *last, const SnapshotEvidence *before,
+                           const SnapshotEvidence *after)
+{
+    if (last->evidence && !reading->plan->ignores_stored) {
+        return;
+    }
+    const Policy *policy = reading->plan->policy;
+    int64_t data_ms = new_data_last(after, &last->progress, policy).at_ms;
+    bool counts = !after->is_empty && data_ms != NO_TIME &&
+                  (data_ms == last->progress.written.at_ms || data_ms == last->at_ms);
+    bool keeps_files = before->has_files && after->has_files &&
+                       before->live.fingerprint == after->live.fingerprint &&
+                       before->delete_files == after->delete_files;
+    bool has_data_entry = false;
+    for (const UnreadEntry *entry = first; entry <= last; entry++) {
+        Summary summary = summary_of(scratch, snapshot_of(reading, entry->snapshot_id));
+        SnapshotKind kind = summary.kind;
+        if (counts && (kind == KIND_DATA || (entry == last && !has_data_entry))) {
+            kind = KIND_DATA;
+            has_data_entry = true;
+        } else if (!counts && text_equal(summary.operation, "append") && first == last &&
+                   first->has_parent && after->has_files) {
+            kind = keeps_files ? KIND_EMPTY : KIND_REWRITE;
+        } else if (kind == KIND_DATA) {
+            kind = KIND_REWRITE;
+        }
+        bool is_decided =
+            entry->needs_manifests || (summary.is_stream && keeps_files && !counts &&
+                                       !first->evidence && last->progress.data.evidence);
+        LIST_PUSH(reading->arena, &reading->result->updates,
+                  (EntryUpdate){entry->revision, entry->position,
+                                is_decided ? snapshot_kind_name(kind) : NULL,
+                                entry == last ? after : NULL});
+    }
+}
+
+/* The table as it was before, with a note of the commit that could not be looked at. */
+static const SnapshotEvidence *pass_unreadable(Reading *reading, const SnapshotEvidence *before,
+                                               const Request *request)
+{
+    if (!before || !request->needs_manifests || before->unreadable.at_ms != NO_TIME) {
+        return before;
+    }
+    SnapshotEvidence noted = *before;
+    noted.unreadable = request->progress->written;
+    return keep(reading, noted);
+}
+
+static SnapshotEvidence *stamp(Reading *reading, const SnapshotEvidence *evidence, int64_t revision,
+                               int64_t removals)
+{
+    SnapshotEvidence *stamped = ARENA_NEW(reading->arena, SnapshotEvidence);
+    *stamped = *evidence;
+    stamped->column_key = reading->column_key;
+    stamped->revision = revision;
+    stamped->removals = removals;
+    stamped->learned_limit_ms = cadence_limit_ms(reading->history->intervals);
+    stamped->interval_count = (int64_t)json_array_size(reading->history->intervals);
+    return stamped;
+}
+
+/* `*out` is NULL if the request's last snapshot has expired or is unreadable. */
+static Error *evaluate_request(Arena *scratch, Reading *reading, const UnreadEntry *first,
+                               const UnreadEntry *last, const Request *request,
+                               const SnapshotEvidence *known_before, const SnapshotEvidence **out)
+{
+    *out = NULL;
+    const Snapshot *snapshot = snapshot_of(reading, last->snapshot_id);
+    if (!snapshot) {
+        return NULL;
+    }
+    if (!known_before && last->evidence &&
+        (first->has_parent || reading->plan->has_earlier_entries ||
+         first > reading->plan->entries.items)) {
+        return read_baseline(scratch, reading, snapshot, last->evidence, &last->progress, out);
+    }
+    SnapshotStats *stats;
+    TRY(read_stats(scratch, reading, snapshot, request_key(last->revision, last->at_ms), &stats));
+    SnapshotEvidence before = known_before ? *known_before : snapshot_evidence_none();
+    /* Some clients clear the parent of a snapshot when they expire that parent. */
+    if (!known_before && !first->has_parent &&
+        stats->total.added.files.rows == stats->total.live.rows) {
+        before = new_data_emptied(&before);
+    }
+    Request described = *request;
+    described.is_append |= !first->has_parent &&
+                           text_equal(summary_of(scratch, snapshot).operation, "append") &&
+                           !before.has_files;
+    const Snapshot *previous = first->has_parent        ? snapshot_of(reading, first->parent_id)
+                               : reading->main_has_head ? snapshot_of(reading, reading->main_id)
+                                                        : NULL;
+    Observation seen = observation_of(reading, stats);
+    if (!stats->is_closed && stats->unreadable_count == 0) {
+        TRY(note_fault(observe(arena_of(scratch, reading, stats), reading, &before, previous,
+                               &described, stats, &seen),
+                       stats));
+    }
+    if (stats->unreadable_count == 0) {
+        *out = keep(reading, new_data_evaluate(&before, &described, &seen, reading->history));
+    }
+    return NULL;
+}
+
+static Error *read_request(Arena *scratch, Reading *reading, const UnreadEntry *first,
+                           const UnreadEntry *last)
+{
+    const SnapshotEvidence *before = NULL;
+    const SnapshotEvidence *after = is_usable(reading, last->evidence) ? last->evidence : NULL;
+    Request request = describe_request(scratch, reading, first, last);
+    if (!after) {
+        TRY(find_before(scratch, reading, first, &before));
+        TRY(evaluate_request(scratch, reading, first, last, &request, before, &after));
+    }
+    bool is_read = after != NULL;
+    after = is_read ? after : pass_unreadable(reading, before, &request);
+    if (last->is_on_main) {
+        Moment passed_over = reading->passed_over;
+        move_main(reading, is_read ? after : NULL, &last->progress);
+        reading->main = after;
+        reading->passed_over = is_read ? NO_MOMENT : passed_over;
+        reading->main_has_head = true;
+        reading->main_id = last->snapshot_id;
+    }
+    if (after) {
+        after = stamp(reading, after, last->revision, last->head ? last->head->removals : 0);
+        note_found(reading, last->snapshot_id, after);
+    }
+    if (is_read) {
+        SnapshotEvidence none = snapshot_evidence_none();
+        update_entries(scratch, reading, first, last, before ? before : &none, after);
+    }
+    return NULL;
+}
+
+static bool continues_request(const UnreadEntry *entry)
+{
+    return entry->adds_snapshot && entry->revision == entry[-1].revision &&
+           entry->at_ms == entry[-1].at_ms && entry->has_parent &&
+           entry->parent_id == entry[-1].snapshot_id;
+}
+
+static bool counts_on_word(const UnreadEntry *entry)
+{
+    return entry->adds_snapshot && entry->is_on_main && !entry->needs_manifests &&
+           entry->has_parent && entry->progress.data.at_ms == entry->at_ms &&
+           !text_equal(entry->progress.data.evidence, EVIDENCE_WRITER);
+}
+
+/* Gives the last entry of a long burst that starts here, or else `first`. */
+static const UnreadEntry *pass_over_burst(Reading *reading, const UnreadEntry *first,
+                                          const UnreadEntry *end)
+{
+    const UnreadEntry *last = first;
+    while (counts_on_word(last) && last + 1 < end && counts_on_word(last + 1) &&
+           last[1].parent_id == last->snapshot_id) {
+        last++;
+    }
+    bool follows_main =
+        !reading->main || (reading->main_has_head && first->parent_id == reading->main_id);
+    if (last - first < MAX_STREAM_BURST || !follows_main) {
+        return first;
+    }
+    for (const UnreadEntry *entry = first; entry < last; entry++) {
+        event_history_note_data(reading->arena, reading->history, entry->progress.data);
+    }
+    if (reading->passed_over.at_ms == NO_TIME) {
+        reading->passed_over = first->progress.data;
+    }
+    reading->main_has_head = true;
+    reading->main_id = last->parent_id;
+    return last;
+}
+
+static Error *read_entries(Reading *reading)
+{
+    const UnreadEntries *entries = &reading->plan->entries;
+    const UnreadEntry *end = entries->count > 0 ? entries->items + entries->count : NULL;
+    for (const UnreadEntry *first = entries->items; end && first < end; first++) {
+        SCRATCH_ARENA(scratch);
+        if (first->adds_snapshot) {
+            const UnreadEntry *start = pass_over_burst(reading, first, end);
+            first = start;
+            while (first + 1 < end && continues_request(first + 1)) {
+                first++;
+            }
+            TRY(error_copy(reading->arena, read_request(scratch, reading, start, first)));
+        }
+        if (!first->head || (first->is_on_main && first->head->head_id == first->snapshot_id)) {
+            continue;
+        }
+        TRY(error_copy(reading->arena, follow_head(scratch, reading, first->head)));
+        if (!first->adds_snapshot && !first->evidence && reading->main) {
+            LIST_PUSH(reading->arena, &reading->result->updates,
+                      (EntryUpdate){
+                          first->revision, first->position, NULL,
+                          stamp(reading, reading->main, first->revision, first->head->removals)});
+        }
+    }
+    return NULL;
+}
+
+static Reading begin(ManifestReader *reader, const ReadingPlan *plan, EventHistory *history,
+                     ReadingResult *out)
+{
+    *out = (ReadingResult){.head_stats.total = manifest_stats_none(),
+                           .evidence = snapshot_evidence_none()};
+    return (Reading){reader->arena,
+                     reader,
+                     plan,
+                     history,
+                     event_time_column_key(&reader->reading.column),
+                     out,
+                     .main = plan->last,
+                     .main_has_head = plan->has_last_head,
+                     .main_id = plan->last_head_id,
+                     .passed_over = NO_MOMENT};
+}
+
+static Error *read_head_stats(Reading *reading, const Snapshot *head)
+{
+    int64_t request = 0;
+    LIST_EACH (entry, &reading->plan->entries) {
+        if (entry->adds_snapshot) {
+            commit_times_put(reading->arena, &reading->reader->commits,
+                             (CommitTime){entry->snapshot_id, entry->at_ms, entry->revision});
+            request = head && entry->snapshot_id == head->id
+                          ? request_key(entry->revision, entry->at_ms)
+                          : request;
+        }
+    }
+    reading->has_head_stats = head != NULL;
+    return head ? snapshot_stats_read(reading->arena, reading->reader, head, request,
+                                      &reading->result->head_stats)
+                : NULL;
+}
+
+Error *evidence_read(ManifestReader *reader, const ReadingPlan *plan, EventHistory *history,
+                     ReadingResult *out)
+{
+    Reading reading = begin(reader, plan, history, out);
+    const TableState *state = plan->state;
+    TRY(read_head_stats(&reading, reader->reading.metadata->current_snapshot));
+    if (out->head_stats.unreadable_count > 0) {
+        return NULL;
+    }
+    if (plan->last && plan->has_last_head) {
+        note_found(&reading, plan->last_head_id, plan->last);
+    }
+    TRY(read_entries(&reading));
+    TRY(follow_head(reader->arena, &reading, state));
+    if (reading.main) {
+        out->evidence = *stamp(&reading, reading.main, plan->revision, state->removals);
+    }
+    return NULL;
+}
+
+Error *evidence_read_snapshot(ManifestReader *reader, const Snapshot *snapshot,
+                              EventHistory *history, ReadingResult *out)
+{
+    ReadingPlan plan = {.state = &(TableState){.has_head = true, .head_id = snapshot->id},
+                        .policy = &(Policy){0}};
+    Reading reading = begin(reader, &plan, history, out);
+    TRY(read_head_stats(&reading, snapshot));
+    const SnapshotEvidence *evidence;
+    TRY(find_evidence(reader->arena, &reading, snapshot->id, &evidence));
+    out->evidence = evidence ? *evidence : out->evidence;
+    return NULL;
+}

@@ -1,0 +1,80 @@
+#include "freshness/successor.h"
+
+#include "base/text.h"
+#include "freshness/new_data.h"
+
+bool name_is_temporary(const char *name)
+{
+    return strstr(name, "__dbt_tmp") || strstr(name, "__dbt_backup");
+}
+
+static void copy_settings(json_t *from, json_t *to)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (from, key, value) {
+        const char *name = text_after(key, POLICY_PREFIX);
+        if (name && !text_after(name, "maintenance")) {
+            json_put(to, key, value);
+        }
+    }
+}
+
+json_t *successor_settings(Arena *arena, const TableState *predecessor)
+{
+    json_t *settings = JSON_OBJECT_IN(arena);
+    copy_settings(predecessor->predecessor_properties, settings);
+    /* The plain `owner` property stands for the setting. */
+    if (!field_get(settings, POLICY_PREFIX "owner")) {
+        json_put_string(settings, POLICY_PREFIX "owner",
+                        field_string_or(predecessor->properties, "owner", NULL));
+    }
+    copy_settings(predecessor->properties, settings);
+    return json_object_size(settings) > 0 ? settings : NULL;
+}
+
+json_t *successor_settings_without(Arena *arena, json_t *taken_over, json_t *own,
+                                   const TextList *removed)
+{
+    json_t *left = taken_over ? JSON_OBJECT_IN(arena) : NULL;
+    const char *key;
+    json_t *value;
+    json_object_foreach (taken_over, key, value) {
+        bool is_owned = text_equal(key, POLICY_PREFIX "owner") && field_get(own, "owner");
+        if (!field_get(own, key) && !is_owned && !text_list_contains(removed, key)) {
+            json_put(left, key, value);
+        }
+    }
+    return json_object_size(left) > 0 ? left : NULL;
+}
+
+SnapshotEvidence successor_evidence(const Evidence *predecessor)
+{
+    SnapshotEvidence evidence = predecessor->survey.evidence;
+    const Progress *progress = &predecessor->state.progress;
+    if (new_data_is_vouched_since(&evidence, progress)) {
+        evidence.newer_events = progress->data;
+        evidence.changed_rows = progress->data;
+    }
+    evidence.revision = 0;
+    evidence.vouched_at_ms = NO_TIME;
+    evidence.unreadable = NO_MOMENT;
+    evidence.watermark_cap = (WatermarkCap){NO_TIME, NO_TIME};
+    return evidence.has_files ? evidence : new_data_emptied(&evidence);
+}
+
+void successor_record(Arena *arena, LedgerRecord *record, const Evidence *predecessor,
+                      int64_t succession_id)
+{
+    TableState *state = &record->state;
+    LedgerRecord last =
+        ledger_begin(arena, predecessor, NULL, &predecessor->policy, record->occasion);
+    state->succession_id = succession_id;
+    state->progress.started_at_ms =
+        MIN(state->progress.started_at_ms, predecessor->state.progress.started_at_ms);
+    state->progress.history_unknown |= predecessor->state.progress.history_unknown;
+    state->last_watermark_ms = last.state.last_watermark_ms;
+    state->stale_since_ms = last.state.stale_since_ms;
+    state->stale_limits_key = last.state.stale_limits_key;
+    ledger_await_manifests(record, true);
+}
