@@ -85,3 +85,17 @@ Error *avro_read_file(Arena *arena, Bytes file, AvroVisitor *visit, void *contex
     }
     return NULL;
 }
+
+Bytes avro_header_value(Bytes file, const char *key)
+{
+    AvroCursor cursor = avro_cursor(file);
+    avro_read_fixed(&cursor, 4);
+    for (int64_t left = 0; avro_has_item(&cursor, &left);) {
+        Bytes name = avro_read_bytes(&cursor);
+        Bytes value = avro_read_bytes(&cursor);
+        if (bytes_equal(name, bytes_of(key))) {
+            return value;
+        }
+    }
+    return bytes_of("");
+}

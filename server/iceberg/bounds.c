@@ -65,8 +65,9 @@ int64_t bound_time_ms(BoundType type, Bytes bound, int64_t units_per_second)
                              : floor_divide(number, units_per_second / SECOND_MS));
 }
 
-/* Reads `width` digits. Where the text ends among them, the rest are zeros. -1 for anything else.
- */
+#define NO_TEXT_TIME ((TextTime){.time_ms = NO_TIME})
+
+/* Reads `width` digits, or gives -1. Where the text ends among them, the rest are zeros. */
 static int scan_digits(const char **at, int width)
 {
     int number = 0;
@@ -116,32 +117,52 @@ static int64_t scan_clock_ms(const char **at)
     return total_ms;
 }
 
-TextTime bound_text_time(Bytes bound, bool was_raised)
+/* `zone` is the rest of the text. An offset that was cut short says no more than none. */
+static TextTime with_offset(int64_t local_ms, const char *zone)
 {
-    const TextTime none = {.time_ms = NO_TIME};
-    char text[sizeof "2026-12-25T10:00:00.123456789+01:00"] = {0};
-    if (bound.size == 0 || bound.size >= sizeof text) {
-        return none;
+    char sign = *zone;
+    const char *at = zone + (sign != '\0');
+    size_t width = strlen(at);
+    bool is_signed = sign == '+' || sign == '-';
+    int64_t offset_ms = is_signed ? scan_clock_ms(&at) : 0;
+    if (offset_ms == NO_TIME || *at || !strchr("Zz+-", sign)) {
+        return NO_TEXT_TIME;
     }
-    memcpy(text, bound.data, bound.size);
-    /* No character of a time is raised to '0', so that one was not. */
-    if (was_raised && text[bound.size - 1] != '0') {
-        text[bound.size - 1]--;
+    bool is_whole = width == strlen("01") || width >= strlen(strchr(zone, ':') ? "01:00" : "0100");
+    if (!sign || (is_signed && !is_whole)) {
+        return (TextTime){.time_ms = local_ms};
     }
-    const char *at = text;
+    return (TextTime){held_in_range(local_ms + (sign == '-' ? offset_ms : -offset_ms)),
+                      .has_offset = true};
+}
+
+static TextTime text_time(const char *at)
+{
     int64_t day_ms = scan_day_ms(&at);
     if (day_ms == NO_TIME || !*at) {
         return (TextTime){day_ms, .is_date = day_ms != NO_TIME};
     }
     int64_t clock_ms = strchr("Tt ", *at++) ? scan_clock_ms(&at) : NO_TIME;
-    char sign = *at;
-    at += sign != '\0';
-    int64_t offset_ms = sign == '+' || sign == '-' ? scan_clock_ms(&at) : 0;
-    if (clock_ms == NO_TIME || offset_ms == NO_TIME || *at || !strchr("Zz+-", sign)) {
-        return none;
+    return clock_ms == NO_TIME ? NO_TEXT_TIME : with_offset(day_ms + clock_ms, at);
+}
+
+TextTime bound_text_time(Bytes bound, bool was_raised)
+{
+    char text[sizeof "2026-12-25T10:00:00.123456789+01:00"] = {0};
+    if (bound.size == 0 || bound.size >= sizeof text || memchr(bound.data, '\0', bound.size)) {
+        return NO_TEXT_TIME;
     }
-    return (TextTime){day_ms + clock_ms + (sign == '-' ? offset_ms : -offset_ms), sign != '\0',
-                      false};
+    memcpy(text, bound.data, bound.size);
+    TextTime as_written = text_time(text);
+    char *last = &text[bound.size - 1];
+    if (!was_raised || (unsigned char)*last < '!') {
+        return as_written;
+    }
+    /* A value that just fits was not raised. That shows only where lowering it leaves no time. */
+    --*last;
+    TextTime lowered = text_time(text);
+    bool is_earlier = as_written.time_ms == NO_TIME || lowered.time_ms <= as_written.time_ms;
+    return lowered.time_ms != NO_TIME && is_earlier ? lowered : as_written;
 }
 
 static int compare_bytes(Bytes a, Bytes b)
@@ -162,17 +183,28 @@ static double real_of(Bytes bound, int64_t bits)
     return bound.size == sizeof narrow ? narrow : wide;
 }
 
-/* A decimal is its unscaled value in two's complement, highest byte first. */
-static long double decimal_of(Bytes bound)
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* A decimal is its unscaled value in two's complement, highest byte first. This is its byte for
+ * 256 to the power of `place`. */
+static int decimal_byte(Bytes bound, size_t place)
 {
-    long double value = bound.size > 0 && bound.data[0] & 0x80 ? -1 : 0;
-    for (size_t i = 0; i < bound.size; i++) {
-        value = value * 256 + (unsigned char)bound.data[i];
+    if (place < bound.size) {
+        return (unsigned char)bound.data[bound.size - 1 - place];
     }
-    return value;
+    return bound.size > 0 && bound.data[0] & 0x80 ? 0xFF : 0;
 }
 
-#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+static int compare_decimals(Bytes a, Bytes b)
+{
+    size_t place = MAX(a.size, b.size);
+    /* Above both numbers there is only the sign, whose byte is greater for the lesser. */
+    int order = decimal_byte(b, place) - decimal_byte(a, place);
+    while (order == 0 && place-- > 0) {
+        order = decimal_byte(a, place) - decimal_byte(b, place);
+    }
+    return order;
+}
 
 int bound_compare(TypeKind type, Bytes a, Bytes b)
 {
@@ -187,7 +219,7 @@ int bound_compare(TypeKind type, Bytes a, Bytes b)
     case TYPE_BINARY:
         return compare_bytes(a, b);
     case TYPE_DECIMAL:
-        return ORDER_OF(decimal_of(a), decimal_of(b));
+        return compare_decimals(a, b);
     case TYPE_FLOAT:
     case TYPE_DOUBLE:
         return are_numbers ? ORDER_OF(real_of(a, first), real_of(b, second)) : 0;
@@ -195,6 +227,7 @@ int bound_compare(TypeKind type, Bytes a, Bytes b)
     case TYPE_LONG:
         return are_numbers ? ORDER_OF(first, second) : 0;
     case TYPE_DATE:
+        return are_numbers ? ORDER_OF((int32_t)first, (int32_t)second) : 0;
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:

@@ -30,8 +30,9 @@ typedef struct {
     bool is_date;
 } TextTime;
 
-/* A string's bound is cut to its first characters, so what it lacks of a time is taken as zero.
- * An upper bound that was cut also had its last character raised, which `was_raised` undoes. */
+/* A string's bound is cut to its first characters, so what it lacks of a time is taken as zero,
+ * and part of an offset as none. An upper bound that was cut also had its last character raised,
+ * which `was_raised` undoes. */
 TextTime bound_text_time(Bytes bound, bool was_raised);
 
 /* Negative if `a` is the lesser. 0 if they are equal, or if their order cannot be told. */

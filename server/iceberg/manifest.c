@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "iceberg/avro.h"
 #include "iceberg/manifest_fields.h"
 
@@ -51,6 +52,8 @@ static const WantedField entry_fields[] = {
 /* Each entry reuses this, so memory does not grow with the manifest. */
 typedef struct {
     Arena *arena;
+    Bytes file;
+    json_t *spec_fields; /* From the header, once a partition field has lacked its id. */
     const ManifestFile *listed;
     ManifestVisitor *visit;
     void *context;
@@ -71,6 +74,20 @@ ColumnMetric column_metric(const ColumnMetrics *metrics, int64_t column_id)
     return (ColumnMetric){.column_id = column_id, .count = MANIFEST_UNKNOWN};
 }
 
+/* The header lists the spec's fields. In format 1 they may lack ids too, and are numbered in order.
+ */
+static int32_t partition_field_id_at(Reader *reader, size_t position)
+{
+    if (!reader->spec_fields) {
+        Bytes spec = avro_header_value(reader->file, "partition-spec");
+        if (spec.size > MIB || json_parse(reader->arena, spec, &reader->spec_fields)) {
+            reader->spec_fields = json_null();
+        }
+    }
+    int64_t id = field_int64_or(json_array_get(reader->spec_fields, position), "field-id", -1);
+    return id >= 0 && id <= INT32_MAX ? (int32_t)id : FIRST_PARTITION_FIELD_ID + (int32_t)position;
+}
+
 static void read_partition(Reader *reader, AvroCursor *cursor, const AvroType *type)
 {
     const AvroType *tuple = avro_resolve(cursor, type);
@@ -84,7 +101,7 @@ static void read_partition(Reader *reader, AvroCursor *cursor, const AvroType *t
     for (size_t i = 0; i < tuple->fields.count; i++) {
         const AvroField *field = &tuple->fields.items[i];
         reader->partition[i] = (PartitionValue){
-            .field_id = field->id >= 0 ? field->id : FIRST_PARTITION_FIELD_ID + (int32_t)i,
+            .field_id = field->id >= 0 ? field->id : partition_field_id_at(reader, i),
             .value = avro_read(cursor, field->type)};
     }
     reader->entry.partition_count = tuple->fields.count;
@@ -203,7 +220,8 @@ Error *manifest_read(Arena *arena, Bytes file, const ManifestFile *listed, Manif
                             file.size, listed->length_bytes);
     }
     SCRATCH_ARENA(scratch);
-    Reader reader = {.arena = scratch, .listed = listed, .visit = visit, .context = context};
+    Reader reader = {
+        .arena = scratch, .file = file, .listed = listed, .visit = visit, .context = context};
     reader.entry.partition = reader.partition;
     TRY(avro_read_file(arena, file, read_entry, &reader));
     bool is_counted =

@@ -97,8 +97,7 @@ typedef struct {
     int64_t vector_size_bytes;
     const PartitionValue *partition;
     size_t partition_count;
-    /* The one data file that position deletes apply to. Its data is NULL if there may be several.
-     */
+    /* The one data file that position deletes apply to; no data if there may be several. */
     Bytes referenced_file;
     ColumnMetrics lower_bounds;
     ColumnMetrics upper_bounds;

@@ -15,6 +15,7 @@ function(add_fuzzer name layer)
 endfunction()
 
 add_fuzzer(avro iceberg mutate_json.c)
+add_fuzzer(bounds iceberg)
 add_fuzzer(cron base)
 add_fuzzer(durations base)
 add_fuzzer(metadata iceberg mutate_json.c)

@@ -9,6 +9,7 @@
 #include "support.h"
 
 #define SYNC_MARKER "0123456789abcdef"
+#define MOST_CHECKED_COLUMNS ((size_t)16)
 
 /* A file's schema, and the records of all its blocks, unpacked. */
 typedef struct {
@@ -99,25 +100,43 @@ static void tally_row(Tally *tally, const char *path, int64_t number)
     tally->digest = digest_key(tally->digest ^ number, bytes_of(path));
 }
 
+static bool is_time_or_none(int64_t time_ms)
+{
+    return time_ms == NO_TIME || (time_ms >= EARLIEST_TIME_MS && time_ms <= LATEST_TIME_MS);
+}
+
+static void check_bounds(Bytes lower, Bytes upper)
+{
+    for (BoundType type = BOUND_DATE; type <= BOUND_STRING; type++) {
+        REQUIRE(is_time_or_none(bound_time_ms(type, upper, 1)));
+    }
+    REQUIRE(is_time_or_none(bound_text_time(upper, true).time_ms));
+    for (TypeKind type = TYPE_BOOLEAN; type <= TYPE_MAP; type++) {
+        REQUIRE((bound_compare(type, lower, upper) < 0) == (bound_compare(type, upper, lower) > 0));
+        REQUIRE(bound_compare(type, upper, upper) == 0);
+    }
+}
+
 static Error *tally_entry(Arena *arena, void *tally, const ManifestEntry *entry)
 {
     (void)arena;
     REQUIRE(entry->status <= ENTRY_DELETED && entry->content <= FILE_OF_EQUALITY_DELETES);
     REQUIRE(entry->partition_count <= MANIFEST_MAX_PARTITION_FIELDS);
-    for (BoundType type = BOUND_DATE; type <= BOUND_INTEGER; type++) {
-        int64_t time_ms = bound_time_ms(type, entry->upper_bound, 1);
-        REQUIRE(time_ms == NO_TIME || (time_ms >= EARLIEST_TIME_MS && time_ms <= LATEST_TIME_MS));
+    REQUIRE(entry->content == FILE_OF_POSITION_DELETES || !entry->referenced_file.data);
+    int64_t digest = digest_key(partition_key(0, entry), entry->referenced_file);
+    for (size_t i = 0; i < MIN(entry->upper_bounds.count, MOST_CHECKED_COLUMNS); i++) {
+        ColumnMetric upper = entry->upper_bounds.items[i];
+        check_bounds(column_metric(&entry->lower_bounds, upper.column_id).bound, upper.bound);
+        digest = digest_key(digest ^ upper.column_id, upper.bound);
     }
-    tally_row(tally, entry->path,
-              partition_key(0, entry) ^ entry->record_count ^ entry->size_bytes ^
-                  bound_time_ms(BOUND_TIMESTAMP, entry->upper_bound, 0));
+    tally_row(tally, entry->path, digest ^ entry->record_count ^ entry->size_bytes);
     return NULL;
 }
 
 static bool read_as_manifest(Arena *arena, Bytes file, Tally *out)
 {
     ManifestFile unlisted = manifest_file_unlisted("manifest");
-    return is_read(manifest_read(arena, file, &unlisted, 2, tally_entry, out));
+    return is_read(manifest_read(arena, file, &unlisted, tally_entry, out));
 }
 
 static bool read_as_list(Arena *arena, Bytes file, Tally *out)

@@ -58,7 +58,22 @@ START_TEST(absent_or_mistyped_field_gets_its_default_and_is_not_written)
     Whole whole = {.count = 1, .is_on = true, .extra = json_true(), .head = {"old", 1}};
     LIST_PUSH(arena, &whole.parts, whole.head);
     assert_ok(record_parse(arena, without_values[_i], whole_fields, &whole));
-    ck_assert_str_eq(record_to_text(arena, whole_fields, &whole), "{\"head\":{}}");
+    ck_assert_str_eq(record_to_text(arena, whole_fields, &whole), "{}");
+}
+END_TEST
+
+static const char *const around_a_nested_record[] = {
+    "{\"count\":1}",
+    "{\"parts\":[{}]}",
+    "{\"count\":1,\"parts\":[{}]}",
+    "{\"head\":{\"name\":\"{\"}}",
+};
+
+START_TEST(nested_record_is_left_out_only_if_it_is_empty)
+{
+    Whole whole = {0};
+    assert_ok(record_parse(arena, around_a_nested_record[_i], whole_fields, &whole));
+    ck_assert_str_eq(record_to_text(arena, whole_fields, &whole), around_a_nested_record[_i]);
 }
 END_TEST
 
@@ -73,5 +88,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, record_is_written_as_it_was_read);
     ADD_ROWS(tests, absent_or_mistyped_field_gets_its_default_and_is_not_written, without_values);
+    ADD_ROWS(tests, nested_record_is_left_out_only_if_it_is_empty, around_a_nested_record);
     tcase_add_test(tests, damaged_record_is_not_the_clients_fault);
 }

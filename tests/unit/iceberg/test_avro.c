@@ -1,33 +1,14 @@
+#include <bzlib.h>
 #include <zstd.h>
 
-#include "base/buffer.h"
+#include "avro_fixture.h"
 #include "base/gzip.h"
-#include "base/json_writer.h"
 #include "iceberg/avro.h"
 #include "iceberg/avro_codec.h"
 #include "support.h"
 
-#define MARKER "0123456789abcdef"
-#define DATA(literal)                \
-    {                                \
-        literal, sizeof(literal) - 1 \
-    }
 /* The greatest long. */
 #define HUGE_COUNT "\xfe\xff\xff\xff\xff\xff\xff\xff\xff\x01"
-
-static void add_count(Buffer *file, size_t count)
-{
-    for (count *= 2; count >= 0x80; count >>= 7) {
-        buffer_add_char(file, (char)(count | 0x80));
-    }
-    buffer_add_char(file, (char)count);
-}
-
-static void add_sized(Buffer *file, Bytes bytes)
-{
-    add_count(file, bytes.size);
-    buffer_add(file, bytes);
-}
 
 static Error *skip_record(Arena *memory, void *context, AvroCursor *cursor, const AvroType *schema)
 {
@@ -36,24 +17,9 @@ static Error *skip_record(Arena *memory, void *context, AvroCursor *cursor, cons
     return NULL;
 }
 
-/* Reads a file that holds the block, with one record in it, `block_count` times. */
 static Error *read_blocks(const char *schema, const char *codec, Bytes block, int block_count)
 {
-    Buffer file = {.arena = arena};
-    buffer_add_text(&file, "Obj\x01");
-    add_count(&file, 2);
-    add_sized(&file, bytes_of("avro.schema"));
-    add_sized(&file, json_to_bytes(arena, test_json("%s", schema)));
-    add_sized(&file, bytes_of("avro.codec"));
-    add_sized(&file, bytes_of(codec));
-    add_count(&file, 0);
-    buffer_add_text(&file, MARKER);
-    for (int i = 0; i < block_count; i++) {
-        add_count(&file, 1);
-        add_sized(&file, block);
-        buffer_add_text(&file, MARKER);
-    }
-    return avro_read_file(arena, buffer_bytes(&file), skip_record, NULL);
+    return avro_read_file(arena, avro_file(schema, codec, block, block_count), skip_record, NULL);
 }
 
 static const struct {
@@ -136,6 +102,64 @@ START_TEST(unpacked_sizes_are_bounded)
 }
 END_TEST
 
+static Bytes bzip2_of(char *plain, size_t size)
+{
+    char *packed = arena_alloc_raw(arena, MIB);
+    unsigned packed_size = MIB;
+    int status = BZ2_bzBuffToBuffCompress(packed, &packed_size, plain, (unsigned)size, 1, 0, 0);
+    ck_assert_int_eq(status, BZ_OK);
+    return (Bytes){packed, packed_size};
+}
+
+static Error *unpack_bzip2(Bytes packed, Bytes *out)
+{
+    AvroCodec *codec;
+    TRY(avro_codec_new(arena, bytes_of("bzip2"), &codec));
+    return avro_codec_unpack(arena, codec, packed, out);
+}
+
+/* Around the 64 KiB in which a block is unpacked, and past one block of bzip2's own. */
+static const size_t plain_sizes[] = {0, 1, 64 * KIB, 64 * KIB + 1, 250 * KIB};
+
+START_TEST(a_bzip2_block_is_unpacked_whole)
+{
+    size_t size = plain_sizes[_i];
+    char *plain = arena_alloc(arena, size + 1, 1);
+    for (size_t i = 0; i < size; i++) {
+        plain[i] = (char)(i * i >> 7);
+    }
+    Bytes unpacked = {0};
+    assert_ok(unpack_bzip2(bzip2_of(plain, size), &unpacked));
+    ck_assert(bytes_equal(unpacked, (Bytes){plain, size}));
+}
+END_TEST
+
+START_TEST(a_cut_or_changed_bzip2_block_is_damage)
+{
+    char record[] = "\x0csample";
+    Bytes packed = bzip2_of(record, strlen(record));
+    assert_ok(read_blocks("'string'", "bzip2", packed, 3));
+    Bytes unpacked;
+    for (size_t size = 0; size < packed.size; size++) {
+        assert_error(unpack_bzip2((Bytes){packed.data, size}, &unpacked), ERROR_CORRUPT_FILE,
+                     "bzip2 data is damaged");
+    }
+    char *changed = arena_text(arena, packed);
+    changed[packed.size - 2] ^= 1;
+    assert_error(unpack_bzip2((Bytes){changed, packed.size}, &unpacked), ERROR_CORRUPT_FILE,
+                 "bzip2 data is damaged");
+}
+END_TEST
+
+START_TEST(a_bzip2_block_is_bounded)
+{
+    size_t size = AVRO_BLOCK_LIMIT_BYTES + 1;
+    Bytes unpacked;
+    assert_error(unpack_bzip2(bzip2_of(arena_alloc(arena, size, 1), size), &unpacked),
+                 ERROR_TOO_LARGE, "64 MiB");
+}
+END_TEST
+
 START_TEST(an_unknown_codec_is_named)
 {
     assert_error(read_blocks("'int'", "xz", bytes_of("x"), 1), ERROR_CORRUPT_FILE, "codec \"xz\"");
@@ -147,5 +171,8 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, files_are_walked_or_refused_with_the_cause, files);
     tcase_add_test(tests, a_schema_cannot_multiply_the_work);
     tcase_add_test(tests, unpacked_sizes_are_bounded);
+    ADD_ROWS(tests, a_bzip2_block_is_unpacked_whole, plain_sizes);
+    tcase_add_test(tests, a_cut_or_changed_bzip2_block_is_damage);
+    tcase_add_test(tests, a_bzip2_block_is_bounded);
     tcase_add_test(tests, an_unknown_codec_is_named);
 }

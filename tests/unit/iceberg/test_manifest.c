@@ -2,10 +2,12 @@
 #include <glob.h>
 #include <inttypes.h>
 
+#include "avro_fixture.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "iceberg/bounds.h"
 #include "iceberg/manifest.h"
+#include "iceberg/partition_label.h"
 #include "support.h"
 
 enum {
@@ -35,12 +37,25 @@ static Bytes copied(Bytes bytes)
     return (Bytes){bytes.data ? arena_text(arena, bytes) : NULL, bytes.size};
 }
 
+static ColumnMetrics copied_metrics(const ColumnMetrics *metrics)
+{
+    ColumnMetrics copy = {0};
+    LIST_EACH (metric, metrics) {
+        LIST_PUSH(arena, &copy,
+                  (ColumnMetric){metric->column_id, metric->count, copied(metric->bound)});
+    }
+    return copy;
+}
+
 static Error *keep_entry(Arena *memory, void *context, const ManifestEntry *entry)
 {
     ManifestEntry kept = *entry;
     kept.path = arena_strdup(memory, entry->path);
     kept.format = arena_strdup(memory, entry->format);
-    kept.upper_bound = copied(entry->upper_bound);
+    kept.referenced_file = copied(entry->referenced_file);
+    kept.lower_bounds = copied_metrics(&entry->lower_bounds);
+    kept.upper_bounds = copied_metrics(&entry->upper_bounds);
+    kept.null_counts = copied_metrics(&entry->null_counts);
     PartitionValue *partition = ARENA_ARRAY(memory, PartitionValue, entry->partition_count);
     for (size_t i = 0; i < entry->partition_count; i++) {
         partition[i] = entry->partition[i];
@@ -54,7 +69,7 @@ static Error *keep_entry(Arena *memory, void *context, const ManifestEntry *entr
 static Error *read_entries(Bytes file, ManifestFile listed, Entries *out)
 {
     *out = (Entries){0};
-    return manifest_read(arena, file, &listed, TS_COLUMN, keep_entry, out);
+    return manifest_read(arena, file, &listed, keep_entry, out);
 }
 
 static const struct {
@@ -72,14 +87,15 @@ static json_t *added_bounds(const char *folder, int32_t column_id, int64_t snaps
     LIST_EACH (manifest, &list) {
         if (manifest->added_snapshot_id == snapshot_id) {
             Bytes file = sample(folder, strrchr(manifest->path, '/') + 1);
-            assert_ok(manifest_read(arena, file, manifest, column_id, keep_entry, &entries));
+            assert_ok(manifest_read(arena, file, manifest, keep_entry, &entries));
         }
     }
     json_t *bounds = JSON_ARRAY_IN(arena);
     LIST_EACH (entry, &entries) {
         int64_t micros;
         if (entry->status == ENTRY_ADDED && entry->content == FILE_OF_DATA) {
-            bool is_known = bound_decode(entry->upper_bound, &micros);
+            bool is_known =
+                bound_decode(column_metric(&entry->upper_bounds, column_id).bound, &micros);
             json_push(bounds, json_own(arena, is_known ? json_integer(micros) : json_null()));
         }
     }
@@ -129,7 +145,7 @@ START_TEST(a_whole_snapshot_of_each_engine_is_read)
     Entries entries = {0};
     LIST_EACH (manifest, &list) {
         Bytes file = sample(engines[_i].folder, strrchr(manifest->path, '/') + 1);
-        assert_ok(manifest_read(arena, file, manifest, -1, keep_entry, &entries));
+        assert_ok(manifest_read(arena, file, manifest, keep_entry, &entries));
     }
     int64_t files[FILE_OF_EQUALITY_DELETES + 1] = {0};
     int64_t vectors = 0;
@@ -138,6 +154,8 @@ START_TEST(a_whole_snapshot_of_each_engine_is_read)
         files[entry->content]++;
         vectors += entry->vector_size_bytes > 0;
         records += entry->record_count;
+        ck_assert((entry->referenced_file.size > 0) ==
+                  (entry->content == FILE_OF_POSITION_DELETES));
     }
     ck_assert_int_eq(files[FILE_OF_DATA], engines[_i].data_files);
     ck_assert_int_eq(files[FILE_OF_POSITION_DELETES], engines[_i].delete_files);
@@ -158,12 +176,17 @@ START_TEST(each_codec_gives_the_same_entries)
     ck_assert_int_eq(first->snapshot_id, 5821306460727089386);
     ck_assert_str_eq(first->format, "PARQUET");
     ck_assert(text_ends_with(first->path, ".parquet"));
-    ck_assert(first->record_count == 2 && first->value_count == 2 && first->null_count == 0);
+    ck_assert(first->record_count == 2 && column_metric(&first->null_counts, TS_COLUMN).count == 0);
     ck_assert_int_eq(first->partition[0].field_id, 1000);
     ck_assert_int_eq(first->partition[0].value.integer, 1798177200000 / DAY_MS);
-    ck_assert_int_eq(bound_time_ms(BOUND_TIMESTAMP, first->upper_bound, 0), 1798177200000);
+    Bytes lower = column_metric(&first->lower_bounds, TS_COLUMN).bound;
+    Bytes upper = column_metric(&first->upper_bounds, TS_COLUMN).bound;
+    ck_assert_int_eq(bound_time_ms(BOUND_TIMESTAMP, upper, 0), 1798177200000);
+    ck_assert_int_lt(bound_compare(TYPE_TIMESTAMPTZ, lower, upper), 0);
+    ck_assert_ptr_nonnull(column_metric(&first->upper_bounds, 1).bound.data);
     const ManifestEntry *all_null = &entries.items[2];
-    ck_assert(!all_null->upper_bound.data && all_null->null_count == 1);
+    ck_assert_ptr_null(column_metric(&all_null->upper_bounds, TS_COLUMN).bound.data);
+    ck_assert_int_eq(column_metric(&all_null->null_counts, TS_COLUMN).count, 1);
     ck_assert_int_eq(all_null->partition[0].value.kind, AVRO_NULL);
 }
 END_TEST
@@ -179,7 +202,7 @@ START_TEST(a_deletion_vector_and_its_partition_are_read)
     const ManifestEntry *vector = &entries.items[0];
     ck_assert(vector->content == FILE_OF_POSITION_DELETES && vector->snapshot_id == -42);
     ck_assert(vector->size_bytes == 900 && vector->vector_size_bytes == 52);
-    ck_assert_int_eq(vector->value_count, MANIFEST_UNKNOWN);
+    ck_assert_int_eq(column_metric(&vector->null_counts, TS_COLUMN).count, MANIFEST_UNKNOWN);
     const PartitionValue *values = vector->partition;
     ck_assert_uint_eq(vector->partition_count, 7);
     ck_assert(values[0].field_id == 1001 && values[0].value.integer == 1);
@@ -255,40 +278,222 @@ START_TEST(mutations_give_an_error_or_sound_entries)
 }
 END_TEST
 
+/* The schema is not compressed, and an attribute that nobody knows is passed over. */
+static Bytes without_field_ids(Bytes file)
+{
+    char *changed = arena_text(arena, file);
+    size_t key_size = strlen("field-id");
+    int count = 0;
+    for (size_t i = 0; i + key_size <= file.size; i++) {
+        if (memcmp(changed + i, "field-id", key_size) == 0) {
+            changed[i] = 'y';
+            count++;
+        }
+    }
+    ck_assert_int_gt(count, 0);
+    return (Bytes){changed, file.size};
+}
+
+static void check_same_metrics(const ColumnMetrics *a, const ColumnMetrics *b)
+{
+    ck_assert_uint_eq(a->count, b->count);
+    LIST_EACH (metric, a) {
+        ColumnMetric other = column_metric(b, metric->column_id);
+        ck_assert(metric->count == other.count && bytes_equal(metric->bound, other.bound));
+    }
+}
+
+static void check_same_entry(const ManifestEntry *a, const ManifestEntry *b)
+{
+    ck_assert_str_eq(a->path, b->path);
+    ck_assert(a->status == b->status && a->content == b->content);
+    ck_assert(a->snapshot_id == b->snapshot_id && a->record_count == b->record_count);
+    ck_assert(a->size_bytes == b->size_bytes && a->vector_size_bytes == b->vector_size_bytes);
+    ck_assert(bytes_equal(a->referenced_file, b->referenced_file));
+    ck_assert_int_eq(partition_key(0, a), partition_key(0, b));
+    check_same_metrics(&a->lower_bounds, &b->lower_bounds);
+    check_same_metrics(&a->upper_bounds, &b->upper_bounds);
+    check_same_metrics(&a->null_counts, &b->null_counts);
+}
+
+static const char *const whole_snapshots[] = {"spark_v3", "flink", "duckdb", "orc"};
+
+START_TEST(fields_without_ids_are_known_by_their_names)
+{
+    const char *folder = whole_snapshots[_i];
+    Bytes list_file = sample(folder, "snap-*");
+    ManifestList list;
+    ManifestList by_name;
+    assert_ok(manifest_list_read(arena, list_file, &list));
+    assert_ok(manifest_list_read(arena, without_field_ids(list_file), &by_name));
+    ck_assert(list.count > 0 && by_name.count == list.count);
+    for (size_t i = 0; i < list.count; i++) {
+        ManifestFile a = list.items[i];
+        ManifestFile b = by_name.items[i];
+        ck_assert(a.content == b.content && a.added_files == b.added_files && !b.is_encrypted);
+        Bytes file = sample(folder, strrchr(b.path, '/') + 1);
+        Entries expected;
+        Entries entries;
+        assert_ok(read_entries(file, a, &expected));
+        assert_ok(read_entries(without_field_ids(file), b, &entries));
+        ck_assert(expected.count > 0 && entries.count == expected.count);
+        for (size_t j = 0; j < entries.count; j++) {
+            check_same_entry(&entries.items[j], &expected.items[j]);
+        }
+    }
+}
+END_TEST
+
 static const struct {
-    const char *type;
-    size_t size;
-    int64_t stored;
-    int64_t units_per_second;
-    int64_t time_ms;
-} bounds[] = {
-    {"date", 4, -1, 0, -DAY_MS},
-    {"date", 8, 1, 0, NO_TIME},
-    {"date", 4, INT32_MAX, 0, LATEST_TIME_MS},
-    {"timestamptz", 8, 1999, 0, 1},
-    {"timestamp", 8, -1, 0, -1},
-    {"timestamp", 4, 2, 0, 2 * DAY_MS},
-    {"timestamp", 3, 2, 0, NO_TIME},
-    {"timestamp", 0, 0, 0, NO_TIME},
-    {"timestamptz_ns", 8, 5000000, 0, 5},
-    {"int", 4, 7, 1, 7000},
-    {"long", 4, -7, 1000, -7},
-    {"long", 8, 7000, 1000000, 7},
-    {"long", 8, INT64_MAX, 1, LATEST_TIME_MS},
-    {"long", 8, INT64_MIN, 1000, EARLIEST_TIME_MS},
+    const char *spec;
+    int32_t field_id;
+} evolved_specs[] = {
+    {"[{\"name\":\"ts_hour\",\"transform\":\"hour\",\"source-id\":2,\"field-id\":1003}]", 1003},
+    {"[{\"name\":\"ts_hour\",\"transform\":\"hour\",\"source-id\":2}]", 1000},
+    {"[", 1000},
 };
 
-START_TEST(bounds_become_times)
+START_TEST(a_partition_field_without_an_id_takes_that_of_the_headers_spec)
 {
-    char bytes[8];
-    for (size_t i = 0; i < sizeof bytes; i++) {
-        bytes[i] = (char)((uint64_t)bounds[_i].stored >> (8 * i));
+    const size_t magic_bytes = 4;
+    Bytes plain = without_field_ids(sample("rewritten", "null.avro"));
+    Buffer file = {.arena = arena};
+    buffer_add(&file, (Bytes){plain.data, magic_bytes});
+    add_count(&file, 1);
+    add_sized(&file, bytes_of("partition-spec"));
+    add_sized(&file, bytes_of(evolved_specs[_i].spec));
+    buffer_add(&file, (Bytes){plain.data + magic_bytes, plain.size - magic_bytes});
+    Entries entries;
+    assert_ok(read_entries(buffer_bytes(&file), manifest_file_unlisted("m"), &entries));
+    ck_assert_uint_eq(entries.count, 3);
+    ck_assert_int_eq(entries.items[2].partition[0].field_id, evolved_specs[_i].field_id);
+}
+END_TEST
+
+/* The one row of a list: path "m", length 1 and spec 0, and then these fields. */
+static ManifestFile listed_with(const char *fields, Bytes values)
+{
+    const char *schema = arena_printf(arena,
+                                      "{'type':'record','name':'m','fields':["
+                                      "{'name':'manifest_path','type':'string'},"
+                                      "{'name':'manifest_length','type':'long'},"
+                                      "{'name':'partition_spec_id','type':'int'},%s]}",
+                                      fields);
+    Buffer row = {.arena = arena};
+    buffer_add(&row, (Bytes)DATA("\x02m\x02\x00"));
+    buffer_add(&row, values);
+    ManifestList list;
+    assert_ok(manifest_list_read(arena, avro_file(schema, "null", buffer_bytes(&row), 1), &list));
+    ck_assert_uint_eq(list.count, 1);
+    return list.items[0];
+}
+
+static const char *const count_names[] = {"files_count", "data_files_count"};
+
+START_TEST(counts_are_known_by_the_specifications_names_and_by_javas)
+{
+    const char *name = count_names[_i];
+    ManifestFile listed = listed_with(arena_printf(arena,
+                                                   "{'name':'added_%s','type':'int'},"
+                                                   "{'name':'existing_%s','type':'int'},"
+                                                   "{'name':'deleted_%s','type':'int'}",
+                                                   name, name, name),
+                                      bytes_of("\x02\x04\x06"));
+    ck_assert(listed.added_files == 1 && listed.existing_files == 2 && listed.deleted_files == 3);
+}
+END_TEST
+
+START_TEST(an_id_beats_a_name)
+{
+    ManifestFile listed =
+        listed_with("{'name':'added_files_count','field-id':505,'type':'int'}", bytes_of("\x02"));
+    ck_assert(listed.added_files == MANIFEST_UNKNOWN && listed.existing_files == 1);
+}
+END_TEST
+
+START_TEST(a_manifest_with_a_key_is_encrypted)
+{
+    const char *field = "{'name':'key_metadata','field-id':519,'type':['null','bytes']}";
+    ck_assert(listed_with(field, bytes_of("\x02\x06key")).is_encrypted);
+    ck_assert(!listed_with(field, (Bytes)DATA("\x02\x00")).is_encrypted);
+    ck_assert(!listed_with(field, (Bytes)DATA("\x00")).is_encrypted);
+}
+END_TEST
+
+static const char deletes_schema[] =
+    "{'type':'record','name':'e','fields':[{'name':'status','type':'int'},"
+    "{'name':'data_file','type':{'type':'record','name':'f','fields':["
+    "{'name':'content','type':'int'},{'name':'file_path','type':'string'},"
+    "{'name':'file_format','type':'string'},{'name':'record_count','type':'long'},"
+    "{'name':'file_size_in_bytes','type':'long'},"
+    "{'name':'lower_bounds','type':{'type':'array','items':{'type':'record','name':'pair',"
+    "'fields':[{'name':'key','type':'int'},{'name':'value','type':'bytes'}]}}},"
+    "{'name':'upper_bounds','type':{'type':'array','items':'pair'}},"
+    "{'name':'referenced_data_file','type':['null','string']}]}}]}";
+
+typedef struct {
+    FileContent content;
+    size_t column_id;
+    const char *lower;
+    const char *upper;
+    const char *stated;
+    const char *referenced;
+} Deletes;
+
+/* Each bound is given `bound_count` times. */
+static Error *read_deletes(const Deletes *deletes, size_t bound_count, Entries *out)
+{
+    Buffer row = {.arena = arena};
+    add_count(&row, ENTRY_ADDED);
+    add_count(&row, deletes->content);
+    add_sized(&row, bytes_of("deletes"));
+    add_sized(&row, bytes_of("PARQUET"));
+    add_count(&row, 1);
+    add_count(&row, 100);
+    for (int side = 0; side < 2; side++) {
+        add_count(&row, bound_count);
+        for (size_t i = 0; i < bound_count; i++) {
+            add_count(&row, deletes->column_id);
+            add_sized(&row, bytes_of(side == 0 ? deletes->lower : deletes->upper));
+        }
+        add_count(&row, 0);
     }
-    BoundType type;
-    ck_assert(!bound_type_of("string", &type) && bound_type_of(bounds[_i].type, &type));
-    ck_assert_int_eq(
-        bound_time_ms(type, (Bytes){bytes, bounds[_i].size}, bounds[_i].units_per_second),
-        bounds[_i].time_ms);
+    add_count(&row, deletes->stated != NULL);
+    if (deletes->stated) {
+        add_sized(&row, bytes_of(deletes->stated));
+    }
+    return read_entries(avro_file(deletes_schema, "null", buffer_bytes(&row), 1),
+                        manifest_file_unlisted("m"), out);
+}
+
+static const Deletes targets[] = {
+    {FILE_OF_POSITION_DELETES, DELETED_FILE_PATH_COLUMN_ID, "a", "a", "stated", "stated"},
+    {FILE_OF_POSITION_DELETES, DELETED_FILE_PATH_COLUMN_ID, "a", "a", NULL, "a"},
+    {FILE_OF_POSITION_DELETES, DELETED_FILE_PATH_COLUMN_ID, "a", "a", "", "a"},
+    {FILE_OF_POSITION_DELETES, FILE_PATH_COLUMN_ID, "a", "a", NULL, "a"},
+    {FILE_OF_POSITION_DELETES, DELETED_FILE_PATH_COLUMN_ID, "a", "b", NULL, NULL},
+    {FILE_OF_POSITION_DELETES, DELETED_FILE_PATH_COLUMN_ID, "", "", NULL, NULL},
+    {FILE_OF_POSITION_DELETES, 1, "a", "a", NULL, NULL},
+    {FILE_OF_EQUALITY_DELETES, DELETED_FILE_PATH_COLUMN_ID, "a", "a", "stated", NULL},
+    {FILE_OF_DATA, FILE_PATH_COLUMN_ID, "a", "a", NULL, NULL},
+};
+
+START_TEST(position_deletes_name_their_one_data_file)
+{
+    Entries entries;
+    assert_ok(read_deletes(&targets[_i], 1, &entries));
+    ck_assert_uint_eq(entries.count, 1);
+    ck_assert_pstr_eq(entries.items[0].referenced_file.data, targets[_i].referenced);
+}
+END_TEST
+
+START_TEST(the_metrics_of_an_entry_are_bounded)
+{
+    const Deletes wide = {.column_id = 1, .lower = "", .upper = ""};
+    Entries entries;
+    assert_ok(read_deletes(&wide, MANIFEST_MAX_COLUMNS, &entries));
+    assert_error(read_deletes(&wide, MANIFEST_MAX_COLUMNS + 1, &entries), ERROR_CORRUPT_FILE,
+                 "too many");
 }
 END_TEST
 
@@ -303,5 +508,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_wrong_snappy_checksum_is_noticed);
     tcase_add_test(tests, one_kind_of_file_is_not_taken_for_the_other);
     ADD_ROWS(tests, mutations_give_an_error_or_sound_entries, codecs);
-    ADD_ROWS(tests, bounds_become_times, bounds);
+    ADD_ROWS(tests, fields_without_ids_are_known_by_their_names, whole_snapshots);
+    ADD_ROWS(tests, counts_are_known_by_the_specifications_names_and_by_javas, count_names);
+    ADD_ROWS(tests, a_partition_field_without_an_id_takes_that_of_the_headers_spec, evolved_specs);
+    tcase_add_test(tests, an_id_beats_a_name);
+    tcase_add_test(tests, a_manifest_with_a_key_is_encrypted);
+    ADD_ROWS(tests, position_deletes_name_their_one_data_file, targets);
+    tcase_add_test(tests, the_metrics_of_an_entry_are_bounded);
 }

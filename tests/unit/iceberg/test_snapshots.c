@@ -250,12 +250,17 @@ START_TEST(times_never_decrease_whatever_the_clocks_say)
 }
 END_TEST
 
-START_TEST(snapshot_from_the_future_is_refused)
+START_TEST(snapshot_from_the_future_is_refused_with_both_clocks)
 {
     new_table(2);
     append_snapshot(1, MINUTE_MS);
-    assert_error(try_commit("%s", add_snapshot(2, 1, clock_ms + MINUTE_MS + 1, "")),
-                 ERROR_BAD_REQUEST, "clock skew");
+    int64_t writers_ms = clock_ms + MINUTE_MS + 1;
+    Error *error = try_commit("%s", add_snapshot(2, 1, writers_ms, ""));
+    assert_error(error, ERROR_BAD_REQUEST, "clock skew");
+    assert_contains(error->message, arena_printf(arena, "writer's clock says %s",
+                                                 timestamp_format(arena, writers_ms)));
+    assert_contains(error->message,
+                    arena_printf(arena, "database says %s", timestamp_format(arena, clock_ms)));
 }
 END_TEST
 
@@ -306,7 +311,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, removal_takes_refs_and_statistics_along);
     tcase_add_test(tests, snapshot_may_come_and_go_in_one_request);
     ADD_ROWS(tests, times_never_decrease_whatever_the_clocks_say, skews_ms);
-    tcase_add_test(tests, snapshot_from_the_future_is_refused);
+    tcase_add_test(tests, snapshot_from_the_future_is_refused_with_both_clocks);
     tcase_add_test(tests, resend_needs_every_snapshot_with_its_manifest_list);
     tcase_add_test(tests, expiry_may_send_one_action_for_each_snapshot);
 }

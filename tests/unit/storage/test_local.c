@@ -146,6 +146,21 @@ START_TEST(only_a_plain_file_within_the_limit_is_read)
 }
 END_TEST
 
+START_TEST(denied_read_is_forbidden)
+{
+    const uid_t nobody = 65534;
+    start();
+    assert_ok(try_write("lake/f", "x"));
+    ck_assert_int_eq(chmod(at("lake/f"), 0), 0);
+    /* No mode keeps root out. */
+    uid_t user = geteuid();
+    ck_assert_int_eq(seteuid(user == 0 ? nobody : user), 0);
+    Error *error = try_read("lake/f", KIB);
+    ck_assert_int_eq(seteuid(user), 0);
+    assert_error(error, ERROR_FORBIDDEN, "Permission denied");
+}
+END_TEST
+
 START_TEST(unusable_root_is_refused_at_the_start)
 {
     start();
@@ -165,5 +180,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, linked_folder_is_usable_once_it_is_allowed_by_name);
     tcase_add_test(tests, folders_are_made_by_a_write_and_not_by_a_check);
     tcase_add_test(tests, only_a_plain_file_within_the_limit_is_read);
+    tcase_add_test(tests, denied_read_is_forbidden);
     tcase_add_test(tests, unusable_root_is_refused_at_the_start);
 }

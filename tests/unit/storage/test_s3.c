@@ -134,6 +134,20 @@ START_TEST(only_no_such_key_means_a_missing_file)
 }
 END_TEST
 
+START_TEST(only_a_denied_read_is_forbidden)
+{
+    Storage *storage = bucket_on(SCRIPTED_SERVER(empty_listing(), refusal(403, "AccessDenied"),
+                                                 refusal(403, "AccessDenied"),
+                                                 refusal(403, "SignatureDoesNotMatch")));
+    Bytes file;
+    assert_error(storage_read(arena, storage, "s3://b/a", 1, &file), ERROR_FORBIDDEN, "s3://b/a");
+    assert_error(storage_write(arena, storage, "s3://b/a", bytes_of("x")), ERROR_UNAVAILABLE,
+                 "AccessDenied");
+    assert_error(storage_read(arena, storage, "s3://b/a", 1, &file), ERROR_UNAVAILABLE,
+                 "SignatureDoesNotMatch");
+}
+END_TEST
+
 START_TEST(a_wrong_region_is_named)
 {
     ScriptedServer *server = SCRIPTED_SERVER(
@@ -165,6 +179,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, virtual_host_style_puts_the_bucket_in_the_host);
     tcase_add_test(tests, a_root_is_probed_by_listing_its_own_folder);
     tcase_add_test(tests, only_no_such_key_means_a_missing_file);
+    tcase_add_test(tests, only_a_denied_read_is_forbidden);
     tcase_add_test(tests, a_wrong_region_is_named);
     ADD_ROWS(tests, unsound_xml_is_empty, bad_xml);
 }
