@@ -57,9 +57,8 @@ static Error *move_to_head(Arena *arena, const Catalog *catalog, const Loaded *t
     Surveyor surveyor;
     TRY(surveyor_open(arena, catalog, table, evidence, &surveyor));
     ReadingResult result;
-    TRY(evidence_read_snapshot(&surveyor.reader, head, &(EventHistory){0}, &result));
-    evidence->survey = surveyor_describe(arena, &surveyor, &result.head_stats);
-    evidence->survey.evidence = result.evidence;
+    TRY(evidence_read_snapshot(&surveyor.reader, head, &result));
+    evidence->survey = result.survey;
     evidence->survey.evidence.learned_limit_ms = main.learned_limit_ms;
     evidence->survey.evidence.interval_count = main.interval_count;
     state->pending_revision = is_unread ? INT64_MAX : 0;

@@ -1,9 +1,6 @@
 #include "catalog/survey.h"
 
-#include <inttypes.h>
-
 #include "base/random.h"
-#include "base/text.h"
 #include "catalog/manifests.h"
 #include "store/ledger.h"
 #include "store/surveys.h"
@@ -113,52 +110,14 @@ Error *surveyor_open(Arena *arena, const Catalog *catalog, const Loaded *table,
                      const Evidence *evidence, Surveyor *out)
 {
     *out = (Surveyor){.catalog = catalog, .table = table};
+    ManifestSource source = {out,        list_manifests,    fetch_manifest, visit_manifest,
+                             find_stats, find_commit_times, find_snapshots, keep_stats};
     out->reader =
-        (ManifestReader){arena,
-                         {out, list_manifests, fetch_manifest, visit_manifest, find_stats,
-                          find_commit_times, find_snapshots, keep_stats},
-                         .reading = {table->document.table,
-                                     .small_file_bytes = evidence->state.shape.small_file_bytes,
-                                     .now_ms = table->relation.now_ms}};
-    EventTimeColumn *column = &out->reader.reading.column;
-    Error *problem = event_time_column(arena, table->document.table, &evidence->state,
-                                       &evidence->policy, column);
-    if (problem) {
-        *column = (EventTimeColumn){0};
-        out->column_problem = problem->message;
-    }
-    if (column->is_zoneless && evidence->policy.zone_problem) {
+        manifest_reader_new(arena, source, table->document.table, evidence, table->relation.now_ms);
+    if (out->reader.reading.column.is_zoneless && evidence->policy.zone_problem) {
         return error_new(arena, ERROR_UNAVAILABLE, "%s", evidence->policy.zone_problem);
     }
     return territory_for_reading(arena, catalog, &table->relation, &out->territory);
-}
-
-bool surveyor_use_history(Arena *arena, const Surveyor *surveyor, EventHistory *history)
-{
-    const EventTimeColumn *column = &surveyor->reader.reading.column;
-    if (column->field_id == 0) {
-        return false;
-    }
-    return event_history_use_column(
-        history, arena_printf(arena, "%" PRId64 " %s %s",
-                              column->type == BOUND_INTEGER ? column->units_per_second : 0,
-                              column->is_zoneless ? timezone_name(column->zone) : "UTC",
-                              text_lower(arena, column->name)));
-}
-
-Survey surveyor_describe(Arena *arena, const Surveyor *surveyor, const SnapshotStats *stats)
-{
-    const char *column = surveyor->reader.reading.column.name;
-    return (Survey){.column = column,
-                    .column_problem = surveyor->column_problem,
-                    .is_closed = stats->is_closed,
-                    .files_without_bounds = stats->total.files_without_bounds,
-                    .bounds_remedy = manifest_stats_remedy(arena, &stats->total, column),
-                    .files_from_the_future = stats->total.files_from_the_future,
-                    .farthest_future_ms = stats->total.farthest_future_ms,
-                    .manifest_count = (int64_t)stats->manifests.count,
-                    .unreadable_count = stats->is_closed ? 0 : stats->unreadable_count,
-                    .unreadable_cause = stats->unreadable_cause};
 }
 
 static Error *ignore_entry(Arena *arena, void *context, const ManifestEntry *entry)

@@ -10,7 +10,6 @@ typedef struct {
     const Loaded *table;
     Territory territory;
     ManifestReader reader;
-    const char *column_problem;
     /* Called before each manifest is fetched. An error ends the survey. May be NULL. */
     Error *(*keep_going)(Arena *arena, void *context);
     void *context;
@@ -20,12 +19,6 @@ typedef struct {
  */
 FALLIBLE Error *surveyor_open(Arena *arena, const Catalog *catalog, const Loaded *table,
                               const Evidence *evidence, Surveyor *out);
-
-/* Makes the history that of the surveyor's column. False if it was another's. */
-bool surveyor_use_history(Arena *arena, const Surveyor *surveyor, EventHistory *history);
-
-/* All of a survey but its basis, its evidence and its partitions. */
-Survey surveyor_describe(Arena *arena, const Surveyor *surveyor, const SnapshotStats *stats);
 
 /* Looks whether the head's manifest list, and up to `limit` of its manifests, are still whole. A
  * fault is an error that `is_fault_of_file` accepts. */

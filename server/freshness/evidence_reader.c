@@ -1,5 +1,7 @@
 #include "freshness/evidence_reader.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "freshness/cadence.h"
 #include "freshness/new_data.h"
@@ -9,6 +11,10 @@ enum {
      * is read, or the reading would cost more than the commits. */
     MAX_STREAM_BURST = 9,
     MAX_PUBLISHED_ANCESTORS = 100,
+    /* Of a longer backlog, the earlier commits are passed over. */
+    MAX_UNREAD_COMMITS = 2000,
+    /* When nothing has been read yet, or not by this column. Enough to learn a cadence. */
+    MAX_REREAD_COMMITS = 120,
 };
 
 typedef struct {
@@ -61,14 +67,15 @@ static bool is_usable(const Reading *reading, const SnapshotEvidence *stored)
 
 static bool is_head(const Reading *reading, const Snapshot *snapshot)
 {
-    return reading->plan->state->has_head && snapshot->id == reading->plan->state->head_id;
+    return reading->plan->table->state.has_head &&
+           snapshot->id == reading->plan->table->state.head_id;
 }
 
 static Observation observation_of(const Reading *reading, const SnapshotStats *stats)
 {
     return (Observation){stats->is_closed, reading->reader->reading.column.field_id != 0,
                          stats->total,
-                         .allowed_lateness_ms = reading->plan->policy->allowed_lateness_ms};
+                         .allowed_lateness_ms = reading->plan->table->policy.allowed_lateness_ms};
 }
 
 /* The head's were read first, to learn whether the rest is worth reading, and are kept. */
@@ -202,7 +209,7 @@ static void move_main(Reading *reading, const SnapshotEvidence *evidence, const 
                               evidence->newer_events);
         }
         event_history_note_data(reading->arena, history,
-                                new_data_last(evidence, progress, reading->plan->policy));
+                                new_data_last(evidence, progress, &reading->plan->table->policy));
     }
     reading->main = evidence;
     reading->passed_over = NO_MOMENT;
@@ -304,7 +311,7 @@ static void update_entries(Arena *scratch, Reading *reading, const UnreadEntry *
     if (last->evidence && !reading->plan->ignores_stored) {
         return;
     }
-    const Policy *policy = reading->plan->policy;
+    const Policy *policy = &reading->plan->table->policy;
     int64_t data_ms = new_data_last(after, &last->progress, policy).at_ms;
     bool counts = !after->is_empty && data_ms != NO_TIME &&
                   (data_ms == last->progress.written.at_ms || data_ms == last->at_ms);
@@ -370,7 +377,7 @@ static Error *evaluate_request(Arena *scratch, Reading *reading, const UnreadEnt
         return NULL;
     }
     if (!known_before && last->evidence &&
-        (first->has_parent || reading->plan->has_earlier_entries ||
+        (first->has_parent || reading->plan->entries.count == reading->plan->entry_limit ||
          first > reading->plan->entries.items)) {
         return read_baseline(scratch, reading, snapshot, last->evidence, &last->progress, out);
     }
@@ -499,11 +506,46 @@ static Error *read_entries(Reading *reading)
     return NULL;
 }
 
+/* A successor's columns have other ids, so events are remembered by the column's name. */
+static bool keeps_column(Arena *arena, const EventTimeColumn *column, EventHistory *history)
+{
+    return column->field_id != 0 &&
+           event_history_use_column(
+               history, arena_printf(arena, "%" PRId64 " %s %s",
+                                     column->type == BOUND_INTEGER ? column->units_per_second : 0,
+                                     column->is_zoneless ? timezone_name(column->zone) : "UTC",
+                                     text_lower(arena, column->name)));
+}
+
+ReadingPlan evidence_plan_reading(const ManifestReader *reader, const Evidence *table,
+                                  int64_t revision, const SnapshotEvidence *inherited,
+                                  EventHistory *history)
+{
+    ReadingPlan plan = {table, revision, .entry_limit = MAX_REREAD_COMMITS};
+    bool is_same_column = keeps_column(reader->arena, &reader->reading.column, history);
+    const SnapshotEvidence *last = &table->survey.evidence;
+    if (inherited) {
+        /* The successor's commits are read again, as if they had followed its predecessor's. */
+        SnapshotEvidence *first = ARENA_NEW(reader->arena, SnapshotEvidence);
+        *first = *inherited;
+        first->newest_bound_ms = is_same_column ? first->newest_bound_ms : NO_TIME;
+        history->succession_id = table->state.succession_id;
+        plan.last = first;
+        plan.ignores_stored = true;
+    } else if (last->column_key == event_time_column_key(&reader->reading.column)) {
+        plan.last = last;
+        plan.is_continued = true;
+        plan.after_revision = last->revision;
+        plan.entry_limit = MAX_UNREAD_COMMITS;
+    }
+    return plan;
+}
+
 static Reading begin(ManifestReader *reader, const ReadingPlan *plan, EventHistory *history,
                      ReadingResult *out)
 {
-    *out = (ReadingResult){.head_stats.total = manifest_stats_none(),
-                           .evidence = snapshot_evidence_none()};
+    const Survey *last = &plan->table->survey;
+    *out = (ReadingResult){.head_stats.total = manifest_stats_none()};
     return (Reading){reader->arena,
                      reader,
                      plan,
@@ -511,9 +553,26 @@ static Reading begin(ManifestReader *reader, const ReadingPlan *plan, EventHisto
                      event_time_column_key(&reader->reading.column),
                      out,
                      .main = plan->last,
-                     .main_has_head = plan->has_last_head,
-                     .main_id = plan->last_head_id,
+                     .main_has_head = plan->is_continued && last->has_head,
+                     .main_id = plan->is_continued ? last->head_id : 0,
                      .passed_over = NO_MOMENT};
+}
+
+static Survey describe_head(const Reading *reading)
+{
+    const SnapshotStats *stats = &reading->result->head_stats;
+    const char *column = reading->reader->reading.column.name;
+    return (Survey){.evidence = snapshot_evidence_none(),
+                    .column = column,
+                    .column_problem = reading->reader->column_problem,
+                    .is_closed = stats->is_closed,
+                    .files_without_bounds = stats->total.files_without_bounds,
+                    .bounds_remedy = manifest_stats_remedy(reading->arena, &stats->total, column),
+                    .files_from_the_future = stats->total.files_from_the_future,
+                    .farthest_future_ms = stats->total.farthest_future_ms,
+                    .manifest_count = (int64_t)stats->manifests.count,
+                    .unreadable_count = stats->unreadable_count,
+                    .unreadable_cause = stats->unreadable_cause};
 }
 
 static Error *read_head_stats(Reading *reading, const Snapshot *head)
@@ -538,31 +597,36 @@ Error *evidence_read(ManifestReader *reader, const ReadingPlan *plan, EventHisto
                      ReadingResult *out)
 {
     Reading reading = begin(reader, plan, history, out);
-    const TableState *state = plan->state;
+    const Evidence *table = plan->table;
     TRY(read_head_stats(&reading, reader->reading.metadata->current_snapshot));
-    if (out->head_stats.unreadable_count > 0) {
-        return NULL;
+    if (out->head_stats.unreadable_count == 0) {
+        if (reading.main_has_head) {
+            note_found(&reading, reading.main_id, plan->last);
+        }
+        TRY(read_entries(&reading));
+        TRY(follow_head(reader->arena, &reading, &table->state));
     }
-    if (plan->last && plan->has_last_head) {
-        note_found(&reading, plan->last_head_id, plan->last);
-    }
-    TRY(read_entries(&reading));
-    TRY(follow_head(reader->arena, &reading, state));
-    if (reading.main) {
-        out->evidence = *stamp(&reading, reading.main, plan->revision, state->removals);
+    out->survey = describe_head(&reading);
+    if (out->head_stats.unreadable_count > 0 || !reading.main) {
+        survey_stamp_unread(reader->arena, &out->survey, &table->survey, &table->state,
+                            &table->policy);
+    } else {
+        out->survey.evidence =
+            *stamp(&reading, reading.main, plan->revision, table->state.removals);
+        survey_stamp(reader->arena, &out->survey, &table->state, &table->policy);
     }
     return NULL;
 }
 
-Error *evidence_read_snapshot(ManifestReader *reader, const Snapshot *snapshot,
-                              EventHistory *history, ReadingResult *out)
+Error *evidence_read_snapshot(ManifestReader *reader, const Snapshot *snapshot, ReadingResult *out)
 {
-    ReadingPlan plan = {.state = &(TableState){.has_head = true, .head_id = snapshot->id},
-                        .policy = &(Policy){0}};
-    Reading reading = begin(reader, &plan, history, out);
+    ReadingPlan plan = {.table = &(Evidence){.state = {.has_head = true, .head_id = snapshot->id}}};
+    EventHistory history = {0};
+    Reading reading = begin(reader, &plan, &history, out);
     TRY(read_head_stats(&reading, snapshot));
     const SnapshotEvidence *evidence;
     TRY(find_evidence(reader->arena, &reading, snapshot->id, &evidence));
-    out->evidence = evidence ? *evidence : out->evidence;
+    out->survey = describe_head(&reading);
+    out->survey.evidence = evidence ? *evidence : out->survey.evidence;
     return NULL;
 }

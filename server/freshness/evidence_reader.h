@@ -4,13 +4,6 @@
 
 #include "freshness/snapshot_stats.h"
 
-enum {
-    /* Of a longer backlog, the earlier commits are passed over. */
-    MAX_UNREAD_COMMITS = 2000,
-    /* When nothing has been read yet, or not by this column. Enough to learn a cadence. */
-    MAX_REREAD_COMMITS = 120,
-};
-
 /* A ledger entry that added a snapshot, or that moved `main`. */
 typedef struct {
     int64_t revision;
@@ -40,23 +33,30 @@ typedef struct {
 typedef LIST_OF(EntryUpdate) EntryUpdates;
 
 typedef struct {
-    const TableState *state; /* The table now. */
+    const Evidence *table; /* As it is now. */
     int64_t revision;
-    const Policy *policy;
     /* Of `main` before the first entry: the last reading's, or a predecessor's. NULL to start from
      * nothing. */
     const SnapshotEvidence *last;
-    bool has_last_head; /* Whether that is of a snapshot of this table. */
-    int64_t last_head_id;
+    bool is_continued; /* It goes on from the last reading. If not, recent commits are read anew. */
     bool ignores_stored; /* What earlier readings stored was worked out without the predecessor. */
-    bool has_earlier_entries;
-    UnreadEntries entries; /* Oldest first. */
+    /* The caller fills in the last `entry_limit` entries after that revision, oldest first. */
+    int64_t after_revision;
+    size_t entry_limit;
+    UnreadEntries entries;
 } ReadingPlan;
+
+/* `history` is the table's, or the predecessor's if the table has yet to take that in; `inherited`
+ * is then the predecessor's evidence, and else NULL. */
+ReadingPlan evidence_plan_reading(const ManifestReader *reader, const Evidence *table,
+                                  int64_t revision, const SnapshotEvidence *inherited,
+                                  EventHistory *history);
 
 typedef struct {
     SnapshotStats head_stats;
-    /* These two mean nothing if the head is unreadable. */
-    SnapshotEvidence evidence;
+    /* All but its partitions. If the head is unreadable, it has the evidence of the last reading.
+     */
+    Survey survey;
     EntryUpdates updates;
 } ReadingResult;
 
@@ -64,6 +64,6 @@ typedef struct {
 FALLIBLE Error *evidence_read(ManifestReader *reader, const ReadingPlan *plan,
                               EventHistory *history, ReadingResult *out);
 
-/* The evidence of any snapshot that has been read, such as a branch's head, and its stats. */
+/* The same for another head than `main`'s, from what was stored when that snapshot was read. */
 FALLIBLE Error *evidence_read_snapshot(ManifestReader *reader, const Snapshot *snapshot,
-                                       EventHistory *history, ReadingResult *out);
+                                       ReadingResult *out);

@@ -11,6 +11,22 @@ enum {
     MAX_UNREADABLE = 20,
 };
 
+ManifestReader manifest_reader_new(Arena *arena, ManifestSource source, const Metadata *metadata,
+                                   const Evidence *table, int64_t now_ms)
+{
+    ManifestReader reader = {arena, source,
+                             .reading = {metadata,
+                                         .small_file_bytes = table->state.shape.small_file_bytes,
+                                         .now_ms = now_ms}};
+    Error *problem =
+        event_time_column(arena, metadata, &table->state, &table->policy, &reader.reading.column);
+    if (problem) {
+        reader.reading.column = (EventTimeColumn){0};
+        reader.column_problem = problem->message;
+    }
+    return reader;
+}
+
 static Error *name_manifest(Arena *arena, const Error *error, const ManifestFile *listed)
 {
     return error ? error_prefixed(arena, error, "manifest \"%s\" is unreadable", listed->path)
@@ -117,6 +133,7 @@ static Error *note_if_unreadable(Arena *arena, const Error *error, SnapshotStats
 {
     if (error_is(error, ERROR_FORBIDDEN)) {
         stats->is_closed = true;
+        stats->unreadable_count = 0;
     } else if (!is_fault_of_file(error)) {
         return error_copy(arena, error);
     } else if (stats->unreadable_count++ == 0) {

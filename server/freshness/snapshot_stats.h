@@ -34,15 +34,19 @@ static inline bool is_fault_of_file(const Error *error)
            error_is(error, ERROR_TOO_LARGE) || error_is(error, ERROR_BAD_REQUEST);
 }
 
-/* Set the first three. What it learns it keeps in `arena`, for the next snapshot. */
+/* What it learns it keeps in `arena`, for the next snapshot. */
 typedef struct {
     Arena *arena;
     ManifestSource source;
     ManifestReading reading;
+    const char *column_problem; /* Why the column that the policy names cannot be used, or NULL. */
     CommitTimes commits;
     StoredStatsList known;
     IdMap known_positions;
 } ManifestReader;
+
+ManifestReader manifest_reader_new(Arena *arena, ManifestSource source, const Metadata *metadata,
+                                   const Evidence *table, int64_t now_ms);
 
 typedef struct {
     bool is_closed; /* Encrypted, or not ours to read. Nothing else is then known. */

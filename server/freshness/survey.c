@@ -54,6 +54,27 @@ const char *survey_basis(Arena *arena, const TableState *state, const Policy *po
                         survey_reading(arena, state, policy));
 }
 
+void survey_stamp(Arena *arena, Survey *survey, const TableState *state, const Policy *policy)
+{
+    survey->basis = survey_basis(arena, state, policy);
+    survey->reading = survey_reading(arena, state, policy);
+    survey->has_head = state->has_head;
+    survey->head_id = state->head_id;
+}
+
+void survey_stamp_unread(Arena *arena, Survey *survey, const Survey *last, const TableState *state,
+                         const Policy *policy)
+{
+    survey_stamp(arena, survey, state, policy);
+    survey->column = survey->column ? survey->column : last->column;
+    survey->evidence = last->evidence;
+    survey->has_head = last->has_head;
+    survey->head_id = last->head_id;
+    if (!text_equal(survey->reading, last->reading)) {
+        survey->evidence.newest_event_ms = NO_TIME;
+    }
+}
+
 bool survey_is_current(Arena *arena, const Survey *survey, const TableState *state,
                        const Policy *policy)
 {

@@ -49,6 +49,11 @@ extern const RecordField survey_fields[];
 const char *survey_reading(Arena *arena, const TableState *state, const Policy *policy);
 /* Changes with everything that a survey depends on. */
 const char *survey_basis(Arena *arena, const TableState *state, const Policy *policy);
+/* Says that the survey is of the table as it is. */
+void survey_stamp(Arena *arena, Survey *survey, const TableState *state, const Policy *policy);
+/* The same for one that could not read the head, and so keeps the evidence of the last. */
+void survey_stamp_unread(Arena *arena, Survey *survey, const Survey *last, const TableState *state,
+                         const Policy *policy);
 bool survey_is_current(Arena *arena, const Survey *survey, const TableState *state,
                        const Policy *policy);
 /* Whether the newest event that it found is still in the table. */

@@ -72,17 +72,9 @@ static SurveyOutcome retry_after(int64_t pause_ms)
     return (SurveyOutcome){.retry_after_ms = pause_ms, .probe_after_ms = NO_TIME};
 }
 
-static void stamp(Arena *arena, const Evidence *evidence, Survey *survey)
+/* A missing file may be restored, so the survey is repeated. */
+static Error *record_unreadable(Arena *arena, const Assignment *assignment, const Survey *survey)
 {
-    survey->basis = survey_basis(arena, &evidence->state, &evidence->policy);
-    survey->reading = survey_reading(arena, &evidence->state, &evidence->policy);
-}
-
-/* The evidence stays that of the last head that could be read. A missing file may be restored, so
- * the survey is repeated. */
-static Error *record_unreadable(Arena *arena, const Assignment *assignment, Survey survey)
-{
-    const Evidence *evidence = assignment->evidence;
     const Relation *table = &assignment->table.relation;
     Relation now;
     TRY(store_read_relation_by_id(arena, assignment->catalog->store, table->id, &now));
@@ -91,39 +83,28 @@ static Error *record_unreadable(Arena *arena, const Assignment *assignment, Surv
         assignment->lease.failures == 0) {
         return finish(arena, assignment, retry_after(0));
     }
-    const Survey *last = &evidence->survey;
-    survey.column = survey.column ? survey.column : last->column;
-    survey.evidence = last->evidence;
-    survey.has_head = last->has_head;
-    survey.head_id = last->head_id;
-    stamp(arena, evidence, &survey);
-    if (!text_equal(survey.reading, last->reading)) {
-        survey.evidence.newest_event_ms = NO_TIME;
-    }
     SurveyOutcome outcome = retry_after(backoff_ms(&assignment->lease));
-    outcome.result = &survey;
+    outcome.result = survey;
     return finish(arena, assignment, outcome);
 }
 
 static Error *record_fault(Arena *arena, const Assignment *assignment, const char *cause,
                            bool is_outage)
 {
-    return record_unreadable(arena, assignment,
-                             (Survey){.farthest_future_ms = NO_TIME,
-                                      .unreadable_count = 1,
-                                      .unreadable_cause = text_shorten(arena, cause, KIB),
-                                      .is_outage = is_outage});
+    const Evidence *evidence = assignment->evidence;
+    Survey survey = {.farthest_future_ms = NO_TIME,
+                     .unreadable_count = 1,
+                     .unreadable_cause = text_shorten(arena, cause, KIB),
+                     .is_outage = is_outage};
+    survey_stamp_unread(arena, &survey, &evidence->survey, &evidence->state, &evidence->policy);
+    return record_unreadable(arena, assignment, &survey);
 }
 
 static Error *record(Arena *arena, const Assignment *assignment, const ReadingPlan *plan,
-                     const ReadingResult *result, const EventHistory *history, Survey *survey)
+                     ReadingResult *result, const EventHistory *history)
 {
     const SurveyLease *lease = &assignment->lease;
-    const Evidence *evidence = assignment->evidence;
-    stamp(arena, evidence, survey);
-    survey->evidence = result->evidence;
-    survey->has_head = evidence->state.has_head;
-    survey->head_id = evidence->state.head_id;
+    Survey *survey = &result->survey;
     TRANSACTION(transaction);
     TRY(store_begin(arena, assignment->catalog->store, &transaction));
     TRY(store_renew_survey(arena, transaction, lease));
@@ -131,77 +112,42 @@ static Error *record(Arena *arena, const Assignment *assignment, const ReadingPl
         TRY(store_count_partitions(arena, transaction, lease->table_id, &result->head_stats.keys,
                                    survey));
     }
-    int64_t lateness_ms = evidence->policy.allowed_lateness_ms;
+    int64_t lateness_ms = plan->table->policy.allowed_lateness_ms;
     TRY(store_update_entries(arena, transaction, lease->table_id, &result->updates, lateness_ms));
-    if (evidence->survey.evidence.revision > 0 && plan->last != &evidence->survey.evidence) {
+    if (!plan->is_continued &&
+        (plan->ignores_stored || plan->table->survey.evidence.revision > 0)) {
         TRY(store_note_head_evidence(arena, transaction, lease->table_id, &survey->evidence,
                                      lateness_ms));
     }
     SurveyOutcome outcome = complete(assignment);
     outcome.result = survey;
     outcome.history = history;
-    int64_t passed_over = MAX((int64_t)plan->entries.count - 1, 0);
-    outcome.rest_ms =
-        plan->has_last_head ? MIN(passed_over * REST_PER_SNAPSHOT_MS, LONGEST_REST_MS) : 0;
+    int64_t passed_over = plan->is_continued ? MAX((int64_t)plan->entries.count - 1, 0) : 0;
+    outcome.rest_ms = MIN(passed_over * REST_PER_SNAPSHOT_MS, LONGEST_REST_MS);
     TRY(store_finish_survey(arena, transaction, lease, &outcome));
     return store_commit(arena, transaction);
 }
 
-/* A successor's commits are read again, as if they had followed its predecessor's. */
-static Error *inherit(Arena *arena, const Assignment *assignment, ReadingPlan *plan,
-                      EventHistory *history)
-{
-    Inheritance *inheritance = ARENA_NEW(arena, Inheritance);
-    TRY(store_read_inheritance(arena, assignment->catalog->store, plan->state->succession_id,
-                               inheritance));
-    *history = inheritance->history;
-    history->succession_id = plan->state->succession_id;
-    if (!surveyor_use_history(arena, &assignment->surveyor, history)) {
-        inheritance->evidence.newest_bound_ms = NO_TIME;
-    }
-    plan->last = &inheritance->evidence;
-    plan->ignores_stored = true;
-    return NULL;
-}
-
-static Error *plan_reading(Arena *arena, const Assignment *assignment, ReadingPlan *plan,
-                           EventHistory *history)
-{
-    const Evidence *evidence = assignment->evidence;
-    const Survey *last = &evidence->survey;
-    *plan = (ReadingPlan){&evidence->state, assignment->table.relation.revision,
-                          .policy = &evidence->policy};
-    TRY(record_parse(arena, assignment->lease.history, event_history_fields, history));
-    surveyor_use_history(arena, &assignment->surveyor, history);
-    int64_t after_revision = 0;
-    int64_t limit = MAX_REREAD_COMMITS;
-    if (history->succession_id != evidence->state.succession_id) {
-        TRY(inherit(arena, assignment, plan, history));
-    } else if (last->evidence.column_key ==
-               event_time_column_key(&assignment->surveyor.reader.reading.column)) {
-        plan->last = &last->evidence;
-        plan->has_last_head = last->has_head;
-        plan->last_head_id = last->head_id;
-        after_revision = last->evidence.revision;
-        limit = MAX_UNREAD_COMMITS;
-    }
-    TRY(store_read_unread_entries(arena, assignment->catalog->store, assignment->lease.table_id,
-                                  after_revision, plan->revision, limit, &plan->entries));
-    plan->has_earlier_entries = (int64_t)plan->entries.count == limit;
-    return NULL;
-}
-
 static Error *read_manifests(Arena *arena, Assignment *assignment)
 {
-    ReadingPlan plan;
+    Store *store = assignment->catalog->store;
+    const Evidence *evidence = assignment->evidence;
+    ManifestReader *reader = &assignment->surveyor.reader;
     EventHistory history;
-    TRY(plan_reading(arena, assignment, &plan, &history));
+    TRY(record_parse(arena, assignment->lease.history, event_history_fields, &history));
+    Inheritance inheritance;
+    bool inherits = history.succession_id != evidence->state.succession_id;
+    if (inherits) {
+        TRY(store_read_inheritance(arena, store, evidence->state.succession_id, &inheritance));
+        history = inheritance.history;
+    }
+    ReadingPlan plan = evidence_plan_reading(reader, evidence, assignment->table.relation.revision,
+                                             inherits ? &inheritance.evidence : NULL, &history);
+    TRY(store_read_unread_entries(arena, store, assignment->lease.table_id, &plan));
     ReadingResult result;
-    TRY(evidence_read(&assignment->surveyor.reader, &plan, &history, &result));
-    Survey survey = surveyor_describe(arena, &assignment->surveyor, &result.head_stats);
-    return survey.unreadable_count > 0
-               ? record_unreadable(arena, assignment, survey)
-               : record(arena, assignment, &plan, &result, &history, &survey);
+    TRY(evidence_read(reader, &plan, &history, &result));
+    return result.survey.unreadable_count > 0 ? record_unreadable(arena, assignment, &result.survey)
+                                              : record(arena, assignment, &plan, &result, &history);
 }
 
 /* Stats and metadata that are cached say nothing of whether their files are still there. */

@@ -206,9 +206,7 @@ static Error *row_unread_entry(Arena *arena, Rows rows, int row, UnreadEntry *ou
     return row_evidence(arena, rows, row, &out->evidence);
 }
 
-Error *store_read_unread_entries(Arena *arena, Store *store, int64_t table_id,
-                                 int64_t after_revision, int64_t through_revision, int64_t limit,
-                                 UnreadEntries *out)
+Error *store_read_unread_entries(Arena *arena, Store *store, int64_t table_id, ReadingPlan *plan)
 {
     static const char sql[] =
         "SELECT sequence, position, committed_at_ms, kind <> 'metadata' AS adds_snapshot, "
@@ -220,13 +218,13 @@ Error *store_read_unread_entries(Arena *arena, Store *store, int64_t table_id,
         " AND (kind <> 'metadata' OR details -> 'refs-moved' -> 'main' IS NOT NULL)"
         " ORDER BY sequence DESC, position DESC LIMIT $4";
     Rows rows;
-    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_int(arena, after_revision),
-                 sql_int(arena, through_revision), sql_int(arena, limit)));
-    *out = (UnreadEntries){0};
+    TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id),
+                 sql_int(arena, plan->after_revision), sql_int(arena, plan->revision),
+                 sql_int(arena, (int64_t)plan->entry_limit)));
     for (int row = rows.count - 1; row >= 0; row--) {
         UnreadEntry entry;
         TRY(row_unread_entry(arena, rows, row, &entry));
-        LIST_PUSH(arena, out, entry);
+        LIST_PUSH(arena, &plan->entries, entry);
     }
     return NULL;
 }

@@ -53,10 +53,9 @@ FALLIBLE Error *store_read_heads(Arena *arena, Store *store, int64_t table_id, i
 /* From the newest event of a data commit to the commit. NO_TIME if that is not known. */
 int64_t history_delay_ms(const HistoryEntry *item);
 
-/* The last `limit` entries in the range of revisions that the manifest reader must look at. */
+/* Fills in the plan's entries. */
 FALLIBLE Error *store_read_unread_entries(Arena *arena, Store *store, int64_t table_id,
-                                          int64_t after_revision, int64_t through_revision,
-                                          int64_t limit, UnreadEntries *out);
+                                          ReadingPlan *plan);
 FALLIBLE Error *store_update_entries(Arena *arena, Store *store, int64_t table_id,
                                      const EntryUpdates *updates, int64_t lateness_ms);
 /* The head has been read anew. This goes on the table's last entry through the evidence's revision,
