@@ -1,0 +1,1 @@
+"""Tests with a real Debezium pipeline. Start them with `scripts/test cdc`."""
