@@ -31,7 +31,9 @@ static void check_text(Arena *arena, Bytes bound)
     REQUIRE(!time.is_date || (time.time_ms % DAY_MS == 0 && !time.has_offset));
     TextTime again = bound_text_time(bytes_of(timestamp_format(arena, time.time_ms)), false);
     REQUIRE(again.time_ms == time.time_ms && again.has_offset);
-    if (!time.has_offset) {
+    /* Part of an offset reads as none, but a lesser part may read as a whole one. */
+    const char *clock = arena_text(arena, bound) + MIN(bound.size, strlen("2026-12-25"));
+    if (!strpbrk(clock, "Zz+-")) {
         check_cuts(arena, bound, time.time_ms);
     }
 }
