@@ -1,5 +1,6 @@
 #include "api/tools.h"
 
+#include "api/evidence_words.h"
 #include "base/embedded.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -211,6 +212,14 @@ void write_table_name(JsonWriter *writer, const char *key, Identifier table)
     write_string(writer, key, dotted_name_format(arena, identifier_key(arena, table)));
 }
 
+void write_evidence_meaning(JsonWriter *writer, const Contract *contract)
+{
+    const char *meaning = evidence_words(contract->as_of.evidence).meaning;
+    if (meaning) {
+        write_string(writer, "evidence-meaning", meaning);
+    }
+}
+
 void write_brief(JsonWriter *writer, Identifier table, const Contract *contract)
 {
     write_object_start(writer, NULL);
@@ -222,6 +231,11 @@ void write_brief(JsonWriter *writer, Identifier table, const Contract *contract)
     }
     write_time(writer, "as-of", contract->as_of.at_ms);
     write_ms(writer, "age-ms", contract_age_ms(contract, contract->as_of.at_ms));
+    write_string(writer, "evidence", contract->as_of.evidence);
+    write_evidence_meaning(writer, contract);
+    if (contract->is_pending) {
+        write_bool(writer, "pending", true);
+    }
     if (contract->watermark.time_ms != NO_TIME) {
         write_time(writer, "watermark", contract->watermark.time_ms);
     }

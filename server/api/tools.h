@@ -48,3 +48,5 @@ FALLIBLE Error *argument_table(Arena *arena, const ToolCall *use, bool may_be_vi
 void write_table_name(JsonWriter *writer, const char *key, Identifier table);
 /* The few fields of a contract that an answer rests on, as an object. */
 void write_brief(JsonWriter *writer, Identifier table, const Contract *contract);
+/* Writes nothing for a contract with no as-of. */
+void write_evidence_meaning(JsonWriter *writer, const Contract *contract);

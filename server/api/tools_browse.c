@@ -116,6 +116,7 @@ Error *get_table_profile(Arena *arena, const ToolCall *use, JsonWriter *result)
     TRY(catalog_plan(arena, &use->catalog, &table, &planned));
     write_table_name(result, "table", table.identifier);
     contract_write(result, "freshness", &judgement.contract);
+    write_evidence_meaning(result, &judgement.contract);
     plan_write_brief(result, "maintenance", &planned.plan);
     if (!access_allows(use->catalog.access, PRIVILEGE_READ, target_relation(&table))) {
         write_string(result, "note", "The columns are left out: they need the privilege \"read\".");

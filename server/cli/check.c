@@ -68,6 +68,7 @@ typedef struct {
     Gate gate;
     const char *ending; /* Of the route, with the conditions. */
     Names tables;
+    int64_t deadline_ms; /* Monotonic. */
 } Check;
 
 typedef struct {
@@ -120,7 +121,7 @@ static Error *read_names(Arena *arena, const TextList *arguments, TextList *out)
 }
 
 /* A 200 may come from a proxy that dropped the conditions, so the contract itself must pass. */
-static bool is_evidence(Arena *arena, const Gate *gate, const json_t *contract)
+static bool contract_passes(Arena *arena, const Gate *gate, const json_t *contract)
 {
     unsigned status;
     unsigned health;
@@ -138,12 +139,65 @@ static bool is_evidence(Arena *arena, const Gate *gate, const json_t *contract)
            figure_instant(arena, field_get(contract, "watermark"), "time") >= gate->watermark_ms;
 }
 
-static Error *ask(Arena *arena, const Check *check, size_t index, int64_t wait_ms, Answer *out)
+static const char *with_wait(Arena *arena, const char *path, int64_t wait_ms)
 {
-    Name table = check->tables.items[index];
     const char *wait = wait_ms > 0 ? arena_printf(arena, "%" PRId64 "ms", wait_ms) : NULL;
-    const char *path =
-        remote_with_parameter(arena, name_path(arena, table, check->ending), "wait", wait);
+    return remote_with_parameter(arena, path, "wait", wait);
+}
+
+/* A rebuild leaves a table's name free for a moment. The server holds a waiting request until the
+ * successor has it, and answers at once for any other name. Every status passes. */
+static Error *await_name(Arena *arena, const Check *check, Name table)
+{
+    int64_t wait_ms = MIN(check->deadline_ms - clock_monotonic_ms(), LONGEST_REQUEST_WAIT_MS);
+    const char *path = name_path(arena, table, "/freshness?require=fresh,late,stale,unknown");
+    json_t *contract;
+    return remote_get(arena, check->client, with_wait(arena, path, wait_ms), &contract);
+}
+
+static bool may_wait(const Check *check)
+{
+    return clock_monotonic_ms() < check->deadline_ms;
+}
+
+/* "raw.eu.rates" may be what a shell left of raw."eu.rates". NULL if the key has no namespace to
+ * spare. */
+static const char *with_longer_name(Arena *arena, const char *key)
+{
+    char *joined = arena_strdup(arena, key);
+    char *last = strrchr(joined, NAMESPACE_SEPARATOR[0]);
+    if (last == strchr(joined, NAMESPACE_SEPARATOR[0])) {
+        return NULL;
+    }
+    *last = '.';
+    return joined;
+}
+
+/* A name that is free for a moment must not be refused, nor taken for a look-alike. */
+static Error *find_table(Arena *arena, const Check *check, const char *typed, Name *out)
+{
+    const char *key;
+    TRY(remote_read_namespace(arena, typed, &key));
+    Error *error = name_find(arena, check->client, typed, NAME_TABLE | NAME_VIEW, out);
+    if (error_is(error, ERROR_UNAVAILABLE) || !strchr(key, NAMESPACE_SEPARATOR[0])) {
+        return error;
+    }
+    for (; key && may_wait(check) && (error || !text_equal(out->key, key));
+         key = with_longer_name(arena, key)) {
+        if (!await_name(arena, check, (Name){NAME_TABLE, key})) {
+            *out = (Name){NAME_TABLE, key};
+            return NULL;
+        }
+        if (!error_is(error, ERROR_NO_SUCH_OBJECT)) {
+            break;
+        }
+    }
+    return error;
+}
+
+static Error *ask_once(Arena *arena, const Check *check, Name table, int64_t wait_ms, Answer *out)
+{
+    const char *path = with_wait(arena, name_path(arena, table, check->ending), wait_ms);
     RestReply reply;
     Error *error = remote_call(arena, check->client, "GET", path, NULL, &reply);
     json_t *refused = field_get(reply.body, "freshness");
@@ -154,7 +208,7 @@ static Error *ask(Arena *arena, const Check *check, size_t index, int64_t wait_m
     if (error && error->kind != ERROR_STALE_TABLE) {
         return error;
     }
-    if (error || !is_evidence(arena, &check->gate, reply.body)) {
+    if (error || !contract_passes(arena, &check->gate, reply.body)) {
         return error_new(
             arena, ERROR_INTERNAL,
             "the answer for %s is no verdict on these conditions; is a proxy in the way?",
@@ -162,6 +216,16 @@ static Error *ask(Arena *arena, const Check *check, size_t index, int64_t wait_m
     }
     *out = (Answer){reply.body, NULL};
     return NULL;
+}
+
+static Error *ask(Arena *arena, const Check *check, Name table, int64_t wait_ms, Answer *out)
+{
+    Error *error = ask_once(arena, check, table, wait_ms, out);
+    while (error_is(error, ERROR_NO_SUCH_OBJECT) && table.kind == NAME_TABLE && may_wait(check)) {
+        TRY(await_name(arena, check, table));
+        error = ask_once(arena, check, table, 0, out);
+    }
+    return error;
 }
 
 /* Only the first to be asked is waited for. The others are asked after it, so that a table which
@@ -172,7 +236,7 @@ static Error *ask_all(Arena *arena, const Check *check, size_t first, int64_t wa
     size_t count = check->tables.count;
     for (size_t i = 0; i < count; i++) {
         size_t index = (first + i) % count;
-        TRY(ask(arena, check, index, i == 0 ? wait_ms : 0, &answers[index]));
+        TRY(ask(arena, check, check->tables.items[index], i == 0 ? wait_ms : 0, &answers[index]));
     }
     return NULL;
 }
@@ -187,7 +251,7 @@ static size_t first_refused(const Check *check, const Answer *answers)
     return index;
 }
 
-static Error *ask_until(Arena *arena, const Check *check, int64_t deadline_ms, Answer *answers)
+static Error *ask_until(Arena *arena, const Check *check, Answer *answers)
 {
     size_t awaited = 0;
     int64_t wait_ms = 0;
@@ -197,7 +261,7 @@ static Error *ask_until(Arena *arena, const Check *check, int64_t deadline_ms, A
         Error *error = ask_all(scratch, check, awaited, wait_ms, answers);
         bool is_down = error_is(error, ERROR_UNAVAILABLE);
         bool is_refused = !error && first_refused(check, answers) < check->tables.count;
-        int64_t left_ms = deadline_ms - clock_monotonic_ms();
+        int64_t left_ms = check->deadline_ms - clock_monotonic_ms();
         if (left_ms <= 0 || !(is_down || is_refused)) {
             arena_keep(arena, scratch);
             return error;
@@ -214,21 +278,24 @@ static Error *ask_until(Arena *arena, const Check *check, int64_t deadline_ms, A
             }
         }
         was_down = is_down;
-        wait_ms = MIN(deadline_ms - clock_monotonic_ms(), LONGEST_REQUEST_WAIT_MS);
+        wait_ms = MIN(check->deadline_ms - clock_monotonic_ms(), LONGEST_REQUEST_WAIT_MS);
         rest_set_patience(check->client, MAX(wait_ms, 0) + REMOTE_PATIENCE_MS);
     }
 }
 
-static const char *evidence_of(Arena *arena, const Check *check, Name table, const json_t *contract)
+static const char *describe_pass(Arena *arena, const Check *check, Name table,
+                                 const json_t *contract)
 {
     int64_t now_ms = figure_instant(arena, contract, "evaluated-at");
     const json_t *as_of = field_get(contract, "as-of");
     const char *watermark = figure_text(field_get(contract, "watermark"), "time");
+    const char *evidence = figure_evidence(arena, as_of);
     bool shows_watermark = watermark && check->gate.watermark_ms != NO_TIME;
     return arena_printf(
-        arena, "%s is %s: snapshot %s, last data %s%s%s", dotted_name_format(arena, table.key),
+        arena, "%s is %s: snapshot %s, last data %s%s%s%s%s", dotted_name_format(arena, table.key),
         field_string_or(contract, "status", "?"), field_string_or(as_of, "snapshot-id", "none"),
         figure_or(figure_time(arena, as_of, "committed-at", now_ms), "none"),
+        evidence ? ", evidence: " : "", figure_or(evidence, ""),
         shows_watermark ? ", watermark " : "", shows_watermark ? watermark : "");
 }
 
@@ -241,7 +308,7 @@ static void write_verdicts(Buffer *page, const Check *check, const Answer *answe
         TERMINAL_ROW(arena, &rows, answer->refusal ? "fail" : "pass",
                      answer->refusal
                          ? answer->refusal
-                         : evidence_of(arena, check, check->tables.items[i], answer->contract));
+                         : describe_pass(arena, check, check->tables.items[i], answer->contract));
         terminal_tint_cell(arena, &rows, 0);
     }
     terminal_write_rows(page, &rows);
@@ -281,8 +348,7 @@ static Error *conclude(Arena *arena, const Check *check, const Answer *answers)
 static Error *run(Arena *arena, const void *given)
 {
     const CheckOptions *options = given;
-    int64_t deadline_ms = clock_monotonic_ms() + options->wait_ms;
-    Check check = {0};
+    Check check = {.deadline_ms = clock_monotonic_ms() + options->wait_ms};
     TRY(read_gate(arena, options, &check));
     TextList names;
     TRY(read_names(arena, &options->tables, &names));
@@ -291,14 +357,14 @@ static Error *run(Arena *arena, const void *given)
     TRY(remote_connect(arena, &server, &check.client));
     LIST_EACH (name, &names) {
         Name table;
-        TRY(name_find(arena, check.client, *name, NAME_TABLE | NAME_VIEW, &table));
+        TRY(find_table(arena, &check, *name, &table));
         LIST_PUSH(arena, &check.tables, table);
     }
     if (options->wait_ms > 0) {
         rest_keep_token_alive(check.client);
     }
     Answer *answers = ARENA_ARRAY(arena, Answer, check.tables.count);
-    TRY(ask_until(arena, &check, deadline_ms, answers));
+    TRY(ask_until(arena, &check, answers));
     Buffer page = {.arena = arena};
     (options->remote.wants_json ? write_json : write_verdicts)(&page, &check, answers);
     TRY(terminal_show(&page));

@@ -1,5 +1,6 @@
 #include "cli/figures.h"
 
+#include "api/evidence_words.h"
 #include "base/duration.h"
 #include "base/text.h"
 
@@ -54,6 +55,15 @@ const char *figure_time(Arena *arena, const json_t *object, const char *key, int
     return time_ms > now_ms
                ? arena_printf(arena, "%s (in %s)", text, duration_format(arena, time_ms - now_ms))
                : arena_printf(arena, "%s (%s ago)", text, duration_format(arena, now_ms - time_ms));
+}
+
+const char *figure_evidence(Arena *arena, const json_t *as_of)
+{
+    const char *label = evidence_words(figure_text(as_of, "evidence")).label;
+    if (!json_is_true(field_get(as_of, "pending"))) {
+        return label;
+    }
+    return label ? arena_printf(arena, "%s, pending", label) : "pending";
 }
 
 const char *figure_compaction(Arena *arena, const json_t *report)

@@ -15,6 +15,9 @@ int64_t figure_instant(Arena *arena, const json_t *object, const char *key);
 /* "2026-12-25T10:00:00.000Z (12 min ago)". `now_ms` is the catalog's time, never this machine's. */
 const char *figure_time(Arena *arena, const json_t *object, const char *key, int64_t now_ms);
 
+/* A few words on the evidence in a contract's `as-of`, and whether more is pending. */
+const char *figure_evidence(Arena *arena, const json_t *as_of);
+
 /* The last compaction of a report. Never NULL. */
 const char *figure_compaction(Arena *arena, const json_t *report);
 

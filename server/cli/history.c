@@ -53,6 +53,27 @@ static const char *operation_of(Arena *arena, const json_t *commit)
                                            : arena_printf(arena, "%s on %s", operation, ref);
 }
 
+static bool has_kind(const json_t *commits, const char *kind)
+{
+    for (size_t i = 0; i < json_array_size(commits); i++) {
+        if (text_equal(figure_text(json_array_get(commits, i), "kind"), kind)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Either may add rows, and would pass for new data. */
+static void explain_kinds(Buffer *page, const json_t *commits)
+{
+    if (has_kind(commits, "rewrite")) {
+        terminal_write_line(page, "A rewrite wrote rows, but did not count as new data.");
+    }
+    if (has_kind(commits, "pending")) {
+        terminal_write_line(page, "A pending commit is still being read, and does not count yet.");
+    }
+}
+
 static Error *run(Arena *arena, const void *given)
 {
     const HistoryOptions *options = given;
@@ -81,6 +102,7 @@ static Error *run(Arena *arena, const void *given)
     }
     Buffer page = {.arena = arena};
     terminal_write_rows(&page, &rows);
+    explain_kinds(&page, field_get(history, "commits"));
     if (json_is_true(field_get(history, "more"))) {
         terminal_write_line(&page, "These are the newest %zu; --limit N lists more.",
                             rows.count - 1);
@@ -91,8 +113,9 @@ static Error *run(Arena *arena, const void *given)
 const Command history_command = {
     .name = "history",
     .summary = "List a table's commits, newest first.",
-    .details = "DELAY is the time from a commit's newest event to the commit. Compactions have\n"
-               "the kind maintenance. The operations maintenance-failed and\n"
+    .details = "DELAY is the time from a commit's newest event to the commit. The kind is data\n"
+               "for new rows, rewrite for a write that did not count, pending until that is\n"
+               "known, and maintenance for a compaction. The operations maintenance-failed and\n"
                "maintenance-recovered mark runs of the catalog's own, and change no data.",
     .settings = settings,
     .options_size = sizeof(HistoryOptions),

@@ -43,7 +43,7 @@ static const Setting settings[] = {
      .help = "KEY=VALUE to set, or KEY to unset.",
      .choices = "stale-after warn-after deadline deadline-window time-zone max-watermark-lag "
                 "event-time-column event-time-unit allowed-lateness watermark-source watermark-key "
-                "idle-is-fresh overwrite-is-data upstreams max-source-age authority owner "
+                "new-data idle-is-fresh overwrite-is-data upstreams max-source-age authority owner "
                 "maintenance maintenance.engine maintenance.window maintenance.cooldown "
                 "maintenance.timeout maintenance.quiet-period maintenance.dry-run "
                 "maintenance.remove-orphans maintenance.orphan-age maintenance.orphan-interval",
@@ -156,7 +156,7 @@ static Error *check_is_set(Arena *arena, Name name, json_t *answer, const char *
     json_t *policy = field_get(answer, "policy");
     const char *origin = figure_text(field_get(policy, key), "from");
     const char *problems = figure_or(figure_words(arena, answer, "problems"), "");
-    if (text_equal(origin, origin_of(arena, name)) ||
+    if (text_equal(origin, origin_of(arena, name)) || text_equal(origin, POLICY_FROM_PREDECESSOR) ||
         strstr(problems, arena_printf(arena, POLICY_PREFIX "%s ", key)) ||
         strstr(problems, arena_printf(arena, "property \"" POLICY_PREFIX "%s\"", key))) {
         return NULL;
@@ -214,7 +214,9 @@ static void write_policy(Buffer *page, Name name, json_t *answer)
     TERMINAL_ROW(arena, &rows, "KEY", "VALUE", "FROM");
     const char *key;
     json_t *value;
+    bool has_predecessor = false;
     json_object_foreach (field_get(answer, "policy"), key, value) {
+        has_predecessor |= text_equal(figure_text(value, "from"), POLICY_FROM_PREDECESSOR);
         TERMINAL_ROW(arena, &rows, key, figure_text(value, "value"), figure_text(value, "from"));
     }
     if (rows.count > 1) {
@@ -224,6 +226,9 @@ static void write_policy(Buffer *page, Name name, json_t *answer)
     } else {
         terminal_write_line(page, "No policy that you may read is set on %s itself.",
                             name_described(arena, name));
+    }
+    if (has_predecessor) {
+        terminal_write_line(page, "The predecessor is the table that had this name before.");
     }
     const char *learned = figure_duration(arena, answer, "learned-limit-ms");
     if (learned) {

@@ -202,7 +202,8 @@ static Error *run(Arena *arena, const void *given)
 const Command status_command = {
     .name = "status",
     .summary = "Show how fresh tables are, worst first, or all about one.",
-    .details = "It exits with 0 however stale they are. For a yes or a no, use check.",
+    .details = "EVIDENCE is why the last data counts as new; a table's own status explains it.\n"
+               "It exits with 0 however stale they are. For a yes or a no, use check.",
     .examples = "freshberg status --status stale,late\n"
                 "freshberg status sales --watch\n"
                 "freshberg status sales.orders",

@@ -1,5 +1,6 @@
 #include "cli/status_pages.h"
 
+#include "api/evidence_words.h"
 #include "base/text.h"
 #include "cli/figures.h"
 #include "cli/terminal.h"
@@ -46,18 +47,20 @@ void status_write_tables(Buffer *page, json_t *overview)
         return;
     }
     TerminalRows rows = {0};
-    TERMINAL_ROW(arena, &rows, "TABLE", "STATUS", "HEALTH", "AGE", "LIMIT", "LAG", "OWNER", "WHY");
+    TERMINAL_ROW(arena, &rows, "TABLE", "STATUS", "HEALTH", "AGE", "LIMIT", "LAG", "OWNER",
+                 "EVIDENCE", "WHY");
     size_t index;
     json_t *entry;
     json_array_foreach (tables, index, entry) {
         const json_t *contract = field_get(entry, "freshness");
-        TERMINAL_ROW(arena, &rows, dotted_name_format(arena, name_key_in(arena, entry)),
-                     figure_text(contract, "status"),
-                     figure_text(field_get(contract, "health"), "status"),
-                     figure_duration(arena, field_get(contract, "as-of"), "age-ms"),
-                     limit_of(arena, contract),
-                     figure_duration(arena, field_get(contract, "watermark"), "lag-ms"),
-                     figure_text(contract, "owner"), trouble_of(arena, contract));
+        TERMINAL_ROW(
+            arena, &rows, dotted_name_format(arena, name_key_in(arena, entry)),
+            figure_text(contract, "status"), figure_text(field_get(contract, "health"), "status"),
+            figure_duration(arena, field_get(contract, "as-of"), "age-ms"),
+            limit_of(arena, contract),
+            figure_duration(arena, field_get(contract, "watermark"), "lag-ms"),
+            figure_text(contract, "owner"), figure_evidence(arena, field_get(contract, "as-of")),
+            trouble_of(arena, contract));
         terminal_tint_cell(arena, &rows, 1);
         terminal_tint_cell(arena, &rows, 2);
     }
@@ -117,6 +120,19 @@ static void write_as_of(Buffer *page, const json_t *as_of, int64_t now_ms, bool 
                                       : figure_or(time, "none on record"));
 }
 
+static void write_evidence(Buffer *page, const json_t *as_of)
+{
+    const char *evidence = figure_text(as_of, "evidence");
+    EvidenceWords words = evidence_words(evidence);
+    write_if_known(page, "Evidence",
+                   words.meaning ? arena_printf(page->arena, "%s (%s). %s", words.label, evidence,
+                                                words.meaning)
+                                 : evidence);
+    if (json_is_true(field_get(as_of, "pending"))) {
+        write_if_known(page, "Pending", "A commit is still being read, and may change the above.");
+    }
+}
+
 static void write_health(Buffer *page, const json_t *health)
 {
     terminal_write_fact(page, "Health", field_string_or(health, "status", "unknown"), NULL);
@@ -140,6 +156,7 @@ void status_write_table(Buffer *page, Name name, const json_t *contract, const j
                         figure_words(arena, contract, "reasons"));
     write_if_known(page, "", figure_text(contract, "warning"));
     write_as_of(page, field_get(contract, "as-of"), now_ms, is_view);
+    write_evidence(page, field_get(contract, "as-of"));
     write_if_known(page, "Compaction", report ? figure_compaction(arena, report) : NULL);
     write_if_known(page, "Limits", limits_of(arena, field_get(contract, "policy")));
     write_if_known(page, "Stale at", figure_time(arena, contract, "stale-at", now_ms));

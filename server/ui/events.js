@@ -27,7 +27,7 @@ import {
 /** @import { Events, Settings, TableEvent } from "./types.js" */
 
 const PAGE_SIZE = 50;
-const TYPES = ["status", "health", "policy", "rollback", "maintenance"];
+const TYPES = ["status", "health", "policy", "rollback", "replaced", "maintenance"];
 
 /**
  * A narrow filter makes the catalog search far back, so after the first time this asks only
@@ -92,6 +92,16 @@ function describe(event) {
       ];
     case "rollback":
       return ["Rolled back", ["From ", snapshotId(event.from), " to ", snapshotId(event.to)]];
+    case "replaced":
+      return [
+        "Replaced",
+        [
+          "Table ",
+          h("code", {}, event.to),
+          " took the name",
+          event.from && [" from ", h("code", {}, event.from)],
+        ],
+      ];
     case "maintenance": {
       const { run } = event;
       const took = run["duration-ms"] !== null && muted(` after ${duration(run["duration-ms"])}`);
@@ -117,7 +127,7 @@ function list(answer) {
     rows.length > 0
       ? grid("Events, newest first", ["Time", "Table", "Change", "Details"], rows)
       : note(
-          "No events. Changes of status, health and policy appear here, with rollbacks and maintenance.",
+          "No events. Changes of status, health and policy appear here, with rollbacks, replacements and maintenance.",
         ),
     pager(answer, "Newest", "Older"),
   ];

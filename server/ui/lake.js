@@ -2,6 +2,7 @@
 
 import { connectGuide } from "./connect.js";
 import { h, patch } from "./dom.js";
+import { evidenceWords } from "./evidence.js";
 import { Feed, VERDICT_PACE } from "./feed.js";
 import { count, counted, duration } from "./format.js";
 import { chosen, currentQuery, linkToggling, linkWith } from "./links.js";
@@ -83,6 +84,13 @@ function watermarkLag({ watermark, reasons }) {
   ];
 }
 
+/** @param {Contract} contract */
+function evidence(contract) {
+  const { label, meaning } = evidenceWords(contract);
+  const words = [label, contract["as-of"].pending && "pending"].filter(Boolean).join(", ");
+  return words && h("small", { title: meaning }, `evidence: ${words}`);
+}
+
 /** @param {Overview["tables"][number]} table */
 function row({ identifier, freshness }) {
   const { warning, health, owner } = freshness;
@@ -90,7 +98,7 @@ function row({ identifier, freshness }) {
   return [
     badge(freshness.status),
     [tableLink(identifier), remark && h("small", { class: "remark" }, remark)],
-    ageAgainstLimit(freshness),
+    [ageAgainstLimit(freshness), evidence(freshness)],
     watermarkLag(freshness),
     badge(health.status),
     owner ? h("a", { href: linkWith({ owner }), class: "plain" }, h("bdi", {}, owner)) : none(),

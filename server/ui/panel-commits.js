@@ -9,6 +9,12 @@ import { following, grid, muted, none, pager, panel, snapshotId, timestamp } fro
 /** @import { Commit } from "./types.js" */
 
 /**
+ * Either may add rows, and would pass for new data.
+ * @type {Record<string, string | undefined>}
+ */
+const REMARKS = { rewrite: "did not count as new data", pending: "still being read" };
+
+/**
  * @param {number | undefined} added
  * @param {number | undefined} removed
  * @param {(amount: number) => string} format
@@ -28,6 +34,7 @@ function kindOf({ kind, operation, ref }) {
     h("span", { class: `kind ${kind}` }, kind),
     operation !== kind && operation && muted(` ${operation}`),
     ref && ref !== "main" && [muted(" on "), h("bdi", {}, ref)],
+    REMARKS[kind] && muted(`, ${REMARKS[kind]}`),
   ];
 }
 

@@ -1,6 +1,7 @@
 // What the person on call needs first: the warning, the snapshot, its time, the last compaction.
 
 import { h, patch } from "./dom.js";
+import { evidenceWords } from "./evidence.js";
 import { count, counted, dateTime, duration, origin } from "./format.js";
 import { ageAgainstLimit, copyButton, muted, rendered, snapshotId, timestamp } from "./widgets.js";
 
@@ -53,6 +54,17 @@ function lastData(contract) {
     time ? timestamp(time) : muted("none known"),
     time && relative(contract, time) + (clock === "writer" ? ", by its writer's clock" : ""),
     heartbeat && `last heartbeat ${relative(contract, heartbeat)}`,
+  );
+}
+
+/** @param {Contract} contract */
+function evidence(contract) {
+  const { label, meaning } = evidenceWords(contract);
+  return fact(
+    "Evidence",
+    label ?? muted("none"),
+    meaning,
+    contract["as-of"].pending && "A commit is still being read, and may change the age.",
   );
 }
 
@@ -136,7 +148,7 @@ export function summaryPanel({ verdict, report }) {
       callout.hidden = !contract.warning;
       patch(callout, warning(contract));
       const own = [snapshot, lastData, age, watermark].map((render) => render(contract));
-      patch(facts, own, lastCompaction(contract, report));
+      patch(facts, own, lastCompaction(contract, report), evidence(contract));
     }
   };
   verdict.watch(show);

@@ -16,11 +16,12 @@ const HINTS = {
   deadline: "A cron schedule by which data must come, such as 0 6 * * Mon-Fri",
   "deadline-window": "How long before a deadline a load counts for it",
   "time-zone": "For the deadline and for event times, such as Europe/Berlin",
-  "event-time-column": "The column that gives an observed watermark",
+  "event-time-column": "The column that dates a row, which tells new data and gives a watermark",
   "event-time-unit": "s, ms, us or ns, for a column of numbers",
   "allowed-lateness": "Taken off the newest event to give the watermark",
   "watermark-source": "auto, declared or observed",
   "watermark-key": "A key of the snapshot's summary that declares a watermark",
+  "new-data": "newer-events, or changed-rows if updates to old events count as data",
   "idle-is-fresh": "true if empty commits and heartbeats count as data",
   "overwrite-is-data": "true if every overwrite counts as data",
   upstreams: "The tables that it is made from, such as raw.orders, raw.rates",
@@ -44,16 +45,21 @@ const ALWAYS_OFFERED = ["stale-after", "warn-after", "max-watermark-lag", "owner
  * @param {Settings[string] | undefined} setting
  */
 function settingField(key, setting) {
-  const isOwn = setting?.from === "table";
+  // A predecessor's setting is changed and removed like the table's own.
+  const isTakenOver = setting?.from === "predecessor";
+  const isOwn = isTakenOver || setting?.from === "table";
   const input = h("input", {
     name: key,
-    value: isOwn && setting.value,
+    value: isOwn && setting?.value,
     placeholder: setting && !isOwn && `${setting.value}, from ${origin(setting.from)}`,
     autocomplete: "off",
     spellcheck: "false",
   });
+  const hint = isTakenOver
+    ? [`From ${origin(setting.from)}`, HINTS[key]].filter(Boolean).join(". ")
+    : HINTS[key];
   // What the browser made of the value, so that a line break it dropped is no change.
-  return { key, input, before: input.value.trim(), label: field(key, input, HINTS[key]) };
+  return { key, input, before: input.value.trim(), label: field(key, input, hint) };
 }
 
 /**

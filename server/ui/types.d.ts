@@ -26,6 +26,8 @@ export interface Contract {
     "committed-at": string | null;
     "age-ms": number | null;
     clock: "catalog" | "writer" | null;
+    evidence: string | null;
+    pending: boolean;
   };
   "last-heartbeat-at": string | null;
   watermark: {
@@ -204,6 +206,7 @@ export type TableEvent = { id: string; time: string; identifier: Identifier } & 
   | { type: "health"; from: Health; to: Health; findings: Finding[] }
   | { type: "policy"; from: Settings | null; to: Settings }
   | { type: "rollback"; from: string; to: string }
+  | { type: "replaced"; from: string | null; to: string }
   | { type: "maintenance"; run: Run }
 );
 

@@ -119,8 +119,11 @@ export function meter(share, tone) {
  */
 export function ageAgainstLimit(contract) {
   const ageMs = contract["as-of"]["age-ms"];
+  const has = (/** @type {string} */ reason) => contract.reasons.includes(reason);
   if (ageMs === null) {
-    return muted(contract.reasons.includes("no-data") ? "no data" : "not known");
+    return muted(
+      has("evidence-pending") ? "still reading" : has("no-data") ? "no data" : "not known",
+    );
   }
   const limitMs = contract.policy["stale-after-ms"] ?? contract.policy["warn-after-ms"];
   const age = h("span", { class: "figure" }, duration(ageMs));
@@ -133,7 +136,6 @@ export function ageAgainstLimit(contract) {
       leftMs > 0 && h("small", { class: "due" }, `due in ${duration(leftMs)}`),
     ];
   }
-  const has = (/** @type {string} */ reason) => contract.reasons.includes(reason);
   const isLate = has("data-late") || has("cadence-broken");
   const tone = has("data-too-old") ? "stale" : isLate ? "late" : "plain";
   return [age, muted(` / ${duration(limitMs)}`), meter(ageMs / Math.max(limitMs, 1), tone)];
