@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import CatalogClock
+from harness import CatalogClock, wait_until
+from harness.commands import running
 from harness.openapi import PROJECT, check_schema
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -16,26 +17,30 @@ def code_blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def test_the_first_screen_gives_fresh_and_then_stale(start_server):
+def shape(text):
+    """Without the figures that differ from run to run."""
+    return re.sub(r"\d[\d.:TZ-]*( m?s)?", "N", " ".join(text.split()))
+
+
+def test_the_first_screens_job_keeps_running_and_its_table_turns_stale(start_server):
     server = start_server(database=None)
-    example, *commands = code_blocks(PROJECT / "README.md", "sh")[1].splitlines()
+    clock = CatalogClock(server)
+    _, example, curl, *_ = code_blocks(PROJECT / "README.md", "sh")
+    *runs, warning = code_blocks(PROJECT / "README.md", "text")[0].split("\n", 5)
 
-    def run(command):
-        command = command.replace("http://127.0.0.1:8181", server.url)
-        return subprocess.check_output(command, shell=True, cwd=PROJECT, text=True)
+    for _ in range(2):
+        with running([str(PROJECT / example.strip()), server.url], {}) as job:
+            wait_until(lambda: "run 2" in job.said or job.process.poll(), "two runs", timeout=120)
+            clock.advance(seconds=10)
+            assert job.finish() == 0, job.said
+            *said_runs, said_warning = job.said[job.said.index("run 1") :].splitlines()
+        assert (shape(said_runs[0]), shape(said_runs[-1])) == (shape(runs[0]), shape(runs[-1]))
+        assert shape(said_warning).startswith(shape(warning).removesuffix("…"))
 
-    assert run(f"{example.split()[0]} {server.url}") == "sales.orders is fresh\n"
-    first, pause, second = commands
-    assert json.loads(run(first))["status"] == "fresh"
-    CatalogClock(server).advance(seconds=int(pause.removeprefix("sleep ")))
-    stale = json.loads(run(second))
-    assert (stale["status"], stale["reasons"]) == ("stale", ["data-too-old"])
-    assert re.fullmatch(
-        r"sales.orders last received data .* ago; its limit is 30 s. Its writer \(PyIceberg/.*\) "
-        r"seems to have stopped.",
-        stale["warning"],
-    )
-    assert run(f"{example.split()[0]} {server.url}") == "sales.orders is fresh\n"
+    curl = curl.replace("http://127.0.0.1:8181", server.url)
+    contract = json.loads(subprocess.check_output(curl, shell=True))
+    assert (contract["status"], contract["reasons"]) == ("stale", ["data-too-old"])
+    assert len(server.catalog().load_table("sales.orders").scan().to_arrow()) == 6
 
 
 def test_the_manuals_contract_fits_the_schema():
