@@ -20,10 +20,18 @@ const RecordField future_bound_fields[] = {
     {0},
 };
 
+const RecordField future_load_fields[] = {
+    RECORD_FIELD(FutureLoad, bound_ms, "bound", RECORD_MS),
+    RECORD_NESTED_FIELD(FutureLoad, commit, "commit", moment_fields),
+    RECORD_FIELD(FutureLoad, is_rewritten, "rewritten", RECORD_FLAG),
+    {0},
+};
+
 const RecordField event_history_fields[] = {
     RECORD_FIELD(EventHistory, column, "column", RECORD_TEXT),
     RECORD_LIST_FIELD(EventHistory, marks, "marks", EventMark, mark_fields),
     RECORD_LIST_FIELD(EventHistory, future_bounds, "future", FutureBound, future_bound_fields),
+    RECORD_NESTED_FIELD(EventHistory, future_load, "future-load", future_load_fields),
     RECORD_FIELD(EventHistory, intervals, "intervals", RECORD_JSON),
     RECORD_NESTED_FIELD(EventHistory, last_data, "last-data", moment_time_fields),
     RECORD_FIELD(EventHistory, succession_id, "succession", RECORD_NUMBER),
@@ -38,6 +46,7 @@ bool event_history_use_column(EventHistory *history, const char *column)
     history->column = column;
     history->marks.count = 0;
     history->future_bounds.count = 0;
+    history->future_load = (FutureLoad){NO_TIME, NO_MOMENT, false};
     return false;
 }
 

@@ -18,12 +18,23 @@ typedef LIST_OF(FutureBound) FutureBounds;
 
 extern const RecordField future_bound_fields[];
 
+/* The last commit that brought a row dated ahead. That row hides the newest real event of its file,
+ * which comes to light when the file is rewritten, and is no news then. */
+typedef struct {
+    int64_t bound_ms;
+    Moment commit;
+    bool is_rewritten; /* Rows have left the table since, perhaps those. */
+} FutureLoad;
+
+extern const RecordField future_load_fields[];
+
 typedef struct {
     const char *column;       /* The name, unit and zone that the next two go by. May be NULL. */
     LIST_OF(EventMark) marks; /* In order of their bounds. */
     /* Upper bounds that lay ahead of their commits. Time catches up with them, and a copy of such a
      * row must not then pass for a new event. */
     FutureBounds future_bounds;
+    FutureLoad future_load;
     json_t *intervals; /* Between the commits that counted. May be NULL. */
     Moment last_data;
     int64_t succession_id; /* The last change of the name's holder that has been taken in. */

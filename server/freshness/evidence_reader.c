@@ -1,20 +1,14 @@
 #include "freshness/evidence_reader.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "freshness/cadence.h"
 #include "freshness/new_data.h"
 
 enum {
-    /* A stream's commits count without their manifests. Of a burst longer than this, only the last
-     * is read, or the reading would cost more than the commits. */
+    /* A stream's commits count without their manifests. Of more than this in a minute, only the
+     * last is read, or the reading would cost more than the commits. */
     MAX_STREAM_BURST = 9,
     MAX_PUBLISHED_ANCESTORS = 100,
-    /* Of a longer backlog, the earlier commits are passed over. */
-    MAX_UNREAD_COMMITS = 2000,
-    /* When nothing has been read yet, or not by this column. Enough to learn a cadence. */
-    MAX_REREAD_COMMITS = 120,
 };
 
 typedef struct {
@@ -38,6 +32,11 @@ typedef struct {
 static const Snapshot *snapshot_of(const Reading *reading, int64_t id)
 {
     return metadata_snapshot(reading->reader->reading.metadata, id);
+}
+
+static Summary summary_of(Arena *arena, const Snapshot *snapshot)
+{
+    return summary_read(arena, snapshot_summary(arena, snapshot), NULL, "");
 }
 
 static const SnapshotEvidence *keep(Reading *reading, SnapshotEvidence evidence)
@@ -134,8 +133,10 @@ static Error *read_baseline(Arena *scratch, Reading *reading, const Snapshot *sn
     }
     if (stats->unreadable_count == 0) {
         SnapshotEvidence none = snapshot_evidence_none();
-        *out = keep(reading,
-                    new_data_baseline(stored ? stored : &none, progress, &seen, reading->history));
+        const char *operation = summary_of(scratch, snapshot).operation;
+        bool removes_rows = !text_equal(operation, "append") && !text_equal(operation, "replace");
+        *out = keep(reading, new_data_baseline(stored ? stored : &none, progress, removes_rows,
+                                               &seen, reading->history));
         note_found(reading, snapshot->id, *out);
     }
     return NULL;
@@ -208,6 +209,9 @@ static void move_main(Reading *reading, const SnapshotEvidence *evidence, const 
             event_history_add(reading->arena, history, evidence->newest_bound_ms,
                               evidence->newer_events);
         }
+        if (moment_is_before(history->future_load.commit, evidence->future_load.commit)) {
+            history->future_load = evidence->future_load;
+        }
         event_history_note_data(reading->arena, history,
                                 new_data_last(evidence, progress, &reading->plan->table->policy));
     }
@@ -237,11 +241,6 @@ static Error *follow_head(Arena *scratch, Reading *reading, const TableState *he
     reading->main_has_head = head->has_head;
     reading->main_id = head->head_id;
     return NULL;
-}
-
-static Summary summary_of(Arena *arena, const Snapshot *snapshot)
-{
-    return summary_read(arena, snapshot_summary(arena, snapshot), NULL, "");
 }
 
 /* `first` to `last` are the request's entries. Those whose snapshots have expired tell nothing. */
@@ -459,7 +458,7 @@ static const UnreadEntry *pass_over_burst(Reading *reading, const UnreadEntry *f
 {
     const UnreadEntry *last = first;
     while (counts_on_word(last) && last + 1 < end && counts_on_word(last + 1) &&
-           last[1].parent_id == last->snapshot_id) {
+           last[1].parent_id == last->snapshot_id && last[1].at_ms - first->at_ms < MINUTE_MS) {
         last++;
     }
     bool follows_main =
@@ -504,41 +503,6 @@ static Error *read_entries(Reading *reading)
         }
     }
     return NULL;
-}
-
-/* A successor's columns have other ids, so events are remembered by the column's name. */
-static bool keeps_column(Arena *arena, const EventTimeColumn *column, EventHistory *history)
-{
-    return column->field_id != 0 &&
-           event_history_use_column(
-               history, arena_printf(arena, "%" PRId64 " %s %s",
-                                     column->type == BOUND_INTEGER ? column->units_per_second : 0,
-                                     column->is_zoneless ? timezone_name(column->zone) : "UTC",
-                                     text_lower(arena, column->name)));
-}
-
-ReadingPlan evidence_plan_reading(const ManifestReader *reader, const Evidence *table,
-                                  int64_t revision, const SnapshotEvidence *inherited,
-                                  EventHistory *history)
-{
-    ReadingPlan plan = {table, revision, .entry_limit = MAX_REREAD_COMMITS};
-    bool is_same_column = keeps_column(reader->arena, &reader->reading.column, history);
-    const SnapshotEvidence *last = &table->survey.evidence;
-    if (inherited) {
-        /* The successor's commits are read again, as if they had followed its predecessor's. */
-        SnapshotEvidence *first = ARENA_NEW(reader->arena, SnapshotEvidence);
-        *first = *inherited;
-        first->newest_bound_ms = is_same_column ? first->newest_bound_ms : NO_TIME;
-        history->succession_id = table->state.succession_id;
-        plan.last = first;
-        plan.ignores_stored = true;
-    } else if (last->column_key == event_time_column_key(&reader->reading.column)) {
-        plan.last = last;
-        plan.is_continued = true;
-        plan.after_revision = last->revision;
-        plan.entry_limit = MAX_UNREAD_COMMITS;
-    }
-    return plan;
 }
 
 static Reading begin(ManifestReader *reader, const ReadingPlan *plan, EventHistory *history,

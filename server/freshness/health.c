@@ -243,7 +243,7 @@ static void measure_unreadable(Probe *probe)
     if (reaches(probe, (double)survey->unreadable_count)) {
         probe->message =
             arena_printf(probe->arena, "%s; %s", survey->unreadable_cause,
-                         survey->is_outage ? "it is tried again"
+                         survey->is_outage ? "check the store, which the catalog keeps trying"
                                            : "restore the file, or roll back to a whole snapshot");
     }
 }
@@ -252,8 +252,13 @@ static void measure_idle_partition(Probe *probe)
 {
     if (reaches(probe, probe->evidence->state.progress.has_idle_partition)) {
         probe->message =
-            "a Kafka partition of the table's sink is idle, so its commits declare no "
-            "watermark; the newest event serves, if the table has an event-time column";
+            evidence_has_event_time_column(probe->evidence)
+                ? "the sink's last commit declared no watermark, as when a Kafka partition is "
+                  "idle, "
+                  "so the newest event serves; if that lasts, feed every partition, or use fewer"
+                : "the sink's last commit declared no watermark, as when a Kafka partition is "
+                  "idle; "
+                  "set freshness.event-time-column, so that the newest event can serve";
     }
 }
 

@@ -68,6 +68,8 @@ LedgerRecord ledger_begin(Arena *arena, const Evidence *before, json_t *gaps, co
                           Occasion occasion);
 /* The change, as something that may have brought data. */
 Moment ledger_moment(const LedgerRecord *record);
+/* Says that as-of may change once the manifests have been read. */
+void ledger_note_pending(LedgerRecord *record);
 /* Says that what has been read of the table no longer tells of its head, or of all that it will. */
 void ledger_await_manifests(LedgerRecord *record, bool is_unproven);
 /* Adds an entry of the occasion, and returns it. It moves when another is added. */

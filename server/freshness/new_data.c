@@ -208,11 +208,21 @@ static void count_change(Step *step, const Moment *change)
     after->changed_rows = advanced(step, after->changed_rows, *change);
 }
 
-/* The commit at which the table first held its newest event, now that newer ones have gone. */
-static Moment first_reached_again(const Step *step)
+/* The commit at which the table first held its newest event. NULL if it never has before. */
+static const Moment *find_first_reached(const Step *step)
 {
     int64_t bound_ms = step->after.newest_bound_ms;
     const Moment *first = event_history_find(step->history, bound_ms);
+    const FutureLoad *load = &step->after.future_load;
+    bool was_hidden = load->is_rewritten && bound_ms <= load->commit.at_ms + FUTURE_TOLERANCE_MS;
+    return was_hidden && (!first || moment_is_before(load->commit, *first)) ? &load->commit : first;
+}
+
+/* The same, now that newer events have gone. */
+static Moment first_reached_again(const Step *step)
+{
+    int64_t bound_ms = step->after.newest_bound_ms;
+    const Moment *first = find_first_reached(step);
     Moment reached = first ? *first : step->after.newer_events;
     if (!first) {
         /* It was reached on a branch, and no sooner than it happened. */
@@ -224,9 +234,20 @@ static Moment first_reached_again(const Step *step)
 static bool writes_open_bucket(const Step *step, const Moment *change)
 {
     const ManifestStats *stats = &step->seen->stats;
-    return change && stats->newest.open_until_ms != NO_TIME &&
+    /* A table that is restored as it was tells nothing of which of its rows changed last. */
+    return change && change != &step->after.former_changed_rows &&
+           stats->newest.open_until_ms != NO_TIME &&
            stats->added.newest_bound_ms == step->after.newest_bound_ms &&
            change->at_ms < stats->newest.open_until_ms + step->seen->allowed_lateness_ms;
+}
+
+/* A table whose times all run ahead has never had a believable one, and goes by its files. */
+static bool has_only_future_events(const Step *step)
+{
+    const ManifestStats *stats = &step->seen->stats;
+    return step->after.newest_bound_ms == NO_TIME && stats->files_from_the_future > 0 &&
+           stats->files_without_bounds == 0 && step->history->marks.count > 0 &&
+           step->after.future_load.commit.at_ms != NO_TIME;
 }
 
 static void count_events(Step *step, const Moment *change)
@@ -234,15 +255,16 @@ static void count_events(Step *step, const Moment *change)
     SnapshotEvidence *after = &step->after;
     Moment commit = moment_with_evidence(step->commit, EVIDENCE_EVENT_TIME);
     const SnapshotEvidence *before = step->before;
-    bool had_no_bounds =
-        before->has_files && !before->is_empty && before->newest_bound_ms == NO_TIME;
-    if (after->newest_bound_ms == NO_TIME || had_no_bounds ||
+    const Moment *first = find_first_reached(step);
+    /* Files that told no time may have held these events already. */
+    bool is_first_bound =
+        before->has_files && !before->is_empty && before->newest_bound_ms == NO_TIME && !first;
+    if (after->newest_bound_ms == NO_TIME || is_first_bound ||
         step->seen->stats.added.files_without_bounds > 0) {
         after->newer_events =
             change ? advanced(step, after->newer_events, *change) : after->newer_events;
         return;
     }
-    const Moment *first = event_history_find(step->history, after->newest_bound_ms);
     int64_t before_ms =
         before->has_files ? before->newest_bound_ms : step->seen->stats.older_bound_ms;
     if (after->newest_bound_ms > before_ms) {
@@ -277,7 +299,9 @@ static void count_added_rows(Step *step)
     if (change) {
         count_change(step, change);
     }
-    count_events(step, change);
+    if (!has_only_future_events(step)) {
+        count_events(step, change);
+    }
 }
 
 static void cap_watermarks(Step *step, int64_t at_ms, int64_t time_ms)
@@ -309,13 +333,17 @@ static void ignore_backfill_watermark(Step *step)
 static void follow_falling_events(Step *step, bool has_counted)
 {
     SnapshotEvidence *after = &step->after;
-    bool is_told = after->newest_bound_ms != NO_TIME && !after->lacks_bounds;
-    if (!is_told || after->newest_bound_ms >= step->before->newest_bound_ms) {
+    if (after->lacks_bounds || after->newest_bound_ms >= step->before->newest_bound_ms) {
         return;
     }
     cap_watermarks(step, step->request->at_ms, after->newest_event_ms);
-    if (!has_counted) {
+    if (has_counted) {
+        return;
+    }
+    if (after->newest_bound_ms != NO_TIME) {
         after->newer_events = first_reached_again(step);
+    } else if (has_only_future_events(step)) {
+        after->newer_events = moment_earlier(after->newer_events, after->future_load.commit);
     }
 }
 
@@ -376,6 +404,27 @@ static void evaluate_manifests(Step *step, bool has_counted)
     }
 }
 
+/* A rollback takes the rows of such a load away too. */
+static void recall_future_load(Step *step)
+{
+    FutureLoad *load = &step->after.future_load;
+    if (moment_is_before(load->commit, step->history->future_load.commit)) {
+        *load = step->history->future_load;
+        load->is_rewritten = true;
+    }
+    load->is_rewritten |= load->bound_ms != NO_TIME && overwrites(step);
+}
+
+static void note_future_load(Step *step)
+{
+    int64_t bound_ms = step->seen->stats.farthest_future_ms;
+    if (bound_ms != NO_TIME && bound_ms != step->before->future_load.bound_ms &&
+        step->added.rows > 0 && !step->request->is_compaction) {
+        step->after.future_load =
+            (FutureLoad){bound_ms, moment_with_evidence(step->commit, EVIDENCE_EVENT_TIME), false};
+    }
+}
+
 SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request *request,
                                    const Observation *seen, const EventHistory *history)
 {
@@ -397,10 +446,13 @@ SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request
     if (seen->is_closed) {
         evaluate_summary(&step, has_counted);
     } else {
+        recall_future_load(&step);
         evaluate_manifests(&step, has_counted);
+        note_future_load(&step);
     }
     if (!request->is_compaction && !seen->is_closed) {
-        step.after.last_added = step.added.rows > 0 ? step.added.fingerprint : before->last_added;
+        FileSet own = seen->stats.added.files.rows > 0 ? seen->stats.added.files : step.added;
+        step.after.last_added = own.rows > 0 ? own.fingerprint : before->last_added;
         step.after.last_removed =
             step.removed.rows > 0 ? step.removed.fingerprint : before->last_removed;
     }
@@ -418,7 +470,8 @@ SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request
 }
 
 SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress *progress,
-                                   const Observation *seen, const EventHistory *history)
+                                   bool removes_rows, const Observation *seen,
+                                   const EventHistory *history)
 {
     SnapshotEvidence evidence = *known;
     if (new_data_is_vouched_since(known, progress)) {
@@ -429,6 +482,10 @@ SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress
     take_newest(&evidence, &seen->stats);
     evidence.has_files = !seen->is_closed;
     evidence.is_empty = !seen->is_closed && (seen->stats.live.rows == 0 || seen->are_rows_deleted);
+    bool is_told = seen->has_column && !seen->is_closed && !evidence.lacks_bounds;
+    if (evidence.is_empty || (removes_rows && is_told && known->column_key == 0)) {
+        evidence.watermark_cap = (WatermarkCap){progress->written.at_ms, evidence.newest_event_ms};
+    }
     const Moment *first = evidence.newest_bound_ms == NO_TIME
                               ? NULL
                               : event_history_find(history, evidence.newest_bound_ms);

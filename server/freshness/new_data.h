@@ -46,9 +46,10 @@ SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request
                                    const Observation *seen, const EventHistory *history);
 
 /* For a snapshot whose own request cannot be evaluated: it keeps the times of `known`, and takes
- * its files from the manifests. */
+ * its files from the manifests. If it removed rows, the newest may have been among them. */
 SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress *progress,
-                                   const Observation *seen, const EventHistory *history);
+                                   bool removes_rows, const Observation *seen,
+                                   const EventHistory *history);
 
 /* The table has lost its head, or has none yet. */
 SnapshotEvidence new_data_emptied(const SnapshotEvidence *before);

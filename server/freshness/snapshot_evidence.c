@@ -47,6 +47,7 @@ const RecordField snapshot_evidence_fields[] = {
     RECORD_FIELD(SnapshotEvidence, last_added, "added", RECORD_NUMBER),
     RECORD_FIELD(SnapshotEvidence, last_removed, "removed", RECORD_NUMBER),
     RECORD_NESTED_FIELD(SnapshotEvidence, load, "load", load_fields),
+    RECORD_NESTED_FIELD(SnapshotEvidence, future_load, "future-load", future_load_fields),
     RECORD_FIELD(SnapshotEvidence, former_fingerprint, "former", RECORD_NUMBER),
     RECORD_NESTED_FIELD(SnapshotEvidence, former_changed_rows, "former-rows", moment_fields),
     RECORD_FIELD(SnapshotEvidence, learned_limit_ms, "learned-limit", RECORD_MS),
@@ -84,6 +85,7 @@ SnapshotEvidence snapshot_evidence_none(void)
         .load = {.commit = NO_MOMENT,
                  .changed_rows_before = NO_MOMENT,
                  .newer_events_before = NO_MOMENT},
+        .future_load = {NO_TIME, NO_MOMENT, false},
         .former_changed_rows = NO_MOMENT,
         .learned_limit_ms = NO_TIME,
     };

@@ -3,6 +3,7 @@
  * NO_TIME. */
 #pragma once
 
+#include "freshness/event_history.h"
 #include "freshness/progress.h"
 
 /* Data files, told apart from others by their partitions, rows, bounds and sizes. The fingerprint
@@ -65,6 +66,7 @@ typedef struct {
     int64_t last_added; /* These two are fingerprints. */
     int64_t last_removed;
     LastLoad load;
+    FutureLoad future_load;
     /* What the table held before it was last emptied or replaced, and its `changed_rows` then. */
     int64_t former_fingerprint;
     Moment former_changed_rows;

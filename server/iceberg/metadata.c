@@ -128,6 +128,15 @@ const Snapshot *metadata_parent(const Metadata *metadata, const Snapshot *snapsh
     return snapshot->has_parent ? metadata_snapshot(metadata, snapshot->parent_id) : NULL;
 }
 
+IdList metadata_logged_snapshots(Arena *arena, const Metadata *metadata)
+{
+    IdList ids = {0};
+    LIST_EACH (entry, &metadata->parts->snapshot_log) {
+        LIST_PUSH(arena, &ids, entry->snapshot_id);
+    }
+    return ids;
+}
+
 const char *metadata_property(const Metadata *metadata, const char *key)
 {
     return field_string_or(metadata->properties, key, NULL);

@@ -141,8 +141,8 @@ static Error *read_manifests(Arena *arena, Assignment *assignment)
         TRY(store_read_inheritance(arena, store, evidence->state.succession_id, &inheritance));
         history = inheritance.history;
     }
-    ReadingPlan plan = evidence_plan_reading(reader, evidence, assignment->table.relation.revision,
-                                             inherits ? &inheritance.evidence : NULL, &history);
+    ReadingPlan plan = reading_plan(reader, evidence, assignment->table.relation.revision,
+                                    inherits ? &inheritance.evidence : NULL, &history);
     TRY(store_read_unread_entries(arena, store, assignment->lease.table_id, &plan));
     ReadingResult result;
     TRY(evidence_read(reader, &plan, &history, &result));

@@ -11,7 +11,7 @@ import { badge, following, panel } from "./widgets.js";
  * @param {Finding} finding
  */
 function item({ code, severity, message }) {
-  const end = code === "idle-partition" ? -1 : message.lastIndexOf("; ");
+  const end = message.lastIndexOf("; ");
   const remedy = end > 0 && h("p", {}, h("strong", {}, "Remedy: "), message.slice(end + 2));
   const evidence = h("p", {}, h("code", {}, code), " ", remedy ? message.slice(0, end) : message);
   return h("li", {}, badge(severity), h("div", {}, evidence, remedy));
