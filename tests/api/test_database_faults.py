@@ -10,7 +10,7 @@ import pytest
 from harness import RawTable, Server, namespace_path, unique_name, wait_until
 from harness.files import local_path
 from harness.proxy import DatabaseProxy
-from harness.tables import SCHEMA
+from harness.tables import DATA, SCHEMA, STREAMED
 from harness.views import RawView, replace_view
 
 MIGRATIONS = sorted(path.name for path in Path(__file__).parents[2].glob("migrations/*.sql"))
@@ -154,7 +154,7 @@ def proxied(tmp_path_factory, proxy):
 
 def has_snapshot(table):
     has_one = len(table.load()["metadata"]["snapshots"]) == 1
-    assert has_one == any(entry["kind"] == "data" for entry in table.history())
+    assert has_one == any(entry["kind"] in ("data", "pending") for entry in table.history())
     return has_one
 
 
@@ -164,9 +164,14 @@ def exists(rest, path):
     return response.ok
 
 
-def append(rest):
+def append(rest, summary=STREAMED):
     table = RawTable.create(rest, "ns")
-    return ("POST", table.path, table.snapshot_request()), lambda: has_snapshot(table)
+    return ("POST", table.path, table.snapshot_request(summary)), lambda: has_snapshot(table)
+
+
+def batch_append(rest):
+    """It waits for the manifest reader, whose statements are then cut too. That is slow."""
+    return append(rest, DATA)
 
 
 def transaction(rest):
@@ -176,7 +181,9 @@ def transaction(rest):
         return first
 
     tables = [RawTable.create(rest, "ns") for _ in range(2)]
-    changes = [{"identifier": table.identifier, **table.snapshot_request()} for table in tables]
+    changes = [
+        {"identifier": table.identifier, **table.snapshot_request(STREAMED)} for table in tables
+    ]
     return ("POST", "/v1/transactions/commit", {"table-changes": changes}), is_applied
 
 
@@ -226,7 +233,7 @@ def sweep(rest, proxy, operation, moment, stays_down=False, has_key=False):
         assert outcome in [(200, True), (500, True), (500, False), (503, False)], response.text
         assert outcome[0] != 500 or "CommitStateUnknownException" in response.text
         outcomes.add(outcome)
-        if has_key or operation in [append, transaction]:
+        if has_key or operation in [append, batch_append, transaction]:
             rest.call(method, path, json=body, headers=headers)
             assert is_applied()
 
@@ -241,7 +248,7 @@ def test_a_statement_that_never_arrives_changes_nothing(proxied, proxy, operatio
     sweep_until((500, False), proxied, proxy, operation, "early")
 
 
-@pytest.mark.parametrize("operation", [append, transaction, create, replace])
+@pytest.mark.parametrize("operation", [append, batch_append, transaction, create, replace])
 def test_a_lost_answer_of_the_database_is_settled_by_reading_again(proxied, proxy, operation):
     assert (500, True) not in sweep(proxied, proxy, operation, "after")
 

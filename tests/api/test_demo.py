@@ -79,7 +79,9 @@ def test_each_story_comes_true_and_a_second_run_starts_afresh(server, rest, name
     again = run_demo(server.url, credential, "--namespace", namespace, "--minutes=0.001")
     assert again.returncode == 0, again.stderr
     assert set(verdicts(rest, namespace)) == set(PROMISED)
-    assert [commit["kind"] for commit in payments.history()] == ["data", "metadata"]
+    assert len(payments.load()["metadata"]["snapshots"]) == 1
+    kinds = [commit["kind"] for commit in payments.history()]
+    assert kinds[:3] == ["data", "metadata", "maintenance"]
 
     removal = run_demo(server.url, rest.credential, "--remove", "--namespace", namespace)
     assert removal.returncode == 0, removal.stderr

@@ -69,10 +69,11 @@ def test_a_threshold_can_be_moved_or_turned_off(table):
     assert finding(table, "small-files") is None
 
 
-def test_a_summary_gives_findings_before_any_manifest_is_read(rest, namespace):
+def test_a_summary_gives_findings_before_any_manifest_is_read(server, rest, namespace):
     table = RawTable.create(rest, namespace)
     totals = {"total-data-files": "412", "total-files-size": "9000", "total-delete-files": "60"}
-    contract = rest.post(table.path, table.snapshot_request({**DATA, **totals}))["freshness"]
+    with server.manifest_reader_held(table):
+        contract = rest.post(table.path, table.snapshot_request({**DATA, **totals}))["freshness"]
     values = {code: found["value"] for code, found in findings(contract).items()}
     assert values == {"small-files": 412, "delete-files": 60}
 

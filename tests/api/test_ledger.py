@@ -118,8 +118,10 @@ def test_a_writer_whose_clock_is_a_day_slow_does_not_fool_it(rest, catalog, name
         ({**DELETE, "snapshot.producer": "DATA_EXPIRATION"}, "maintenance"),
         (REWRITE, "rewrite"),
         ({**REWRITE, "deleted-records": "5"}, "data"),
-        ({**REWRITE, "replace-partitions": "true"}, "data"),
-        ({**REWRITE, **FLINK}, "data"),
+        ({**REWRITE, "replace-partitions": "true"}, "rewrite"),
+        ({**REWRITE, **FLINK}, "rewrite"),
+        ({**DATA, "operation": "overwrite", "replace-partitions": "true"}, "data"),
+        ({**DATA, "operation": "overwrite", "added-delete-files": "1", **FLINK}, "data"),
         ({"operation": "append", "added-data-files": "1"}, "data"),
         ({"operation": "delete", "added-delete-files": "1", **FLINK}, "data"),
         ({"operation": "delete", "added-delete-files": "1"}, "delete"),
@@ -167,7 +169,7 @@ def test_the_writer_is_recognized(rest, namespace, summary, writer, job):
     ("summary", "key", "cause"),
     [
         (EMPTY, "idle-is-fresh", "Its writer is alive but brings no rows."),
-        (REWRITE, "overwrite-is-data", "set freshness.overwrite-is-data=true"),
+        (REWRITE, "overwrite-is-data", "or freshness.overwrite-is-data=true."),
     ],
 )
 def test_a_change_of_policy_counts_past_commits_anew(rest, namespace, summary, key, cause):
@@ -228,19 +230,19 @@ def test_a_declared_rewrite_does_not_renew_the_age_of_the_input(rest, namespace)
     assert table.contract()["status"] == "fresh"
 
 
-def test_a_table_that_is_emptied_or_replaced_starts_anew(rest, namespace):
+def test_a_table_that_is_emptied_or_replaced_has_no_data_and_turns_stale_no_later(rest, namespace):
     table = RawTable.create(rest, namespace, HOUR)
     declared = {**DATA, "freshness.watermark": rfc3339(ago(minutes=1))}
-    for start_anew in (
+    for empty in (
         lambda: table.add_snapshot({**DELETE, "total-data-files": "0"}),
         lambda: table.commit({"action": "remove-snapshot-ref", "ref-name": "main"}),
     ):
-        table.add_snapshot(declared)
-        start_anew()
+        written_at = commit_time(table, table.add_snapshot(declared))
+        empty()
         contract = table.contract()
         assert (contract["status"], contract["reasons"]) == ("unknown", ["no-data"])
         assert contract["as-of"]["committed-at"] is contract["watermark"]["time"] is None
-        waited = instant(contract["stale-at"]) - instant(table.history()[0]["committed-at"])
+        waited = instant(contract["stale-at"]) - instant(written_at)
         assert waited.total_seconds() == 3600
 
 
@@ -258,7 +260,8 @@ def test_the_ledger_follows_the_table_through_rename_expiry_and_restart(start_se
     assert renamed.history() == history
     assert history[0]["expired-snapshots"] == 1
     assert as_of(renamed) == written_at
-    assert [entry["operation"] for entry in successor.history()] == ["create"]
+    created, *inherited = successor.history()
+    assert (created["operation"], inherited) == ("create", history)
     assert as_of(successor) is None
 
 

@@ -40,6 +40,12 @@ def unreadable(table):
     return findings(contract)["unreadable-manifest"]["message"], contract["watermark"]
 
 
+def commit_unread(server, table, request):
+    """The contract in the commit's answer, which the manifest reader comes too late for."""
+    with server.manifest_reader_held(table):
+        return table.rest.post(table.path, request)["freshness"]
+
+
 def follow_real_rows(rest, catalog, namespace):
     table = create_events(catalog, namespace, by_day=True)
     plain = raw(rest, table)
@@ -82,22 +88,22 @@ def test_setting_the_column_or_the_lateness_needs_no_new_data(rest, namespace):
     assert instant(found["newest-event-at"]) == NOON
 
 
-def test_while_pending_the_last_value_stands_unless_files_were_removed(table):
+def test_while_pending_the_last_value_stands_unless_files_were_removed(server, table):
     first = File(NOON)
     table.write([first, File(NOON - timedelta(days=1))])
     surveyed(table)
-    grown = table.rest.post(table.path, table.write_request([File(NOON - timedelta(days=2))]))
-    found = grown["freshness"]["watermark"]
+    grown = commit_unread(server, table, table.write_request([File(NOON - timedelta(days=2))]))
+    found = grown["watermark"]
     assert (found["pending"], found["time"]) == (True, rfc3339(NOON))
     surveyed(table)
-    shrunk = table.rest.post(table.path, table.write_request([], [first], "delete"))
-    found = shrunk["freshness"]["watermark"]
+    shrunk = commit_unread(server, table, table.write_request([], [first], "delete"))
+    found = shrunk["watermark"]
     assert (found["pending"], found["time"]) == (True, None)
     assert newest(table) == NOON - timedelta(days=1)
 
 
 @pytest.mark.parametrize("kept", [("added-", "total-"), ("added-",)])
-def test_an_overwrite_lowers_it_even_if_its_summary_counts_no_removals(table, kept):
+def test_an_overwrite_lowers_it_even_if_its_summary_counts_no_removals(server, table, kept):
     replaced = File(NOON)
     table.write([replaced])
     surveyed(table)
@@ -105,15 +111,15 @@ def test_an_overwrite_lowers_it_even_if_its_summary_counts_no_removals(table, ke
     snapshot = request["updates"][0]["snapshot"]
     counts = {key: count for key, count in snapshot["summary"].items() if key.startswith(kept)}
     snapshot["summary"] = {"operation": "overwrite", **counts}
-    assert table.rest.post(table.path, request)["freshness"]["watermark"]["time"] is None
+    assert commit_unread(server, table, request)["watermark"]["time"] is None
     assert newest(table) == NOON - timedelta(days=1)
 
 
-def test_the_last_value_stands_through_an_upsert(table):
+def test_the_last_value_stands_through_an_upsert(server, table):
     table.write([File(NOON)])
     surveyed(table)
     request = table.write_request([File(NOON), File(is_delete=True)], operation="overwrite")
-    assert table.rest.post(table.path, request)["freshness"]["watermark"]["time"] == rfc3339(NOON)
+    assert commit_unread(server, table, request)["watermark"]["time"] == rfc3339(NOON)
 
 
 @pytest.mark.parametrize("ref", ["audit", None])
@@ -155,6 +161,7 @@ def test_it_follows_a_rollback_and_another_ref(table):
         ("timestamp", micros(NOON), {"time-zone": "Asia/Tokyo"}, "2026-01-05T03:00Z"),
         ("date", struct.pack("<i", 20458), {}, "2026-01-05T00:00Z"),
         ("date", struct.pack("<i", 20458), {"time-zone": "America/Lima"}, "2026-01-05T05:00Z"),
+        ("string", b"2026-01-05T12:00:00Z", {}, "2026-01-05T12:00Z"),
         ("long", struct.pack("<q", 1767614400), {"event-time-unit": "s"}, "2026-01-05T12:00Z"),
         ("long", struct.pack("<i", 1767614400), {"event-time-unit": "s"}, "2026-01-05T12:00Z"),
         ("long", struct.pack("<q", 1767614400_000), {"event-time-unit": "ms"}, "2026-01-05T12:00Z"),
@@ -219,7 +226,7 @@ def test_a_column_that_is_dropped_gives_a_finding_and_no_watermark(rest, namespa
 @pytest.mark.parametrize(
     ("kind", "setting", "cause"),
     [
-        ("string", "at", "bounds are cut short"),
+        ("boolean", "at", "boolean"),
         ("long", "at", "freshness.event-time-unit"),
         ("timestamp", "tss", '"ts"'),
     ],
@@ -268,7 +275,8 @@ def test_missing_bounds_name_the_property_that_mends_them(rest, catalog, namespa
     assert plain.contract()["health"]["findings"] == []
 
 
-def test_avro_files_and_nulls_have_remedies_of_their_own(rest, catalog, namespace, table):
+def test_avro_files_and_nulls_have_remedies_of_their_own(rest, catalog, namespace):
+    table = ManifestTable.create(rest, namespace, {COLUMN: "ts"})
     table.write([File(format="AVRO")])
     assert "write.format.default" in findings(surveyed(table))["no-event-time-bounds"]["message"]
     nulls = create_events(catalog, namespace, {COLUMN: "ts"})

@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from harness import CatalogClock, instant, rfc3339
+from harness.data_files import compacted
 from harness.manifests import BY_DAY, File, ManifestTable, surveyed
 from harness.tables import set_ref
 
@@ -20,55 +21,96 @@ STEPS = 60
 WARN_AFTER, STALE_AFTER, MAX_LAG = (timedelta(minutes=minutes) for minutes in (10, 20, 45))
 
 
-@dataclass
+@dataclass(eq=False)
 class Snapshot:
     id: int
     kind: str
     at: datetime
     parent: "Snapshot | None"
+    added: list
     files: list
+    # What `main` had held by then, in order. It outlives rollbacks and replacements.
+    held: list
+    replaced: "Snapshot | None" = None
     source: "Snapshot | None" = None
     declares: dict = field(default_factory=dict)
 
-    def lineage(self):
-        """The snapshots that count toward this one, back to where the table last started anew."""
+    def __repr__(self):
+        parent = self.parent and self.parent.id
+        return f"{self.kind} {self.id} of {parent} at {self.at} to {self.newest} {self.declares}"
+
+    @property
+    def previous(self):
+        return self.parent or self.replaced
+
+    @property
+    def newest(self):
+        return newest_of(self.files)
+
+    def ancestry(self):
+        return [*(self.parent.ancestry() if self.parent else []), self]
+
+    def newest_reached_at(self):
+        """When the table first had its newest event, or the last that it had if it is empty."""
+        previous = self.previous
+        if previous and (not self.files or self.newest == previous.newest):
+            return previous.newest_reached_at()
+        known = [*self.held, *self.ancestry()]
+        first = next(one for one in known if one.files and one.newest >= self.newest)
+        if first.source:
+            return max(first.source.at, first.parent.newest_reached_at())
+        return first.at
+
+    def heartbeat_at(self):
+        if self.kind == "empty":
+            return self.at
+        is_emptied = not self.files and self.kind == "delete"
+        return self.parent.heartbeat_at() if self.parent and not is_emptied else None
+
+    def last_overwrite_at(self):
+        if self.kind == "rewrite" or not self.parent:
+            return self.at
+        return self.parent.last_overwrite_at()
+
+    def promises(self):
+        """Each writer's declared watermark, which falls with the newest event."""
         parent = self.parent
-        if not self.files and parent and parent.files:
-            return []
-        earlier = parent.lineage() if parent else []
-        return earlier + (self.source.lineage() if self.source else [self])
+        if not self.files:
+            return {}
+        promises = parent.promises() if parent else {}
+        if parent and parent.files and self.newest < parent.newest:
+            promises = {writer: min(time, self.newest) for writer, time in promises.items()}
+        for writer, time in (self.source or self).declares.items():
+            is_backfill = max(time, newest_of(self.added)) < self.newest
+            if promises or not is_backfill:
+                promises[writer] = max(time, promises.get(writer, time))
+        return promises
 
-    def started_at(self):
-        starts_here = not self.parent or (self.parent.files and not self.files)
-        return self.at if starts_here else self.parent.started_at()
+    def watermark(self):
+        return min(self.promises().values(), default=self.newest)
 
 
-def latest(snapshots, *kinds):
-    return max((snapshot.at for snapshot in snapshots if snapshot.kind in kinds), default=None)
+def newest_of(files):
+    return max((file.newest for file in files), default=None)
 
 
-def expected_contract(head, policy, now):
-    lineage = head.lineage()
-    as_of = latest(lineage, "data", *(["rewrite"] if policy["overwrite-is-data"] else []))
-    heartbeat = latest(lineage, "empty")
-    waiting_since = as_of or head.started_at()
+def expected_contract(head, policy, now, last_watermark):
+    """While a table is empty, its lag counts from `last_watermark`."""
+    heartbeat = head.heartbeat_at()
+    last_data = head.newest_reached_at()
+    if policy["overwrite-is-data"]:
+        last_data = max(last_data, head.last_overwrite_at())
     if policy["idle-is-fresh"] and heartbeat:
-        waiting_since = max(waiting_since, heartbeat)
-        as_of = as_of and waiting_since
-    promises = {}
-    for snapshot in lineage:
-        for writer, time in snapshot.declares.items():
-            promises[writer] = max(time, promises.get(writer, time))
-    newest = max((file.newest for file in head.files), default=None)
-    watermark = min(promises.values()) if promises else newest
+        last_data = max(last_data, heartbeat)
+    as_of = last_data if head.files else None
+    watermark = head.watermark()
 
-    limits = {"data-too-old" if as_of else "no-data": waiting_since + STALE_AFTER}
-    if watermark:
-        limits["watermark-behind"] = watermark + MAX_LAG
+    limits = {"data-too-old" if as_of else "no-data": last_data + STALE_AFTER}
+    if watermark or last_watermark:
+        limits["watermark-behind"] = (watermark or last_watermark) + MAX_LAG
     stale = {reason for reason, limit in limits.items() if now > limit}
-    late = {"data-late"} if as_of and now > as_of + WARN_AFTER else set()
-    unknown = {"no-data"} if not as_of else set()
-    unknown |= {"watermark-unknown"} if not watermark else set()
+    late = {"data-late"} if now > last_data + WARN_AFTER else set()
+    unknown = set() if head.files else {"no-data", "watermark-unknown"}
     return {
         "status": "stale" if stale else "late" if late else "unknown" if unknown else "fresh",
         "reasons": stale | late | unknown,
@@ -77,15 +119,15 @@ def expected_contract(head, policy, now):
         "stale-at": min(limits.values()),
         "heartbeat": heartbeat,
         "watermark": watermark,
-        "newest-event": newest,
+        "newest-event": head.newest,
     }
 
 
-def compare(contract, head, policy):
+def compare(contract, expected):
     def time(text):
         return text and instant(text)
 
-    assert {
+    found = {
         "status": contract["status"],
         "reasons": set(contract["reasons"]),
         "head": contract["as-of"]["snapshot-id"],
@@ -94,11 +136,12 @@ def compare(contract, head, policy):
         "heartbeat": time(contract["last-heartbeat-at"]),
         "watermark": time(contract["watermark"]["time"]),
         "newest-event": time(contract["watermark"]["newest-event-at"]),
-    } == expected_contract(head, policy, instant(contract["evaluated-at"]))
+    }
+    assert found == expected, contract
 
 
 class History:
-    """Each public method is one step, taken on the real table and noted in the model."""
+    """Each public method but `check` is a step, taken on the table and noted in the model."""
 
     def __init__(self, server, seed):
         self.server, self.random, self.clock = server, random.Random(seed), CatalogClock(server)
@@ -114,12 +157,14 @@ class History:
         self.table = ManifestTable.create(
             server.rest, "sales", properties, **{"partition-spec": BY_DAY}
         )
-        self.live, self.refs = [], {}
+        self.live, self.refs, self.held = [], {}, []
+        self.head = self.last_watermark = self.stale_since = None
         self.append()
 
     def _past(self, least, most):
         time = self.clock.now() - timedelta(minutes=self.random.uniform(least, most))
-        return instant(rfc3339(time))
+        # Never a whole minute, which would be taken for a bucket.
+        return time.replace(microsecond=time.microsecond // 2000 * 2000 + 1000)
 
     def _file(self, least=0.1, most=5):
         return File(self._past(least, most), day=self.random.randrange(3))
@@ -138,14 +183,49 @@ class History:
         assert before - timedelta(milliseconds=5) <= at <= self.clock.now()
         parent = self.refs.get(ref) or self.refs.get("main")
         files = [file for file in (parent.files if parent else []) if file not in removed]
-        snapshot = Snapshot(snapshot_id, kind, at, parent, [*files, *added], source, declares)
+        snapshot = Snapshot(snapshot_id, kind, at, parent, added, [*files, *added], [*self.held])
+        snapshot.source, snapshot.declares = source, declares
+        snapshot.replaced = None if parent else self.head
         self.live.append(snapshot)
-        if ref:
+        print(f"  {snapshot} on {ref}")
+        self._note_commit()
+        if ref == "main":
+            self._note_head(snapshot)
+        elif ref:
             self.refs[ref] = snapshot
 
+    def _commit(self, *updates):
+        self.table.commit(*updates)
+        self._note_commit()
+
+    def _note_commit(self):
+        """A table that is stale before and after a commit has been so since it first turned."""
+        at = instant(self.table.history()[0]["committed-at"])
+        if self.head:
+            before = self._expected(self.head, at)
+            self.stale_since = before["stale-at"] if before["status"] == "stale" else None
+        self.changed_at = at
+
+    def _note_head(self, snapshot):
+        self.head = self.refs["main"] = snapshot
+        self.held += [one for one in snapshot.ancestry() if one not in self.held]
+        self.last_watermark = snapshot.watermark() or self.last_watermark
+
+    def _expected(self, head, now):
+        if head is not self.head:
+            return expected_contract(head, self.policy, now, last_watermark=None)
+        expected = expected_contract(head, self.policy, now, self.last_watermark)
+        if self.stale_since and expected["stale-at"] < self.changed_at:
+            expected["stale-at"] = self.stale_since
+        return expected
+
+    def check(self, contract, head):
+        compare(contract, self._expected(head, instant(contract["evaluated-at"])))
+
     def _move_main(self, snapshot):
-        self.table.commit(set_ref(snapshot.id))
-        self.refs["main"] = snapshot
+        if snapshot is not self.head:
+            self._commit(set_ref(snapshot.id))
+            self._note_head(snapshot)
 
     def _some_files(self):
         files = self.refs["main"].files
@@ -165,14 +245,16 @@ class History:
 
     def delete_by_rewriting(self):
         if doomed := self._some_files():
-            survivors = File(min(file.newest for file in doomed), records=1)
-            kind = "rewrite" if sum(file.records for file in doomed) > 1 else "data"
-            self._write(kind, [survivors], doomed, "overwrite")
+            oldest = min(doomed, key=lambda file: file.newest)
+            self._write("rewrite", [oldest.rewritten(records=1)], doomed, "overwrite")
+
+    def reload(self):
+        if files := self._some_files():
+            self._write("rewrite", [file.rewritten() for file in files], files, "overwrite")
 
     def compact(self):
         if parts := self._some_files():
-            merged = File(max(file.newest for file in parts))
-            self._write("maintenance", [merged], parts, "replace")
+            self._write("maintenance", compacted(parts), parts, "replace")
 
     def write_to_branch(self):
         self._write("data", [self._file()], ref="audit")
@@ -180,7 +262,7 @@ class History:
     def fast_forward(self):
         if "audit" in self.refs:
             self._move_main(self.refs.pop("audit"))
-            self.table.commit({"action": "remove-snapshot-ref", "ref-name": "audit"})
+            self._commit({"action": "remove-snapshot-ref", "ref-name": "audit"})
 
     def stage_and_cherry_pick(self):
         file = self._file()
@@ -194,20 +276,22 @@ class History:
         self._move_main(self.random.choice(self.live))
 
     def replace(self):
-        self.table.commit({"action": "remove-snapshot-ref", "ref-name": "main"})
+        self._commit({"action": "remove-snapshot-ref", "ref-name": "main"})
         del self.refs["main"]
         self.append()
 
     def expire(self):
         heads = [snapshot.id for snapshot in self.refs.values()]
         ids = [old.id for old in self.live if old.id not in heads and self.random.random() < 0.6]
-        self.table.commit({"action": "remove-snapshots", "snapshot-ids": ids})
+        if ids:
+            self._commit({"action": "remove-snapshots", "snapshot-ids": ids})
         self.live = [snapshot for snapshot in self.live if snapshot.id not in ids]
 
     def change_policy(self):
         key = self.random.choice(list(self.policy))
+        self.table.set_properties({f"freshness.{key}": str(not self.policy[key])})
+        self._note_commit()
         self.policy[key] = not self.policy[key]
-        self.table.set_properties({f"freshness.{key}": str(self.policy[key])})
 
     def rename(self):
         self.table = self.table.rename(f"t{self.random.getrandbits(32)}")
@@ -219,7 +303,7 @@ class History:
         self.clock.advance(minutes=self.random.uniform(1, 15))
 
 
-WEIGHTS = {name: 2 for name in vars(History) if not name.startswith("_")}
+WEIGHTS = {name: 2 for name in vars(History) if name[0] != "_" and name != "check"}
 WEIGHTS |= {"append": 5, "wait": 8, "replace": 1, "rename": 1, "restart": 1}
 
 
@@ -229,6 +313,6 @@ def test_every_contract_matches_the_model(start_server, seed):
     for step in history.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):
         print(step)
         getattr(history, step)()
-        compare(surveyed(history.table), history.refs["main"], history.policy)
+        history.check(surveyed(history.table), history.head)
         other = history.random.choice(history.live)
-        compare(history.table.contract(snapshot_id=other.id), other, history.policy)
+        history.check(history.table.contract(snapshot_id=other.id), other)

@@ -5,6 +5,7 @@ import pytest
 from harness import CatalogClock, RawTable, instant, wait_until
 from harness.manifests import BY_DAY, MIB, File, ManifestTable, surveyed
 from harness.rows import ago
+from harness.summaries import write_as_summarized
 from harness.tables import DATA, EMPTY
 
 
@@ -16,6 +17,7 @@ def stream_for_an_hour(rest, namespace, properties):
     """1 GB in commits 10 s apart. It is registered, so that the commits can bear past times."""
     source = RawTable.create(rest, namespace, properties)
     source.add_snapshot({**DATA, "added-files-size": str(round(1e9 / 360))})
+    metadata = source.load()["metadata"]
 
     def extend(snapshots):
         head, now_ms = snapshots.pop(), round(ago().timestamp() * 1000)
@@ -23,9 +25,13 @@ def stream_for_an_hour(rest, namespace, properties):
             snapshot_id = head["snapshot-id"] if n == 360 else n
             times = {"timestamp-ms": now_ms - (360 - n) * 10_000}
             parent = {"parent-snapshot-id": n - 1} if n > 1 else {}
-            snapshots.append(head | {"snapshot-id": snapshot_id} | times | parent)
+            own = {"snapshot-id": snapshot_id, "manifest-list": f"{head['manifest-list']}.{n}"}
+            snapshots.append(head | own | times | parent)
+            write_as_summarized(metadata | {"snapshots": snapshots}, snapshots[-1], ago(hours=1))
 
-    return source.register_foreign_copy(extend)
+    table = source.register_foreign_copy(extend)
+    surveyed(table)
+    return table
 
 
 def test_a_gigabyte_an_hour_every_ten_seconds(rest, namespace):

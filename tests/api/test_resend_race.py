@@ -32,7 +32,8 @@ def test_a_resent_transaction_does_not_conflict_with_its_own_first_attempt(
     store, start_server, postgres, second_change
 ):
     def land_first_attempt_during_read(request):
-        if request.method == "GET" and request.path.endswith(".metadata.json") and not landed:
+        if request.method == "GET" and request.path.endswith(".metadata.json"):
+            store.answer = answer
             landed.append(first.client().send("POST", ROUTE, json=body).status_code)
         return answer(request)
 

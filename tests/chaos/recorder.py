@@ -8,7 +8,7 @@ from typing import Any
 import requests
 
 from chaos.history import Attempt, Contract, Entry, Failure, History, Read, Version
-from harness import RestClient, instant, table_path
+from harness import RestClient, instant, table_path, wait_until
 
 NAMESPACE = "chaos"
 MARK_PREFIX = "mark."
@@ -27,6 +27,16 @@ def _error_type(response: requests.Response) -> str:
         return str(response.json()["error"]["type"])
     except (ValueError, KeyError):
         return repr(response.text[:200])
+
+
+def _decided_history(rest: RestClient, path: str) -> list[Any] | None:
+    """None while a commit waits for its manifests to be read."""
+    rows, token = [], ""
+    while token is not None:
+        page = rest.call("GET", f"{path}/freshness/history", params={"pageToken": token})
+        rows += page["commits"]
+        token = page["next-page-token"]
+    return None if any(row["kind"] == "pending" for row in rows) else rows
 
 
 def parse_version(location: str, metadata: Any) -> Version:
@@ -98,11 +108,7 @@ class Recorder:
         if not body:
             return
         self.history.final[table] = self.note_read(table, attempt, body)
-        rows, token = [], ""
-        while token is not None:
-            page = rest.call("GET", f"{path}/freshness/history", params={"pageToken": token})
-            rows += page["commits"]
-            token = page["next-page-token"]
+        rows = wait_until(lambda: _decided_history(rest, path), f"the manifests of {table}", 90)
         self.history.ledgers[table] = [
             Entry(
                 row["kind"],

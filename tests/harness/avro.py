@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 _SYNC = b"freshberg-tests!"
@@ -45,9 +45,18 @@ def encode(schema: Any, value: Any) -> bytes:
     raise NotImplementedError(schema)
 
 
-def container(schema: Any, records: Sequence[bytes], metadata: Mapping[str, str]) -> bytes:
+def _deflate(content: bytes) -> bytes:
+    return zlib.compress(content, 1, wbits=-15)
+
+
+def container(
+    schema: Any,
+    records: Sequence[bytes],
+    metadata: Mapping[str, str],
+    compress: Callable[[bytes], bytes] = _deflate,
+) -> bytes:
     """A file that has the encoded records in one block."""
     header = {"avro.schema": json.dumps(schema), "avro.codec": "deflate", **metadata}
     pairs = [encode("string", key) + encode("string", text) for key, text in header.items()]
-    block = _long(len(records)) + _sized(zlib.compress(b"".join(records), 1, wbits=-15)) + _SYNC
+    block = _long(len(records)) + _sized(compress(b"".join(records))) + _SYNC
     return b"Obj\x01" + _items(pairs) + _SYNC + (block if records else b"")

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from playwright.sync_api import Browser, ConsoleMessage, Locator, expect, sync_playwright
 
 from harness.clients import RestClient
+from harness.clock import instant
 from harness.tables import RawTable
 
 PATIENCE_MS = 30_000
@@ -104,5 +105,8 @@ def table_with_data(
     """Healthy, with one commit. Underscores in the policy's keys stand for hyphens."""
     properties = {f"freshness.{key.replace('_', '-')}": value for key, value in policy.items()}
     table = RawTable.create(rest, namespace, properties, name)
-    table.add_snapshot()
+    # Another test may have moved the catalog's clock.
+    now = instant(table.contract()["evaluated-at"])
+    stamp: dict[str, Any] = {"timestamp-ms": int(now.timestamp() * 1000)}
+    table.add_snapshot(**stamp)
     return table

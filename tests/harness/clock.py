@@ -17,7 +17,7 @@ def rfc3339(time: datetime) -> str:
 
 
 class CatalogClock:
-    """It keeps running. Set it back only before the first table is made."""
+    """It keeps running. A server notices a step back, and doubts the tables that it had then."""
 
     def __init__(self, server: Server) -> None:
         self._server = server

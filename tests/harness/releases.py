@@ -13,11 +13,14 @@ from typing import Any
 import psycopg
 
 from harness.clients import namespace_path, table_path
+from harness.clock import instant
+from harness.data_files import EPOCH
 from harness.openapi import PROJECT
 from harness.postgres import Postgres
 from harness.processes import isolate_environment, wait_until
 from harness.rows import ARROW_SCHEMA, ago, rows
 from harness.server import Server
+from harness.summaries import write_as_summarized
 from harness.views import RawView
 
 RECORDINGS = PROJECT / "tests/api/releases"
@@ -102,6 +105,7 @@ class Recording:
         for name, text in self._parts["files"].items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
+            self._write_manifests(json.loads(text))
         with psycopg.connect(database) as connection, connection.cursor() as cursor:
             cursor.execute(
                 "CREATE SCHEMA freshberg; SET search_path = freshberg;"
@@ -119,6 +123,14 @@ class Recording:
             for sequence, value in self._parts["sequences"].items():
                 cursor.execute("SELECT setval(%s, %s)", [sequence, value])
             _freeze_clock(connection, self._parts["now-ms"])
+
+    def _write_manifests(self, metadata: Any) -> None:
+        """The real ones are not recorded, since the paths inside them could not be moved."""
+        commits = self.answers[f"{ORDERS}/freshness/history"]["commits"]
+        newest = {one["snapshot-id"]: one["newest-event-at"] for one in reversed(commits)}
+        for snapshot in metadata.get("snapshots", []):
+            time = newest.get(str(snapshot["snapshot-id"]))
+            write_as_summarized(metadata, snapshot, instant(time) if time else EPOCH)
 
 
 def _read_rows(server: Server) -> dict[str, list[str]]:

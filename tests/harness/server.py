@@ -17,6 +17,8 @@ from harness.processes import end_process, wait_until
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
 
+    from harness.tables import RawTable
+
 # The server's own lines start with `time=`, and may quote anything that a client sent.
 SANITIZER_REPORT = re.compile(r"^(?!time=).*(Sanitizer|runtime error:)", re.MULTILINE)
 
@@ -162,6 +164,21 @@ class Server:
         with self.connect() as connection:
             connection.execute("SELECT pg_advisory_lock('freshberg.verdicts'::regclass::oid::int8)")
             yield
+
+    @contextmanager
+    def manifest_reader_held(self, table: "RawTable") -> Iterator[None]:
+        """Takes the lease on reading the table's manifests, as a stalled server would."""
+        [(table_id,)] = self.sql(
+            "INSERT INTO freshberg.surveys AS s (table_id, lease_ms)"
+            " SELECT id, 9e15 FROM freshberg.relations WHERE metadata_location = %s"
+            " ON CONFLICT (table_id) DO UPDATE"
+            " SET lease_ms = 9e15, lease_number = s.lease_number + 1 RETURNING table_id",
+            table.load()["metadata-location"],
+        )
+        try:
+            yield
+        finally:
+            self.sql("UPDATE freshberg.surveys SET lease_ms = 0 WHERE table_id = %s", table_id)
 
     def launch(self) -> None:
         """Starts the process without waiting for it."""

@@ -27,6 +27,8 @@ EMPTY = {"operation": "append", "total-records": "10"}
 COMPACTION = {"operation": "replace", "added-data-files": "1", "deleted-data-files": "5"}
 DELETE = {"operation": "delete", "deleted-records": "5", "deleted-data-files": "1"}
 REWRITE = {"operation": "overwrite", "added-records": "5", "deleted-records": "10"}
+# Its commit does not wait for its manifests to be read.
+STREAMED = {**DATA, "flink.job-id": "job", "flink.operator-id": "sink"}
 
 
 def set_ref(snapshot_id: int, name: str = "main", kind: str = "branch") -> dict[str, Any]:
