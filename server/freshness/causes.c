@@ -94,6 +94,11 @@ const char *cause_of_old_watermark(Arena *arena, const Evidence *evidence,
     if (branch) {
         return branch;
     }
+    if (!watermark->is_declared && evidence->survey.files_without_bounds > 0 &&
+        evidence_as_of(evidence).at_ms >= now_ms - limit_ms) {
+        return arena_printf(arena, "Its newest files have no bounds for column \"%s\"; %s.",
+                            evidence->survey.column, evidence->survey.bounds_remedy);
+    }
     if (watermark->is_declared && progress->has_idle_partition) {
         return "Kafka Connect still commits, but declares no watermark while one of its partitions "
                "is idle; set freshness.event-time-column, so that the newest event can serve.";

@@ -8,8 +8,10 @@ enum {
     /* A stream's commits count without their manifests. Of more than this in a minute, only the
      * last is read, or the reading would cost more than the commits. */
     MAX_STREAM_BURST = 9,
-    MAX_PUBLISHED_ANCESTORS = 100,
+    MAX_ANCESTORS = 100,
 };
+
+typedef LIST_OF(const SnapshotEvidence *) SnapshotEvidenceList;
 
 typedef struct {
     Arena *arena;
@@ -25,7 +27,7 @@ typedef struct {
     int64_t main_id;
     /* The first of the stream's commits that were passed over since then. */
     Moment passed_over;
-    LIST_OF(const SnapshotEvidence *) found;
+    SnapshotEvidenceList found;
     IdMap found_positions;
 } Reading;
 
@@ -142,6 +144,36 @@ static Error *read_baseline(Arena *scratch, Reading *reading, const Snapshot *sn
     return NULL;
 }
 
+/* What has been read of a snapshot's ancestors, nearest first. */
+static Error *list_ancestors(Arena *scratch, const Reading *reading, const Snapshot *snapshot,
+                             bool stops_at_main, SnapshotEvidenceList *out)
+{
+    IdList ids = {0};
+    const Metadata *metadata = reading->reader->reading.metadata;
+    for (const Snapshot *at = snapshot ? metadata_parent(metadata, snapshot) : NULL;
+         at && ids.count < MAX_ANCESTORS &&
+         !(stops_at_main && reading->main_has_head && at->id == reading->main_id);
+         at = metadata_parent(metadata, at)) {
+        LIST_PUSH(scratch, &ids, at->id);
+    }
+    KnownSnapshots known = {0};
+    const ManifestSource *source = &reading->reader->source;
+    TRY(ids.count > 0 ? source->find_snapshots(reading->arena, source->self, &ids, &known) : NULL);
+    *out = (SnapshotEvidenceList){0};
+    LIST_EACH (id, &ids) {
+        const SnapshotEvidence *evidence = found_so_far(reading, *id);
+        LIST_EACH (stored, &known) {
+            if (!evidence && stored->snapshot_id == *id && is_usable(reading, stored->evidence)) {
+                evidence = stored->evidence;
+            }
+        }
+        if (evidence) {
+            LIST_PUSH(scratch, out, evidence);
+        }
+    }
+    return NULL;
+}
+
 /* From this reading, from the ledger, or else from its manifests. NULL if none of those tells. */
 static Error *find_evidence(Arena *scratch, Reading *reading, int64_t id,
                             const SnapshotEvidence **out)
@@ -161,34 +193,25 @@ static Error *find_evidence(Arena *scratch, Reading *reading, int64_t id,
         return NULL;
     }
     const Snapshot *snapshot = snapshot_of(reading, id);
+    if (!snapshot) {
+        return NULL;
+    }
+    /* One in the middle of a request has no evidence of its own, and keeps its ancestor's times. */
+    SnapshotEvidenceList ancestors = {0};
+    TRY(stored ? NULL : list_ancestors(scratch, reading, snapshot, false, &ancestors));
     Progress progress = known.count > 0 ? known.items[0].progress : progress_unknown(0);
-    return snapshot ? read_baseline(scratch, reading, snapshot, stored, &progress, out) : NULL;
+    return read_baseline(scratch, reading, snapshot,
+                         ancestors.count > 0 ? ancestors.items[0] : stored, &progress, out);
 }
 
 /* A branch's newest events join the history once `main` reaches them, each with its own commit. */
 static Error *publish_ancestors(Arena *scratch, Reading *reading, int64_t head_id)
 {
-    IdList ids = {0};
-    const Metadata *metadata = reading->reader->reading.metadata;
-    const Snapshot *at = snapshot_of(reading, head_id);
-    for (at = at ? metadata_parent(metadata, at) : NULL;
-         at && ids.count < MAX_PUBLISHED_ANCESTORS &&
-         !(reading->main_has_head && at->id == reading->main_id);
-         at = metadata_parent(metadata, at)) {
-        LIST_PUSH(scratch, &ids, at->id);
-    }
-    KnownSnapshots known = {0};
-    const ManifestSource *source = &reading->reader->source;
-    TRY(ids.count > 0 ? source->find_snapshots(reading->arena, source->self, &ids, &known) : NULL);
-    for (size_t i = ids.count; i > 0; i--) {
-        const SnapshotEvidence *evidence = found_so_far(reading, ids.items[i - 1]);
-        LIST_EACH (snapshot, &known) {
-            if (!evidence && snapshot->snapshot_id == ids.items[i - 1] &&
-                is_usable(reading, snapshot->evidence)) {
-                evidence = snapshot->evidence;
-            }
-        }
-        if (evidence && !event_history_find(reading->history, evidence->newest_bound_ms)) {
+    SnapshotEvidenceList ancestors;
+    TRY(list_ancestors(scratch, reading, snapshot_of(reading, head_id), true, &ancestors));
+    for (size_t i = ancestors.count; i > 0; i--) {
+        const SnapshotEvidence *evidence = ancestors.items[i - 1];
+        if (!event_history_find(reading->history, evidence->newest_bound_ms)) {
             event_history_add(reading->arena, reading->history, evidence->newest_bound_ms,
                               evidence->newer_events);
         }

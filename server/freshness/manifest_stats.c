@@ -52,6 +52,7 @@ const RecordField manifest_stats_fields[] = {
     RECORD_FIELD(ManifestStats, files_without_bounds, "unbounded", RECORD_NUMBER),
     RECORD_FIELD(ManifestStats, last_unbounded_commit_ms, "unbounded-at", RECORD_MS),
     RECORD_FIELD(ManifestStats, unbounded_cause, "cause", RECORD_NUMBER),
+    RECORD_FIELD(ManifestStats, partition_stands_in, "by-partition", RECORD_FLAG),
     {0},
 };
 
@@ -119,7 +120,10 @@ void manifest_stats_add(ManifestStats *total, const ManifestStats *more)
     total->files_without_bounds =
         recent_unbounded_files(total, bounded_ms) + recent_unbounded_files(more, bounded_ms);
     total->last_bounded_commit_ms = bounded_ms;
-    if (more->last_unbounded_commit_ms > total->last_unbounded_commit_ms) {
+    if (more->last_unbounded_commit_ms > total->last_unbounded_commit_ms ||
+        (more->last_unbounded_commit_ms == total->last_unbounded_commit_ms &&
+         total->partition_stands_in)) {
+        total->partition_stands_in = more->partition_stands_in;
         total->last_unbounded_commit_ms = more->last_unbounded_commit_ms;
         total->unbounded_cause = more->unbounded_cause;
     }
@@ -146,7 +150,8 @@ const char *manifest_stats_remedy(Arena *arena, const ManifestStats *stats, cons
 
 bool manifest_stats_lack_bounds(const ManifestStats *stats)
 {
-    return stats->files_without_bounds > 0 && stats->unbounded_cause != UNBOUNDED_BY_NULLS;
+    return stats->files_without_bounds > 0 && stats->unbounded_cause != UNBOUNDED_BY_NULLS &&
+           !stats->partition_stands_in;
 }
 
 void commit_times_put(Arena *arena, CommitTimes *times, CommitTime time)
@@ -341,16 +346,19 @@ static void read_events(ManifestScan *scan, const ManifestEntry *entry, int64_t 
         file->unbounded_cause = unbounded_cause(entry, column->field_id);
         file->inexact_files = file->unbounded_cause != UNBOUNDED_BY_NULLS;
         time = event_time_of_partition(column, scan->time_partition, entry);
+        /* An identity partition tells all that a bound would. */
+        file->partition_stands_in =
+            time.time_ms != NO_TIME && scan->time_partition.transform != TRANSFORM_IDENTITY;
     } else if (lower.time_ms > time.time_ms) {
         time = lower;
     }
+    file->files_without_bounds = time.time_ms == NO_TIME || file->partition_stands_in;
+    *(file->files_without_bounds ? &file->last_unbounded_commit_ms
+                                 : &file->last_bounded_commit_ms) = commit_ms;
     if (time.time_ms == NO_TIME) {
-        file->files_without_bounds = 1;
         file->added.files_without_bounds = file->inexact_files;
-        file->last_unbounded_commit_ms = commit_ms;
         return;
     }
-    file->last_bounded_commit_ms = commit_ms;
     if (!is_believable(scan, time, commit_ms, file->request_key)) {
         file->inexact_files = 1;
         file->files_from_the_future = 1;

@@ -54,6 +54,7 @@ typedef struct {
     int64_t files_without_bounds;
     int64_t last_unbounded_commit_ms;
     int64_t unbounded_cause;
+    bool partition_stands_in; /* For the last of them. */
 } ManifestStats;
 
 extern const RecordField manifest_stats_fields[];

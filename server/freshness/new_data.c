@@ -483,7 +483,7 @@ SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress
     evidence.has_files = !seen->is_closed;
     evidence.is_empty = !seen->is_closed && (seen->stats.live.rows == 0 || seen->are_rows_deleted);
     bool is_told = seen->has_column && !seen->is_closed && !evidence.lacks_bounds;
-    if (evidence.is_empty || (removes_rows && is_told && known->column_key == 0)) {
+    if (evidence.is_empty || (removes_rows && is_told)) {
         evidence.watermark_cap = (WatermarkCap){progress->written.at_ms, evidence.newest_event_ms};
     }
     const Moment *first = evidence.newest_bound_ms == NO_TIME

@@ -185,7 +185,7 @@ END_TEST
 
 START_TEST(a_successor_takes_settings_beneath_its_own_but_for_maintenance)
 {
-    create_table((LakeOptions){.properties = "stale-after=1h,owner=finance,maintenance=auto"});
+    create_table((LakeOptions){.properties = "stale-after=1h,owner=finance,maintenance=advise"});
     swap_in((Files){0});
     set_properties("stale-after=2h");
     Evidence evidence = lake_evidence(lake);

@@ -99,9 +99,12 @@ END_TEST
 
 START_TEST(the_partition_stands_in_for_missing_bounds)
 {
-    create_table((LakeOptions){.layout = {.is_partitioned = true, .lacks_bounds = true}});
+    create_table((LakeOptions){.layout = {.is_partitioned = true, .lacks_bounds = true},
+                               .properties = "max-watermark-lag=1h"});
     append(new_file(1, START_MS));
     assert_watermark(START_MS / DAY_MS * DAY_MS);
+    assert_warning("set write.metadata.metrics.column.ts=full");
+    ck_assert_str_eq(lake_contract(lake).health.findings.items[0].code, "no-event-time-bounds");
 }
 END_TEST
 

@@ -1,0 +1,191 @@
+"""A table that takes a name carries on where the last holder of that name left off."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from harness import RawTable, Receiver, instant, rfc3339
+from harness.manifests import File, ManifestTable
+from harness.webhooks import Hook
+
+SETTINGS = {
+    "freshness.stale-after": "1h",
+    "freshness.event-time-column": "ts",
+    "freshness.owner": "finance",
+    # The catalog's clock runs ahead of the writer's.
+    "freshness.health.clock-skew.warning": "off",
+}
+
+
+@pytest.fixture
+def shared_server(replicas):
+    return replicas.first
+
+
+@pytest.fixture
+def orders(rest, namespace, clock):
+    table = ManifestTable.create(rest, namespace, SETTINGS, "orders")
+    table.write([File(clock.now())])
+    return table
+
+
+@pytest.fixture
+def events(replicas, rest, namespace):
+    def all_events():
+        replicas.settle()
+        return rest.get("/v1/freshness/events", params={"namespace": namespace})["events"]
+
+    return all_events
+
+
+def build(table, name, files):
+    new = ManifestTable.create(table.rest, table.namespace, name=name)
+    new.write(files)
+    return new
+
+
+def swap_as_dbt_does(table, files):
+    new = build(table, f"{table.name}__dbt_tmp", files)
+    backup = table.rename(f"{table.name}__dbt_backup")
+    new = new.rename(table.name)
+    table.rest.delete(backup.path)
+    return new
+
+
+def drop_and_rename(table, files):
+    new = build(table, "staging", files)
+    table.rest.delete(table.path)
+    return new.rename(table.name)
+
+
+def drop_and_create(table, files):
+    table.rest.delete(table.path, params={"purgeRequested": "true"})
+    return build(table, table.name, files)
+
+
+WAYS = pytest.mark.parametrize("replace", [swap_as_dbt_does, drop_and_rename, drop_and_create])
+
+
+def rebuilt(table):
+    return [file.rewritten(size=file.size + 1) for file in table.files(table.head())]
+
+
+@WAYS
+def test_a_name_that_is_rebuilt_from_a_dead_source_turns_stale(orders, clock, events, replace):
+    loaded = orders.contract()["as-of"]["committed-at"]
+    for status in "fresh", "stale", "stale":
+        clock.advance(minutes=40)
+        orders = replace(orders, rebuilt(orders))
+        contract = orders.contract()
+        assert (contract["status"], contract["as-of"]["committed-at"]) == (status, loaded)
+        assert (contract["owner"], contract["policy"]["from"]) == ("finance", "predecessor")
+    own = [event for event in events() if event["identifier"] == orders.identifier]
+    assert [event["type"] for event in own].count("replaced") == 3
+    statuses = [event["to"] for event in own if event["type"] == "status"]
+    assert statuses[statuses.index("stale") :] == ["stale"]
+    assert replace(orders, [File(clock.now())]).contract()["status"] == "fresh"
+
+
+@WAYS
+def test_the_history_and_the_report_of_a_name_go_on(rest, orders, clock, replicas, replace):
+    first_head, started = orders.head(), clock.now()
+    clock.advance(hours=2)
+    replicas.settle()
+    orders = replace(orders, [File(clock.now())])
+    replicas.settle()
+    loads = [entry["snapshot-id"] for entry in orders.history() if entry["kind"] == "data"]
+    assert loads == [str(orders.head()), str(first_head)]
+    report = rest.get(f"{orders.path}/freshness/report")
+    assert (report["breach-count"], report["commits"]["data"]) == (1, 2)
+    points = rest.get(f"{orders.path}/freshness/series")["points"]
+    assert {point["snapshot-id"] for point in points} >= set(loads)
+    past = orders.contract(at=rfc3339(started + timedelta(minutes=90)))
+    assert (past["status"], past["as-of"]["snapshot-id"]) == ("stale", str(first_head))
+
+
+def test_the_history_of_a_name_pages_across_its_holders(rest, orders, clock):
+    for _ in range(3):
+        orders = swap_as_dbt_does(orders, [File(clock.now())])
+    found, token = [], ""
+    while token is not None:
+        page = rest.get(
+            f"{orders.path}/freshness/history", params={"pageToken": token, "pageSize": 2}
+        )
+        found += page["commits"]
+        token = page["next-page-token"]
+    assert found == orders.history() and len(found) > 8
+
+
+def test_a_swap_keeps_the_lineage_and_sends_no_message(rest, namespace, orders, clock, events):
+    source = RawTable.create(rest, namespace, SETTINGS)
+    source.add_snapshot()
+    orders.set_properties({"freshness.upstreams": source.dotted})
+    mart = RawTable.create(rest, namespace, {**SETTINGS, "freshness.upstreams": orders.dotted})
+    mart.add_snapshot()
+    before = len(events())
+    with Receiver() as receiver:
+        hook = Hook(rest, url=receiver.url, namespace=[namespace])
+        orders = swap_as_dbt_does(orders, [File(clock.now())])
+        assert [
+            event["type"]
+            for event in events()[before:]
+            if "__dbt" not in event["identifier"]["name"]
+        ] == ["replaced"]
+        source.set_properties({"freshness.stale-after": "1ms"})
+        assert orders.contract()["reasons"] == ["upstream-stale"]
+        messages = [message.json["data"] for message in receiver.wait_for(3)]
+        assert {(message["identifier"]["name"], message["to"]) for message in messages} == {
+            (source.name, "stale"),
+            (orders.name, "late"),
+            (mart.name, "late"),
+        }
+        rest.delete(hook.path)
+
+
+def test_its_own_settings_win_and_maintenance_is_not_taken_over(rest, namespace, orders, clock):
+    orders.set_properties({"freshness.maintenance": "advise"})
+    rest.delete(orders.path)
+    new = RawTable.create(rest, namespace, {"freshness.stale-after": "2h"}, orders.name)
+    settings = rest.get(f"{new.path}/freshness/policy")["policy"]
+    assert settings["stale-after"]["from"] == "table"
+    assert settings["owner"]["from"] == "predecessor"
+    assert "maintenance" not in settings
+    new.commit({"action": "remove-properties", "removals": ["freshness.owner"]})
+    assert new.contract()["owner"] is None
+
+
+def test_an_empty_successor_turns_stale_when_the_name_would_have(rest, namespace, orders, clock):
+    stale_at = orders.contract()["stale-at"]
+    for _ in range(2):
+        clock.advance(minutes=40)
+        rest.delete(orders.path)
+        orders = RawTable.create(rest, namespace, name=orders.name)
+        assert orders.contract()["stale-at"] == stale_at
+    assert orders.contract()["status"] == "stale"
+
+
+def test_a_name_that_was_free_for_over_a_day_starts_anew(rest, namespace, orders, clock):
+    rest.delete(orders.path)
+    clock.advance(hours=25)
+    new = RawTable.create(rest, namespace, name=orders.name)
+    assert new.contract()["owner"] is None
+    assert len(new.history()) == 1
+
+
+def test_a_table_that_is_renamed_and_back_is_not_its_own_successor(orders, events):
+    before = orders.contract()["as-of"]["committed-at"]
+    orders = orders.rename("aside").rename("orders")
+    assert orders.contract()["as-of"]["committed-at"] == before
+    assert "replaced" not in [event["type"] for event in events()]
+
+
+def test_a_waiting_gate_outlasts_the_gap(rest, server, orders, clock):
+    cutoff = clock.now()
+    with ThreadPoolExecutor() as pool:
+        waiter = RawTable(server.client(), orders.namespace, orders.name)
+        gate = pool.submit(waiter.contract, watermark=rfc3339(cutoff), wait="1m")
+        for newest in cutoff - timedelta(hours=1), cutoff - timedelta(minutes=1), clock.now():
+            assert not gate.done()
+            orders = swap_as_dbt_does(orders, [File(newest)])
+        assert instant(gate.result()["watermark"]["time"]) >= instant(rfc3339(cutoff))
