@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(freshberg VERSION 0.1.0 LANGUAGES C)
+project(freshberg VERSION 0.2.0 LANGUAGES C)
 
 option(FRESHBERG_TESTS "Build the unit tests" OFF)
 option(FRESHBERG_BENCH "Build the benchmarks' programs" OFF)

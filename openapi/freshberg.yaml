@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Freshberg
-  version: 0.1.0
+  version: 0.2.0
   description: >-
     Every route that Freshberg serves: the Apache Iceberg REST catalog protocol, with no prefix, and
     the freshness contract. Later releases may add fields to any answer.
