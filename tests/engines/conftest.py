@@ -1,12 +1,15 @@
 import os
 from functools import partial
+from importlib.resources import files
 
+import duckdb
 import pytest
 
 from engines import manual
 from engines.flink import start_flink
 from engines.guarded import start_guarded
 from engines.lake import PATIENCE_SECONDS, Lake
+from engines.spark import start_spark
 from engines.trino import start_trino
 from engines.valve import Valve
 from harness import Server, wait_until
@@ -41,6 +44,30 @@ def guarded(tmp_path_factory, postgres, minio):
 def flink(lake, tmp_path_factory):
     with start_flink(lake, tmp_path_factory.mktemp("flink")) as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def spark(lake, tmp_path_factory):
+    with start_spark(lake, tmp_path_factory.mktemp("spark")) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def duck(lake, tmp_path_factory):
+    folder = str(tmp_path_factory.mktemp("duckdb"))
+    # Extensions come from their Python packages, so the manual's INSTALL has nothing to download.
+    offline = {
+        "extension_directory": folder,
+        "secret_directory": folder,
+        "custom_extension_repository": folder,
+        "autoinstall_known_extensions": False,
+    }
+    with duckdb.connect(config=offline) as connection:
+        for name in ["avro", "httpfs", "iceberg"]:
+            [extension] = files(f"duckdb_extension_{name}").rglob("*.duckdb_extension")
+            connection.install_extension(str(extension))
+        connection.execute(lake.set_up("DuckDB", "sql"))
+        yield connection
 
 
 @pytest.fixture(scope="session")

@@ -88,6 +88,14 @@ class Table(RawTable):
 
         return wait_until(matching_contract, f"{self.name} to be {what}", PATIENCE_SECONDS)
 
+    def settled_contract(self) -> Json:
+        """Once the head's manifests are read, which a busy machine may not do in one request."""
+
+        def is_settled(contract: Json) -> bool:
+            return not any((contract[part] or {}).get("pending") for part in ["as-of", "watermark"])
+
+        return self.await_contract(is_settled, "read")
+
     def assert_has_no_data(self) -> None:
         contract = self.contract()
         assert (contract["status"], contract["reasons"]) == ("unknown", ["no-data"])
@@ -124,7 +132,7 @@ class Table(RawTable):
 
     def assert_newest_event(self, expected: datetime) -> None:
         """The catalog has read the head's manifests, found them sound, and found this time."""
-        settled = self.await_contract(lambda seen: not seen["watermark"]["pending"], "read")
+        settled = self.settled_contract()
         assert settled["health"] == {"status": "healthy", "findings": []}
         assert settled["watermark"]["kind"] == "observed"
         assert instant(settled["watermark"]["newest-event-at"]) == expected

@@ -218,14 +218,15 @@ def test_the_example_and_trino_share_a_table_with_no_storage_keys(
     documented = manual.code_block("Signing in", "sh", "deploy.md")
     assert f"FRESHBERG_CREDENTIAL={admin.credential}" in documented
     example = run_example(second, admin.credential)
-    assert example.stdout == "sales.orders is fresh\n", example.stderr
+    assert example.returncode == 0, example.stderr
+    assert "wrote 3 rows: stale" in example.stdout
 
     table = Table(admin, "sales", "orders")
     table.set_properties({"freshness.stale-after": "1h"})
     environment = os.environ | services["trino"]["environment"]
     with start_trino(trino_catalog(services, first), tmp_path, environment) as trino:
         with table.receiving_data():
-            trino.sql("INSERT INTO sales.orders SELECT id + 3, placed_at FROM sales.orders")
+            trino.sql("INSERT INTO sales.orders SELECT id + 3, now() FROM sales.orders")
         trino.sql("CREATE TABLE sales.totals AS SELECT sum(id) AS total FROM sales.orders")
 
     block = manual.code_block("PyIceberg", "python", "vending.md")

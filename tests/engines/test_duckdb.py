@@ -1,8 +1,5 @@
 """DuckDB with its Iceberg extension, on S3."""
 
-from importlib.resources import files
-
-import duckdb
 import pyarrow as pa
 import pytest
 
@@ -10,23 +7,10 @@ from harness import instant
 
 
 @pytest.fixture(scope="module")
-def database(lake, tmp_path_factory):
-    folder = str(tmp_path_factory.mktemp("duckdb"))
-    # Extensions come from their Python packages, so the manual's INSTALL has nothing to download.
-    offline = {
-        "extension_directory": folder,
-        "secret_directory": folder,
-        "custom_extension_repository": folder,
-        "autoinstall_known_extensions": False,
-    }
-    with duckdb.connect(config=offline) as connection:
-        for name in ["avro", "httpfs", "iceberg"]:
-            [extension] = files(f"duckdb_extension_{name}").rglob("*.duckdb_extension")
-            connection.install_extension(str(extension))
-        connection.execute(lake.set_up("DuckDB", "sql"))
-        connection.execute("CREATE SCHEMA freshberg.duck")
-        lake.set_namespace_policy("duck")
-        yield connection
+def database(duck, lake):
+    duck.execute("CREATE SCHEMA freshberg.duck")
+    lake.set_namespace_policy("duck")
+    return duck
 
 
 def rows(database, name):

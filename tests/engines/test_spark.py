@@ -9,17 +9,14 @@ from engines import manual
 from engines.drivers import EngineError, Inbox
 from engines.freshness_view import assert_shows_contracts
 from engines.lake import PATIENCE_SECONDS
-from engines.spark import start_spark
 from harness import instant, wait_until
 from harness.tables import EMPTY
 
 
-@pytest.fixture(scope="module")
-def spark(lake, tmp_path_factory):
-    with start_spark(lake, tmp_path_factory.mktemp("spark")) as session:
-        session.sql("CREATE NAMESPACE spark WITH PROPERTIES ('freshness.stale-after' = '1h')")
-        session.sql("USE spark")
-        yield session
+@pytest.fixture(scope="module", autouse=True)
+def namespace(spark):
+    spark.sql("CREATE NAMESPACE spark WITH PROPERTIES ('freshness.stale-after' = '1h')")
+    spark.sql("USE spark")
 
 
 @pytest.fixture
@@ -80,14 +77,17 @@ def test_a_gated_catalog_refuses_a_stale_table_with_its_warning(spark, create):
     assert ids(spark, "fresh.spark.gated") == [1, 2, 3]
 
 
-def test_overwrites_are_data_and_truncation_starts_anew(spark, create):
+def test_overwrites_that_change_rows_are_data_and_truncation_leaves_none(spark, create):
     table = create("rebuilt")
     with table.receiving_data():
         spark.sql("INSERT OVERWRITE rebuilt VALUES (3, 'c'), (4, 'd')")
+    with table.receiving_data():
+        spark.sql("INSERT OVERWRITE rebuilt VALUES (5, 'e')")
     with table.keeping_its_age("rewrite"):
         spark.sql("INSERT OVERWRITE rebuilt VALUES (5, 'e')")
     spark.sql("ALTER TABLE rebuilt SET TBLPROPERTIES ('freshness.overwrite-is-data' = 'true')")
-    table.assert_fresh_as_of(table.snapshot_history()[0]["committed-at"])
+    with table.receiving_data():
+        spark.sql("INSERT OVERWRITE rebuilt VALUES (5, 'e')")
 
     spark.sql("TRUNCATE TABLE rebuilt")
     table.assert_has_no_data()

@@ -49,13 +49,15 @@ def test_the_newest_event_follows_inserts_and_a_replacement(trino, lake):
     table = lake.table("trino.events")
     with table.receiving_data():
         trino.sql(f"{create} SELECT TIMESTAMP '2024-05-01 10:00:00 UTC' AS seen")
+    first_at = table.contract()["as-of"]["committed-at"]
     with table.receiving_data():
         trino.sql("INSERT INTO trino.events VALUES TIMESTAMP '2024-05-02 12:30:45.678 UTC'")
     table.assert_newest_event(instant("2024-05-02T12:30:45.678Z"))
 
-    with table.receiving_data():
+    with table.recording("rewrite"):
         trino.sql(f"{create} SELECT TIMESTAMP '2024-04-01 00:00:00 UTC' AS seen")
     table.assert_newest_event(instant("2024-04-01T00:00:00Z"))
+    table.assert_fresh_as_of(first_at)
 
 
 def test_optimize_and_expiry_do_not_make_a_table_younger(trino, lake):

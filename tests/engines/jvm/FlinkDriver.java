@@ -25,8 +25,8 @@ public final class FlinkDriver {
     public static void main(String[] arguments) throws Exception {
         Driver driver = new Driver();
         FlinkDriver engine = new FlinkDriver(arguments);
-        driver.serve(Map.of("sql", engine::sql, "start", engine::start, "check", engine::check,
-                            "cancel", engine::cancel));
+        driver.serve(Map.of("sql", engine::sql, "batch", engine::batch, "start", engine::start,
+                            "check", engine::check, "cancel", engine::cancel));
     }
 
     private Object sql(JsonNode request) throws Exception {
@@ -35,6 +35,19 @@ public final class FlinkDriver {
         // Not closed: that cancels the job, which fails once its local cluster has ended with it.
         flink.executeSql(text).collect().forEachRemaining(row -> rows.add(cells(row)));
         return rows;
+    }
+
+    /** Runs an INSERT as a batch job. An environment cannot change its mode, so this makes one. */
+    private Object batch(JsonNode request) throws Exception {
+        Configuration configuration = new Configuration(flink.getConfig().getConfiguration());
+        configuration.setString("execution.runtime-mode", "BATCH");
+        configuration.removeKey("execution.checkpointing.interval");
+        TableEnvironment batch = TableEnvironment.create(configuration);
+        String catalog = flink.getCurrentCatalog();
+        batch.registerCatalog(catalog, flink.getCatalog(catalog).orElseThrow());
+        batch.useCatalog(catalog);
+        batch.executeSql(request.get("text").asText()).await();
+        return true;
     }
 
     private Object start(JsonNode request) {
