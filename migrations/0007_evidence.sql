@@ -31,6 +31,7 @@ ALTER TABLE surveys
     ADD COLUMN rest_until_ms bigint NOT NULL DEFAULT 0,
     -- When to look whether the files of an idle head are still there.
     ADD COLUMN probe_at_ms bigint;
+CREATE INDEX surveys_awaited ON surveys (due_at_ms) WHERE rest_until_ms < 0;
 CREATE INDEX surveys_by_probe_time ON surveys (probe_at_ms) WHERE probe_at_ms IS NOT NULL;
 
 -- The newest event and the learned cadence move into the evidence, and every head is read again.

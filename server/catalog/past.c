@@ -98,9 +98,13 @@ static Error *recall(Arena *arena, const Catalog *catalog, int64_t table_id, int
 {
     NameHolders holders;
     TRY(store_read_name_holders(arena, catalog->store, table_id, at_ms, &holders));
-    for (size_t i = holders.count; i > 0; i--) {
-        table_id =
-            holders.items[i - 1].since_ms <= at_ms ? holders.items[i - 1].table_id : table_id;
+    LIST_EACH (holder, &holders) {
+        if (holder->since_ms <= at_ms) {
+            /* What became of a table after it left the name is not this name's to tell. */
+            table_id = holder->table_id;
+            at_ms = MIN(at_ms, holder->until_ms);
+            break;
+        }
     }
     RecordedHead recorded;
     TRY(store_read_head_at(arena, catalog->store, table_id, at_ms, &recorded));

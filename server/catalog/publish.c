@@ -82,7 +82,7 @@ static Error *plan_swap(Arena *arena, const Catalog *catalog, const Caller *call
                            now_ms, record));
     if (draft->after.table) {
         ledger_record_commit(arena, record, &draft->facts);
-        takeover_record(arena, &draft->takeover, record);
+        takeover_record(arena, &draft->takeover, draft->facts.source_as_of_ms, record);
         TRY(check_own_expiry(arena, catalog, draft, record->stranded_writer));
     } else {
         record->state.properties = policy_properties(arena, draft->after.properties);

@@ -16,14 +16,15 @@ Error *takeover_find(Arena *arena, const Catalog *catalog, const Relation *table
     }
     out->row.predecessor.policy_version = table->policy_version;
     TRY(judge_evidence_uncached(arena, catalog, &out->row.predecessor, &out->predecessor));
-    state->predecessor_properties = successor_settings(arena, &out->predecessor.state);
+    state->predecessor_properties = successor_settings(arena, &out->predecessor);
     return NULL;
 }
 
-void takeover_record(Arena *arena, Takeover *takeover, LedgerRecord *record)
+void takeover_record(Arena *arena, Takeover *takeover, int64_t source_as_of_ms,
+                     LedgerRecord *record)
 {
     if (takeover->row.id != 0) {
-        successor_record(arena, record, &takeover->predecessor, takeover->row.id);
+        successor_record(arena, record, &takeover->predecessor, takeover->row.id, source_as_of_ms);
         takeover->taken_at_ms = record->occasion.now_ms;
     }
 }
@@ -33,9 +34,19 @@ Error *takeover_store(Arena *arena, Store *transaction, const Takeover *takeover
     if (takeover->row.id == 0) {
         return NULL;
     }
-    SnapshotEvidence evidence = successor_evidence(&takeover->predecessor);
-    return store_add_succession(arena, transaction, &takeover->row, &evidence,
-                                takeover->taken_at_ms);
+    Succession row = takeover->row;
+    EventHistory history;
+    TRY(record_parse(arena, row.history, event_history_fields, &history));
+    int64_t previous_id = takeover->predecessor.state.succession_id;
+    bool is_unread = previous_id > history.succession_id;
+    Inheritance earlier;
+    if (is_unread) {
+        TRY(store_read_inheritance(arena, transaction, previous_id, &earlier));
+        row.history = record_to_text(arena, event_history_fields, &earlier.history);
+    }
+    SnapshotEvidence evidence =
+        successor_evidence(&takeover->predecessor, is_unread ? &earlier.evidence : NULL);
+    return store_add_succession(arena, transaction, &row, &evidence, takeover->taken_at_ms);
 }
 
 Error *takeover_is_expected(Arena *arena, const Catalog *catalog, Identifier name, bool *out)

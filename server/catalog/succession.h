@@ -15,7 +15,8 @@ typedef struct {
 FALLIBLE Error *takeover_find(Arena *arena, const Catalog *catalog, const Relation *table,
                               TableState *state, Takeover *out);
 /* These two do nothing without a predecessor. */
-void takeover_record(Arena *arena, Takeover *takeover, LedgerRecord *record);
+void takeover_record(Arena *arena, Takeover *takeover, int64_t source_as_of_ms,
+                     LedgerRecord *record);
 FALLIBLE Error *takeover_store(Arena *arena, Store *transaction, const Takeover *takeover);
 
 /* Whether a table has the name, or left it so lately that its successor may be on its way. */

@@ -8,6 +8,15 @@
 /* A probe reads a file of up to this size. Of a larger one it learns only that it is there. */
 #define PROBE_BYTES (64 * KIB)
 
+enum {
+    ENTRIES_BETWEEN_CHECKS = 4096
+};
+
+static Error *keep_going(Arena *arena, const Surveyor *surveyor)
+{
+    return surveyor->keep_going ? surveyor->keep_going(arena, surveyor->context) : NULL;
+}
+
 /* Access that is denied is by design only if it is denied to the manifests alone. If the metadata
  * file is closed to us too, the catalog's keys are at fault. */
 static Error *check_refusal(Arena *arena, const Surveyor *surveyor, const char *path, Error *error)
@@ -29,7 +38,7 @@ static Error *check_refusal(Arena *arena, const Surveyor *surveyor, const char *
 static Error *list_manifests(Arena *arena, void *self, const Snapshot *snapshot, ManifestList *out)
 {
     const Surveyor *surveyor = self;
-    TRY(surveyor->keep_going ? surveyor->keep_going(arena, surveyor->context) : NULL);
+    TRY(keep_going(arena, surveyor));
     const Metadata *metadata = surveyor->reader.reading.metadata;
     if (metadata->format_version >= 3 && field_get(snapshot_read(arena, snapshot), "key-id")) {
         return error_new(arena, ERROR_FORBIDDEN, "the snapshot is encrypted");
@@ -48,7 +57,7 @@ static Error *list_manifests(Arena *arena, void *self, const Snapshot *snapshot,
 static Error *fetch_manifest(Arena *arena, void *self, const ManifestFile *listed, Bytes *out)
 {
     const Surveyor *surveyor = self;
-    TRY(surveyor->keep_going ? surveyor->keep_going(arena, surveyor->context) : NULL);
+    TRY(keep_going(arena, surveyor));
     return check_refusal(arena, surveyor, listed->path,
                          territory_read_file(arena, surveyor->catalog, &surveyor->territory,
                                              listed->path, MANIFEST_MAX_BYTES, out));
@@ -58,11 +67,15 @@ typedef struct {
     Borrowing borrowing;
     ManifestVisitor *visit;
     void *context;
+    const Surveyor *surveyor;
+    size_t entry_count;
 } Visit;
 
 static Error *visit_entry(Arena *arena, void *context, const ManifestEntry *entry)
 {
     Visit *visit = context;
+    TRY(++visit->entry_count % ENTRIES_BETWEEN_CHECKS == 0 ? keep_going(arena, visit->surveyor)
+                                                           : NULL);
     if (entry->status != ENTRY_DELETED) {
         borrowing_note_file(&visit->borrowing, entry->path);
     }
@@ -73,7 +86,8 @@ static Error *visit_manifest(Arena *arena, void *self, Bytes file, const Manifes
                              ManifestVisitor *visitor, void *context)
 {
     const Surveyor *surveyor = self;
-    Visit visit = {{.arena = arena, .territory = &surveyor->territory}, visitor, context};
+    Visit visit = {
+        {.arena = arena, .territory = &surveyor->territory}, visitor, context, surveyor, 0};
     TRY(manifest_read(arena, file, listed, visit_entry, &visit));
     return borrowing_record(arena, surveyor->catalog, &visit.borrowing);
 }
@@ -130,7 +144,7 @@ static Error *ignore_entry(Arena *arena, void *context, const ManifestEntry *ent
 
 static Error *probe_manifest(Arena *arena, const Surveyor *surveyor, const ManifestFile *listed)
 {
-    TRY(surveyor->keep_going ? surveyor->keep_going(arena, surveyor->context) : NULL);
+    TRY(keep_going(arena, surveyor));
     Bytes file;
     Error *error = territory_read_file(arena, surveyor->catalog, &surveyor->territory, listed->path,
                                        PROBE_BYTES, &file);

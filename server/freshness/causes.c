@@ -11,23 +11,34 @@ static const char *ago(Arena *arena, int64_t time_ms, int64_t now_ms)
     return duration_format(arena, MAX(now_ms - time_ms, 0));
 }
 
-const char *cause_in_branch(Arena *arena, const Evidence *evidence, int64_t since_ms)
+/* Names the branch that was written to since that time, or says that it was staged. Else NULL. */
+static const char *cause_in_branch(Arena *arena, const Evidence *evidence, int64_t since_ms)
 {
     const TableState *state = &evidence->state;
     if (state->unpublished_at_ms <= since_ms) {
         return NULL;
     }
     if (state->unpublished_branch) {
-        return arena_printf(arena, "Newer data went to branch \"%s\", and has not reached main.",
+        return arena_printf(arena,
+                            "A later commit went to branch \"%s\", and has not reached main.",
                             text_shorten(arena, state->unpublished_branch, 100));
     }
-    return state->unpublished_id != 0 ? "Newer data was staged, and has not reached main." : NULL;
+    return state->unpublished_id != 0 ? "A later commit was staged, and has not reached main."
+                                      : NULL;
 }
 
 static const char *explain_rewrites(Arena *arena, const Evidence *evidence, int64_t now_ms)
 {
     const SnapshotEvidence *read = &evidence->survey.evidence;
     const char *last = ago(arena, read->rewritten_at_ms, now_ms);
+    if (evidence->survey.files_from_the_future > 0 && !evidence->policy.counts_changed_rows) {
+        return arena_printf(
+            arena,
+            "Commits have come since, the last %s ago, but rows that are dated ahead hide whether "
+            "they had newer events. Delete those rows, or set freshness.time-zone or "
+            "freshness.new-data=changed-rows.",
+            last);
+    }
     if (read->newest_bound_ms == NO_TIME || evidence->policy.counts_changed_rows) {
         return arena_printf(
             arena,
@@ -41,7 +52,7 @@ static const char *explain_rewrites(Arena *arena, const Evidence *evidence, int6
         "are "
         "this table's business, set freshness.event-time-column to the column that dates them, or "
         "freshness.new-data=changed-rows.",
-        last, timestamp_format(arena, read->newest_bound_ms));
+        last, timestamp_format(arena, read->highest_bound_ms));
 }
 
 const char *cause_of_old_data(Arena *arena, const Evidence *evidence, int64_t since_ms,
@@ -51,7 +62,7 @@ const char *cause_of_old_data(Arena *arena, const Evidence *evidence, int64_t si
     const Progress *progress = &state->progress;
     const SnapshotEvidence *read = &evidence->survey.evidence;
     const char *branch = cause_in_branch(arena, evidence, since_ms);
-    if (state->rolled_back_at_ms > since_ms) {
+    if (state->rolled_back_at_ms > MAX(since_ms, read->rewritten_at_ms)) {
         return arena_printf(arena, "It was rolled back %s ago.%s%s",
                             ago(arena, state->rolled_back_at_ms, now_ms), branch ? " " : "",
                             branch ? branch : "");
@@ -78,6 +89,18 @@ const char *cause_of_old_data(Arena *arena, const Evidence *evidence, int64_t si
     bool was_maintained = state->has_head && progress->content_id != state->head_id;
     return arena_printf(arena, "Its writer (%s) seems to have stopped%s.", writer,
                         was_maintained ? "; the maintenance since then brought no new data" : "");
+}
+
+const char *cause_of_old_source(Arena *arena, const Evidence *evidence, int64_t since_ms,
+                                int64_t now_ms)
+{
+    const char *branch = cause_in_branch(arena, evidence, since_ms);
+    if (branch) {
+        return branch;
+    }
+    return evidence->survey.evidence.rewritten_at_ms > since_ms
+               ? explain_rewrites(arena, evidence, now_ms)
+               : "Refresh its upstream tables, then rebuild it.";
 }
 
 const char *cause_of_old_watermark(Arena *arena, const Evidence *evidence,

@@ -18,8 +18,8 @@ typedef LIST_OF(FutureBound) FutureBounds;
 
 extern const RecordField future_bound_fields[];
 
-/* The last commit that brought a row dated ahead. That row hides the newest real event of its file,
- * which comes to light when the file is rewritten, and is no news then. */
+/* The last commit that brought a row dated ahead, or a file with no bounds. Either hides the newest
+ * real event of its file, which comes to light when the file is rewritten, and is no news then. */
 typedef struct {
     int64_t bound_ms;
     Moment commit;

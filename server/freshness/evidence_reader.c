@@ -36,11 +36,6 @@ static const Snapshot *snapshot_of(const Reading *reading, int64_t id)
     return metadata_snapshot(reading->reader->reading.metadata, id);
 }
 
-static Summary summary_of(Arena *arena, const Snapshot *snapshot)
-{
-    return summary_read(arena, snapshot_summary(arena, snapshot), NULL, "");
-}
-
 static const SnapshotEvidence *keep(Reading *reading, SnapshotEvidence evidence)
 {
     SnapshotEvidence *kept = ARENA_NEW(reading->arena, SnapshotEvidence);
@@ -74,9 +69,12 @@ static bool is_head(const Reading *reading, const Snapshot *snapshot)
 
 static Observation observation_of(const Reading *reading, const SnapshotStats *stats)
 {
-    return (Observation){stats->is_closed, reading->reader->reading.column.field_id != 0,
-                         stats->total,
-                         .allowed_lateness_ms = reading->plan->table->policy.allowed_lateness_ms};
+    const EventTimeColumn *column = &reading->reader->reading.column;
+    const Policy *policy = &reading->plan->table->policy;
+    return (Observation){stats->is_closed, column->field_id != 0, stats->total,
+                         .allowed_lateness_ms = policy->allowed_lateness_ms,
+                         .lacks_time_zone =
+                             column->is_zoneless && !policy_setting(policy, "time-zone")};
 }
 
 /* The head's were read first, to learn whether the rest is worth reading, and are kept. */
@@ -135,7 +133,7 @@ static Error *read_baseline(Arena *scratch, Reading *reading, const Snapshot *sn
     }
     if (stats->unreadable_count == 0) {
         SnapshotEvidence none = snapshot_evidence_none();
-        const char *operation = summary_of(scratch, snapshot).operation;
+        const char *operation = snapshot_operation(scratch, snapshot);
         bool removes_rows = !text_equal(operation, "append") && !text_equal(operation, "replace");
         *out = keep(reading, new_data_baseline(stored ? stored : &none, progress, removes_rows,
                                                &seen, reading->history));
@@ -266,30 +264,6 @@ static Error *follow_head(Arena *scratch, Reading *reading, const TableState *he
     return NULL;
 }
 
-/* `first` to `last` are the request's entries. Those whose snapshots have expired tell nothing. */
-static Request describe_request(Arena *scratch, const Reading *reading, const UnreadEntry *first,
-                                const UnreadEntry *last)
-{
-    Request request = {last->at_ms,           &last->progress,
-                       .is_compaction = true, .is_append = first->has_parent,
-                       .is_stream = true,     .replaces_table = !first->has_parent};
-    for (const UnreadEntry *entry = first; entry <= last; entry++) {
-        Summary summary = summary_of(scratch, snapshot_of(reading, entry->snapshot_id));
-        request.needs_manifests |= entry->needs_manifests;
-        request.is_compaction &=
-            summary.kind == KIND_MAINTENANCE && !text_equal(summary.operation, "append");
-        request.is_append &= text_equal(summary.operation, "append");
-        request.is_stream &= summary.is_stream;
-        request.is_overwrite |=
-            text_equal(summary.operation, "overwrite") && summary.kind != KIND_DELETE;
-        request.is_cherry_pick |= summary.has_source;
-        request.claims_data |= summary.kind == KIND_DATA;
-        request.claims_empty =
-            summary.empties_table || (!entry->has_parent && summary.kind == KIND_EMPTY);
-    }
-    return request;
-}
-
 static Error *observe(Arena *arena, Reading *reading, const SnapshotEvidence *before,
                       const Snapshot *previous, const Request *request, SnapshotStats *stats,
                       Observation *out)
@@ -326,43 +300,6 @@ static Error *find_before(Arena *scratch, Reading *reading, const UnreadEntry *f
     return follows_main ? NULL : find_evidence(scratch, reading, first->parent_id, out);
 }
 
-static void update_entries(Arena *scratch, Reading *reading, const UnreadEntry *first,
-                           const UnreadEntry *last, const SnapshotEvidence *before,
-                           const SnapshotEvidence *after)
-{
-    if (last->evidence && !reading->plan->ignores_stored) {
-        return;
-    }
-    const Policy *policy = &reading->plan->table->policy;
-    int64_t data_ms = new_data_last(after, &last->progress, policy).at_ms;
-    bool counts = !after->is_empty && data_ms != NO_TIME &&
-                  (data_ms == last->progress.written.at_ms || data_ms == last->at_ms);
-    bool keeps_files = before->has_files && after->has_files &&
-                       before->live.fingerprint == after->live.fingerprint &&
-                       before->delete_files == after->delete_files;
-    bool has_data_entry = false;
-    for (const UnreadEntry *entry = first; entry <= last; entry++) {
-        Summary summary = summary_of(scratch, snapshot_of(reading, entry->snapshot_id));
-        SnapshotKind kind = summary.kind;
-        if (counts && (kind == KIND_DATA || (entry == last && !has_data_entry))) {
-            kind = KIND_DATA;
-            has_data_entry = true;
-        } else if (!counts && text_equal(summary.operation, "append") && first == last &&
-                   first->has_parent && after->has_files) {
-            kind = keeps_files ? KIND_EMPTY : KIND_REWRITE;
-        } else if (kind == KIND_DATA) {
-            kind = KIND_REWRITE;
-        }
-        bool is_decided =
-            entry->needs_manifests || (summary.is_stream && keeps_files && !counts &&
-                                       !first->evidence && last->progress.data.evidence);
-        LIST_PUSH(reading->arena, &reading->result->updates,
-                  (EntryUpdate){entry->revision, entry->position,
-                                is_decided ? snapshot_kind_name(kind) : NULL,
-                                entry == last ? after : NULL});
-    }
-}
-
 /* The table as it was before, with a note of the commit that could not be looked at. */
 static const SnapshotEvidence *pass_unreadable(Reading *reading, const SnapshotEvidence *before,
                                                const Request *request)
@@ -382,6 +319,10 @@ static SnapshotEvidence *stamp(Reading *reading, const SnapshotEvidence *evidenc
     *stamped = *evidence;
     stamped->column_key = reading->column_key;
     stamped->revision = revision;
+    size_t mark_count = reading->history->marks.count;
+    stamped->highest_bound_ms =
+        MAX(stamped->newest_bound_ms,
+            mark_count > 0 ? reading->history->marks.items[mark_count - 1].bound_ms : NO_TIME);
     stamped->removals = removals;
     stamped->learned_limit_ms = cadence_limit_ms(reading->history->intervals);
     stamped->interval_count = (int64_t)json_array_size(reading->history->intervals);
@@ -413,7 +354,7 @@ static Error *evaluate_request(Arena *scratch, Reading *reading, const UnreadEnt
     }
     Request described = *request;
     described.is_append |= !first->has_parent &&
-                           text_equal(summary_of(scratch, snapshot).operation, "append") &&
+                           text_equal(snapshot_operation(scratch, snapshot), "append") &&
                            !before.has_files;
     const Snapshot *previous = first->has_parent        ? snapshot_of(reading, first->parent_id)
                                : reading->main_has_head ? snapshot_of(reading, reading->main_id)
@@ -435,7 +376,9 @@ static Error *read_request(Arena *scratch, Reading *reading, const UnreadEntry *
 {
     const SnapshotEvidence *before = NULL;
     const SnapshotEvidence *after = is_usable(reading, last->evidence) ? last->evidence : NULL;
-    Request request = describe_request(scratch, reading, first, last);
+    Request request = request_describe(scratch, reading->reader->reading.metadata, first, last);
+    Progress progress = reading_plan_progress(reading->plan, last);
+    request.progress = &progress;
     if (!after) {
         TRY(find_before(scratch, reading, first, &before));
         TRY(evaluate_request(scratch, reading, first, last, &request, before, &after));
@@ -454,18 +397,13 @@ static Error *read_request(Arena *scratch, Reading *reading, const UnreadEntry *
         after = stamp(reading, after, last->revision, last->head ? last->head->removals : 0);
         note_found(reading, last->snapshot_id, after);
     }
-    if (is_read) {
+    if (is_read && (!last->evidence || reading->plan->ignores_stored)) {
         SnapshotEvidence none = snapshot_evidence_none();
-        update_entries(scratch, reading, first, last, before ? before : &none, after);
+        request_update_entries(reading->arena, reading->reader->reading.metadata,
+                               &reading->plan->table->policy, first, last, before ? before : &none,
+                               after, &reading->result->updates);
     }
     return NULL;
-}
-
-static bool continues_request(const UnreadEntry *entry)
-{
-    return entry->adds_snapshot && entry->revision == entry[-1].revision &&
-           entry->at_ms == entry[-1].at_ms && entry->has_parent &&
-           entry->parent_id == entry[-1].snapshot_id;
 }
 
 static bool counts_on_word(const UnreadEntry *entry)
@@ -509,7 +447,7 @@ static Error *read_entries(Reading *reading)
         if (first->adds_snapshot) {
             const UnreadEntry *start = pass_over_burst(reading, first, end);
             first = start;
-            while (first + 1 < end && continues_request(first + 1)) {
+            while (first + 1 < end && request_continues(first + 1)) {
                 first++;
             }
             TRY(error_copy(reading->arena, read_request(scratch, reading, start, first)));

@@ -2,17 +2,7 @@
  * has recorded since it was last read, in order. */
 #pragma once
 
-#include "freshness/reading_plan.h"
-
-/* What is to be written into one of those entries. */
-typedef struct {
-    int64_t revision;
-    int64_t position;
-    const char *kind;                 /* NULL to keep it. */
-    const SnapshotEvidence *evidence; /* NULL to keep it. */
-} EntryUpdate;
-
-typedef LIST_OF(EntryUpdate) EntryUpdates;
+#include "freshness/request_entries.h"
 
 typedef struct {
     SnapshotStats head_stats;

@@ -254,11 +254,10 @@ static void measure_idle_partition(Probe *probe)
         probe->message =
             evidence_has_event_time_column(probe->evidence)
                 ? "the sink's last commit declared no watermark, as when a Kafka partition is "
-                  "idle, "
-                  "so the newest event serves; if that lasts, feed every partition, or use fewer"
+                  "idle, so the newest event serves; if that lasts, feed every partition, or use "
+                  "fewer"
                 : "the sink's last commit declared no watermark, as when a Kafka partition is "
-                  "idle; "
-                  "set freshness.event-time-column, so that the newest event can serve";
+                  "idle; set freshness.event-time-column, so that the newest event can serve";
     }
 }
 

@@ -323,9 +323,10 @@ static void plan_reading(LedgerRecord *record, const Summary *summary, bool is_o
     bool is_idle_stream = summary->is_stream && summary->kind == KIND_EMPTY && summary->has_rows;
     bool needs_manifests = summary_needs_manifests(summary) && !is_idle_stream;
     record->awaits_manifests |= needs_manifests;
-    /* A compaction or a declared delete counts for nothing, but may take the newest event away. */
-    if (is_on_main &&
-        (needs_manifests || (summary->kind != KIND_DATA && summary->kind != KIND_EMPTY))) {
+    /* A compaction or a declared overwrite needs no evidence, but may take the newest event away.
+     */
+    if (is_on_main && (needs_manifests || summary->removes_files ||
+                       (summary->kind != KIND_DATA && summary->kind != KIND_EMPTY))) {
         ledger_note_pending(record);
     }
 }

@@ -13,9 +13,13 @@ enum {
 };
 
 enum {
-    MAX_FUTURE_BOUNDS = 16
+    MAX_FUTURE_BOUNDS = 16,
+    /* In one reading. The files of further commits go by the time of their manifest. */
+    MAX_COMMIT_TIMES = 200000,
 };
 
+/* Local time runs up to 14 hours ahead of UTC, and an hour may be labelled by its end. */
+#define MOST_AHEAD_MS (15 * HOUR_MS)
 /* No file is this large, and a manifest's worth of them still sums within 64 bits. */
 #define LARGEST_FILE (INT64_C(1) << 41)
 
@@ -26,7 +30,9 @@ static const RecordField added_fields[] = {
     RECORD_FIELD(AddedFiles, has_row_lineage, "lineage", RECORD_FLAG),
     RECORD_FIELD(AddedFiles, changed_rows, "changed", RECORD_NUMBER),
     RECORD_FIELD(AddedFiles, files_without_bounds, "unbounded", RECORD_NUMBER),
+    RECORD_FIELD(AddedFiles, has_bounds, "has-bounds", RECORD_FLAG),
     RECORD_FIELD(AddedFiles, newest_bound_ms, "bound", RECORD_MS),
+    RECORD_FIELD(AddedFiles, ahead_bound_ms, "ahead", RECORD_MS),
     {0},
 };
 
@@ -59,7 +65,7 @@ const RecordField manifest_stats_fields[] = {
 ManifestStats manifest_stats_none(void)
 {
     return (ManifestStats){
-        .added.newest_bound_ms = NO_TIME,
+        .added = {.newest_bound_ms = NO_TIME, .ahead_bound_ms = NO_TIME},
         .older_bound_ms = NO_TIME,
         .newest = {.bound_ms = NO_TIME, .event_ms = NO_TIME, .open_until_ms = NO_TIME},
         .farthest_future_ms = NO_TIME,
@@ -80,7 +86,9 @@ static void add_added(AddedFiles *total, const AddedFiles *more)
     total->has_row_lineage |= more->has_row_lineage;
     total->changed_rows = add_rows(total->changed_rows, more->changed_rows);
     total->files_without_bounds += more->files_without_bounds;
+    total->has_bounds |= more->has_bounds;
     total->newest_bound_ms = MAX(total->newest_bound_ms, more->newest_bound_ms);
+    total->ahead_bound_ms = MAX(total->ahead_bound_ms, more->ahead_bound_ms);
 }
 
 static void add_newest(NewestEvent *total, const NewestEvent *more)
@@ -199,7 +207,8 @@ static CommitTime commit_of(ManifestScan *scan, int64_t snapshot_id)
     if (position != ID_MAP_ABSENT) {
         return scan->commits->list.items[position];
     }
-    if (id_map_put(scan->arena, &scan->unknown, snapshot_id, 0) == ID_MAP_ABSENT) {
+    if (scan->commits->list.count + scan->result.unknown_snapshot_ids.count < MAX_COMMIT_TIMES &&
+        id_map_put(scan->arena, &scan->unknown, snapshot_id, 0) == ID_MAP_ABSENT) {
         LIST_PUSH(scan->arena, &scan->result.unknown_snapshot_ids, snapshot_id);
     }
     return (CommitTime){snapshot_id, NO_TIME, 0};
@@ -363,6 +372,8 @@ static void read_events(ManifestScan *scan, const ManifestEntry *entry, int64_t 
         file->inexact_files = 1;
         file->files_from_the_future = 1;
         file->farthest_future_ms = time.time_ms;
+        file->added.ahead_bound_ms =
+            time.time_ms <= commit_ms + MOST_AHEAD_MS ? time.time_ms : NO_TIME;
         note_future_bound(scan, time.time_ms);
         time = lower;
     }
@@ -384,6 +395,7 @@ static void read_data_file(ManifestScan *scan, const ManifestEntry *entry, int64
     file->live = (FileSet){rows, fingerprint_file(entry)};
     file->added.files = file->live;
     file->added.one_file = reference;
+    file->added.has_bounds = entry->upper_bounds.count > 0;
     file->added.has_row_lineage = changed_rows != MANIFEST_UNKNOWN;
     file->added.changed_rows = file->added.has_row_lineage ? changed_rows : rows;
     const IdMap *deletes = scan->filter->deleted_rows;

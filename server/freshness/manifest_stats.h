@@ -30,7 +30,10 @@ typedef struct {
     bool has_row_lineage;
     int64_t changed_rows; /* Inserted or updated, as opposed to copied. */
     int64_t files_without_bounds;
+    bool has_bounds; /* Of any column. */
     int64_t newest_bound_ms;
+    /* The greatest bound that is ahead of its commit by no more than a time zone can explain. */
+    int64_t ahead_bound_ms;
 } AddedFiles;
 
 /* Of the live files of one manifest, or of several. Files of no rows are left out. */

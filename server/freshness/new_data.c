@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 
+/* A day ends up to this much later than in UTC. */
+#define MOST_BEHIND_MS (12 * HOUR_MS)
+
 typedef struct {
     const SnapshotEvidence *before;
     const Request *request;
@@ -115,7 +118,6 @@ SnapshotEvidence new_data_emptied(const SnapshotEvidence *before)
     after.delete_files = 0;
     after.newest_event_ms = NO_TIME;
     after.lacks_bounds = false;
-    after.unreadable = NO_MOMENT;
     return after;
 }
 
@@ -158,6 +160,18 @@ static void find_newest(Step *step)
     }
 }
 
+static void cap_watermarks(Step *step, int64_t at_ms, int64_t time_ms)
+{
+    WatermarkCap earlier = step->before->watermark_cap;
+    /* A commit applies the cap for good once it knows of it. Until then, both caps must hold. */
+    LIST_EACH (watermark, &step->request->progress->watermarks) {
+        if (watermark->declared_at_ms < earlier.at_ms && watermark->time_ms > earlier.time_ms) {
+            time_ms = MIN(time_ms, earlier.time_ms);
+        }
+    }
+    step->after.watermark_cap = (WatermarkCap){at_ms, time_ms};
+}
+
 static void take_back_load(Step *step)
 {
     const LastLoad *load = &step->before->load;
@@ -168,6 +182,12 @@ static void take_back_load(Step *step)
     }
     after->changed_rows = moment_earlier(after->changed_rows, load->changed_rows_before);
     after->newer_events = moment_earlier(after->newer_events, load->newer_events_before);
+    /* With an event to go by, the watermark has fallen with that. */
+    const DeclaredWatermark *declared = progress_watermark(step->request->progress);
+    if (after->newest_bound_ms == NO_TIME && declared &&
+        declared->declared_at_ms >= load->commit.at_ms) {
+        cap_watermarks(step, step->request->at_ms, load->declared_before_ms);
+    }
 }
 
 static bool repeats_files(const Step *step)
@@ -188,6 +208,11 @@ static const Moment *find_change(Step *step)
     if (stats->added.has_row_lineage) {
         return stats->added.changed_rows > 0 ? &step->commit : NULL;
     }
+    /* Small files of other rows often have the same size, so without bounds that shows nothing. */
+    if (step->request->is_append && !before->is_empty && !stats->added.has_bounds &&
+        stats->added.files.rows > 0) {
+        return &step->commit;
+    }
     if (step->after.former_fingerprint == stats->live.fingerprint) {
         return &step->after.former_changed_rows;
     }
@@ -202,8 +227,9 @@ static void count_change(Step *step, const Moment *change)
 {
     SnapshotEvidence *after = &step->after;
     if (change == &step->commit) {
-        after->load = (LastLoad){step->added, step->seen->stats.added.one_file, *change,
-                                 after->changed_rows, after->newer_events};
+        after->load = (LastLoad){
+            step->added,         step->seen->stats.added.one_file, *change, after->changed_rows,
+            after->newer_events, step->before->declared_ms};
     }
     after->changed_rows = advanced(step, after->changed_rows, *change);
 }
@@ -234,11 +260,16 @@ static Moment first_reached_again(const Step *step)
 static bool writes_open_bucket(const Step *step, const Moment *change)
 {
     const ManifestStats *stats = &step->seen->stats;
+    int64_t grace_ms = step->seen->allowed_lateness_ms;
+    if (step->seen->lacks_time_zone &&
+        stats->newest.open_until_ms >= stats->newest.bound_ms + DAY_MS) {
+        grace_ms += MOST_BEHIND_MS;
+    }
     /* A table that is restored as it was tells nothing of which of its rows changed last. */
     return change && change != &step->after.former_changed_rows &&
            stats->newest.open_until_ms != NO_TIME &&
            stats->added.newest_bound_ms == step->after.newest_bound_ms &&
-           change->at_ms < stats->newest.open_until_ms + step->seen->allowed_lateness_ms;
+           change->at_ms < stats->newest.open_until_ms + grace_ms;
 }
 
 /* A table whose times all run ahead has never had a believable one, and goes by its files. */
@@ -278,6 +309,16 @@ static void count_events(Step *step, const Moment *change)
     }
 }
 
+/* One row dated ahead is a mistake. Load after load of ever later ones is a table in local time. */
+static bool runs_ahead(const Step *step)
+{
+    int64_t before_ms = step->before->ahead_bound_ms;
+    int64_t ahead_ms = step->seen->stats.added.ahead_bound_ms;
+    bool is_open_bucket = ahead_ms % MINUTE_MS == 0 && ahead_ms > step->commit.at_ms;
+    return before_ms != NO_TIME &&
+           (ahead_ms > before_ms || (ahead_ms == before_ms && is_open_bucket));
+}
+
 static bool overwrites(const Step *step)
 {
     const Request *request = step->request;
@@ -299,21 +340,12 @@ static void count_added_rows(Step *step)
     if (change) {
         count_change(step, change);
     }
+    if (change == &step->commit && runs_ahead(step)) {
+        step->after.newer_events = advanced(step, step->after.newer_events, *change);
+    }
     if (!has_only_future_events(step)) {
         count_events(step, change);
     }
-}
-
-static void cap_watermarks(Step *step, int64_t at_ms, int64_t time_ms)
-{
-    WatermarkCap earlier = step->before->watermark_cap;
-    /* A commit applies the cap for good once it knows of it. Until then, both caps must hold. */
-    LIST_EACH (watermark, &step->request->progress->watermarks) {
-        if (watermark->declared_at_ms < earlier.at_ms && watermark->time_ms > earlier.time_ms) {
-            time_ms = MIN(time_ms, earlier.time_ms);
-        }
-    }
-    step->after.watermark_cap = (WatermarkCap){at_ms, time_ms};
 }
 
 /* A table that goes by its observed watermark is not held back by one backfill's old hour. */
@@ -412,17 +444,33 @@ static void recall_future_load(Step *step)
         *load = step->history->future_load;
         load->is_rewritten = true;
     }
-    load->is_rewritten |= load->bound_ms != NO_TIME && overwrites(step);
+    load->is_rewritten |= load->commit.at_ms != NO_TIME && overwrites(step);
 }
 
 static void note_future_load(Step *step)
 {
     int64_t bound_ms = step->seen->stats.farthest_future_ms;
-    if (bound_ms != NO_TIME && bound_ms != step->before->future_load.bound_ms &&
-        step->added.rows > 0 && !step->request->is_compaction) {
+    const AddedFiles *added = &step->seen->stats.added;
+    bool hides_events =
+        (bound_ms != NO_TIME && bound_ms != step->before->future_load.bound_ms) ||
+        (added->files_without_bounds > 0 && step->after.newer_events.at_ms == step->commit.at_ms);
+    step->after.ahead_bound_ms = MAX(step->after.ahead_bound_ms, added->ahead_bound_ms);
+    if (hides_events && step->added.rows > 0 && !step->request->is_compaction) {
         step->after.future_load =
             (FutureLoad){bound_ms, moment_with_evidence(step->commit, EVIDENCE_EVENT_TIME), false};
     }
+}
+
+/* What is new since the last readable snapshot may have come with the first unreadable one. */
+static bool may_stem_from_unreadable(const Step *step)
+{
+    const ManifestStats *stats = &step->seen->stats;
+    int64_t unreadable_ms = step->before->unreadable.at_ms;
+    bool adds_newest =
+        stats->added.files.rows > 0 && stats->added.newest_bound_ms == stats->newest.bound_ms;
+    return unreadable_ms != NO_TIME &&
+           !(adds_newest && (step->request->is_append ||
+                             stats->newest.bound_ms > unreadable_ms + FUTURE_TOLERANCE_MS));
 }
 
 SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request *request,
@@ -434,10 +482,7 @@ SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request
     step.removed = before->has_files
                        ? file_set_subtract(file_set_add(before->live, step.added), seen->stats.live)
                        : (FileSet){0};
-    /* What is new since the last readable snapshot may have come with the first unreadable one. */
-    if (before->unreadable.at_ms != NO_TIME &&
-        !(request->is_append && seen->stats.added.newest_bound_ms == seen->stats.newest.bound_ms &&
-          seen->stats.added.files.rows > 0)) {
+    if (may_stem_from_unreadable(&step)) {
         step.commit = before->unreadable;
         effective.needs_manifests = true;
     }
@@ -466,6 +511,8 @@ SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request
     if (moment_is_before(step.after.newer_events, before->newer_events)) {
         step.after.taken_back_at_ms = request->at_ms;
     }
+    const DeclaredWatermark *declared = progress_watermark(request->progress);
+    step.after.declared_ms = declared ? declared->time_ms : NO_TIME;
     return step.after;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     bool has_column;
     ManifestStats stats;
     int64_t allowed_lateness_ms;
+    bool lacks_time_zone; /* The column holds local times, and the policy does not say where. */
     /* Each of these takes a closer look, and is needed only if its question below says so. */
     bool are_rows_deleted;
     bool is_load_deleted;

@@ -57,6 +57,7 @@ Progress progress_reset(const Progress *before, int64_t now_ms)
 {
     Progress progress = progress_start(before->started_at_ms);
     progress.reset_at_ms = now_ms;
+    progress.heartbeat = before->heartbeat;
     progress.history_unknown = before->history_unknown;
     return progress;
 }

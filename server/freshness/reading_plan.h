@@ -39,3 +39,6 @@ typedef struct {
  * is then the predecessor's evidence, and else NULL. */
 ReadingPlan reading_plan(const ManifestReader *reader, const Evidence *table, int64_t revision,
                          const SnapshotEvidence *inherited, EventHistory *history);
+
+/* The entry's, with the age of the input filled in if the table was built under another name. */
+Progress reading_plan_progress(const ReadingPlan *plan, const UnreadEntry *entry);

@@ -270,12 +270,11 @@ static void judge_source(const Hearing *hearing)
     } else if (source_ms != SOURCE_IS_STATIC &&
                has_aged(hearing, before_clock_step_ms(hearing, source_ms), limit_ms,
                         STATUS_STALE)) {
-        const char *branch =
-            cause_in_branch(hearing->arena, hearing->evidence, hearing->last_data.at_ms);
         rule(hearing, STATUS_STALE, "source-too-old",
              "%s was made from input that is now %s old; its limit is %s. %s", hearing->name,
              since(hearing, source_ms), span(hearing, limit_ms),
-             branch ? branch : "Refresh its upstream tables, then rebuild it.");
+             cause_of_old_source(hearing->arena, hearing->evidence, hearing->last_data.at_ms,
+                                 hearing->now_ms));
     }
 }
 
@@ -322,8 +321,7 @@ static void judge_obstacles(const Hearing *hearing, bool is_from_the_future)
         !is_past(hearing, doubted_until_ms - 1)) {
         rule(hearing, STATUS_UNKNOWN, "clock-stepped-back",
              "The age of %s is in doubt: the clock of the catalog's database has stepped back from "
-             "%s "
-             "since its last data. Its next data commit will settle it.",
+             "%s since its last data. Its next data commit will settle it.",
              hearing->name, timestamp_format(hearing->arena, doubted_until_ms));
     }
     if (policy->zone_problem && (policy->deadline || evidence_has_event_time_column(evidence))) {

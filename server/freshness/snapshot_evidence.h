@@ -35,6 +35,7 @@ typedef struct {
     Moment commit;
     Moment changed_rows_before;
     Moment newer_events_before;
+    int64_t declared_before_ms;
 } LastLoad;
 
 typedef struct {
@@ -56,6 +57,9 @@ typedef struct {
     int64_t newest_bound_ms; /* The newest event. An empty table keeps its last. */
     int64_t newest_event_ms; /* The same, held to its commit, and only while its file is live. */
     bool newest_is_date;
+    int64_t highest_bound_ms; /* The newest event that `main` has ever had. */
+    int64_t ahead_bound_ms;   /* The greatest so far of `AddedFiles.ahead_bound_ms`. */
+    int64_t declared_ms;      /* The declared watermark. */
     bool lacks_bounds; /* The newest files tell no event time, so the table's is not known. */
     WatermarkCap watermark_cap;
 

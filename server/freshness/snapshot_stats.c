@@ -9,6 +9,10 @@ enum {
     CAUSE_MAX_BYTES = 1500,
     /* Past this many, the rest are not tried: the finding is the same. */
     MAX_UNREADABLE = 20,
+    /* Deletes of further files are counted as if they named none. */
+    MAX_DELETED_FILES = 1000000,
+    /* Bounds that differ only after this many bytes are taken as equal. */
+    COMPARED_BYTES = 128,
 };
 
 ManifestReader manifest_reader_new(Arena *arena, ManifestSource source, const Metadata *metadata,
@@ -66,7 +70,7 @@ static Error *scan_manifest(Arena *arena, ManifestReader *reader, const Manifest
     const ManifestSource *source = &reader->source;
     Bytes file;
     TRY(name_manifest(arena, source->fetch_manifest(arena, source->self, listed, &file), listed));
-    for (;;) {
+    for (bool is_first = true;; is_first = false) {
         ManifestScan *scan =
             manifest_scan_new(arena, &reader->reading, listed, &reader->commits, filter);
         TRY(name_manifest(
@@ -74,7 +78,7 @@ static Error *scan_manifest(Arena *arena, ManifestReader *reader, const Manifest
             source->visit_manifest(arena, source->self, file, listed, manifest_scan_entry, scan),
             listed));
         *out = manifest_scan_result(scan);
-        if ((*out)->unknown_snapshot_ids.count == 0) {
+        if (!is_first || (*out)->unknown_snapshot_ids.count == 0) {
             return NULL;
         }
         TRY(learn_commit_times(arena, reader, &(*out)->unknown_snapshot_ids));
@@ -199,7 +203,7 @@ static Error *count_deletes(Arena *arena, void *context, const ManifestEntry *en
         return NULL;
     }
     FileSet deleted = {.rows = entry->record_count};
-    if (!entry->referenced_file.data) {
+    if (!entry->referenced_file.data || stats->deleted_rows.count >= MAX_DELETED_FILES) {
         stats->unattributed_deletes =
             file_set_add(deleted, (FileSet){.rows = stats->unattributed_deletes}).rows;
         return NULL;
@@ -339,9 +343,14 @@ Error *snapshot_stats_settle_newest(Arena *arena, ManifestReader *reader, Snapsh
 }
 
 typedef struct {
+    char *data; /* NULL until a file has given one. */
+    size_t size;
+} Bound;
+
+typedef struct {
     TypeKind type;
-    Bytes least; /* The data of each is NULL until a file has given one. */
-    Bytes greatest;
+    Bound least;
+    Bound greatest;
 } ColumnRange;
 
 typedef struct {
@@ -360,13 +369,17 @@ static void check_bounds(RangeCheck *check, const ColumnMetrics *bounds, int out
             continue;
         }
         ColumnRange *range = &check->ranges[position];
-        Bytes *end = outward < 0 ? &range->least : &range->greatest;
+        Bound *end = outward < 0 ? &range->least : &range->greatest;
+        Bytes bound = {metric->bound.data, MIN(metric->bound.size, COMPARED_BYTES)};
         bool is_outside =
-            end->data && bound_compare(range->type, metric->bound, *end) * (int64_t)outward > 0;
+            end->data &&
+            bound_compare(range->type, bound, (Bytes){end->data, end->size}) * (int64_t)outward > 0;
         if (check->is_comparing) {
             check->is_widened |= is_outside;
         } else if (is_outside || !end->data) {
-            *end = (Bytes){arena_text(check->arena, metric->bound), metric->bound.size};
+            *end = (Bound){end->data ? end->data : arena_alloc_raw(check->arena, COMPARED_BYTES),
+                           bound.size};
+            memcpy(end->data, bound.data, bound.size);
         }
     }
 }

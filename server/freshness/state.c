@@ -70,6 +70,7 @@ const RecordField table_head_fields[] = {HEAD_FIELDS, {0}};
 const RecordField table_state_fields[] = {
     HEAD_FIELDS,
     RECORD_FIELD(TableState, snapshot_revision, "snapshot-revision", RECORD_NUMBER),
+    RECORD_FIELD(TableState, succession_source_ms, "succession-source", RECORD_MS),
     RECORD_FIELD(TableState, column_setting, "column-setting", RECORD_TEXT),
     RECORD_FIELD(TableState, column_id, "column-id", RECORD_NUMBER),
     RECORD_NESTED_FIELD(TableState, shape, "shape", shape_fields),
@@ -87,6 +88,7 @@ TableState state_start(int64_t now_ms)
     return (TableState){
         .changed_at_ms = now_ms,
         .progress = progress_start(now_ms),
+        .succession_source_ms = NO_TIME,
         .rolled_back_at_ms = NO_TIME,
         .unpublished_at_ms = NO_TIME,
         .pending_since_ms = NO_TIME,

@@ -49,6 +49,8 @@ typedef struct {
     /* If the table took its name from another: that event, and the settings that it took over. */
     int64_t succession_id;
     json_t *predecessor_properties;
+    /* The age of its input then, for rows that it got before it had any upstreams. */
+    int64_t succession_source_ms;
     int64_t clock_steps; /* As in a Moment, at the last change. */
 
     /* Evidence that has not reached these revisions is, in turn: not up to date; pending, since

@@ -247,7 +247,7 @@ Error *evaluator_turn(Arena *arena, Worker *worker, void *context, bool *has_mor
     const Catalog *catalog = evaluator->catalog;
     WorkToDo work;
     TRY(store_look_for_work(arena, catalog->store, &work));
-    /* So the clock is watched while no request comes, and a step is recorded under no lock. */
+    /* So the clock is watched while no request comes. */
     Relation reading = {.now_ms = work.now_ms, .read_at_us = clock_monotonic_us()};
     TRY(clock_watch_check(arena, catalog->clock, catalog->store, &reading,
                           &reading.policy_version));

@@ -2,6 +2,9 @@
 
 #include "store/sql.h"
 
+#define SELECT_AUDIT \
+    "SELECT id, at_ms, principal, address, request_id, method, path, subject, status FROM audit"
+
 Error *store_add_audit_entry(Arena *arena, Store *store, const AuditEntry *entry)
 {
     static const char sql[] =
@@ -14,9 +17,9 @@ Error *store_add_audit_entry(Arena *arena, Store *store, const AuditEntry *entry
 Error *store_read_audit(Arena *arena, Store *store, const char *principal, int64_t before_id,
                         int64_t limit, AuditEntries *out)
 {
-    static const char all_sql[] = "SELECT * FROM audit WHERE id < $1 ORDER BY id DESC LIMIT $2";
+    static const char all_sql[] = SELECT_AUDIT " WHERE id < $1 ORDER BY id DESC LIMIT $2";
     static const char one_sql[] =
-        "SELECT * FROM audit WHERE principal = $3 AND id < $1 ORDER BY id DESC LIMIT $2";
+        SELECT_AUDIT " WHERE principal = $3 AND id < $1 ORDER BY id DESC LIMIT $2";
     const char *before = sql_int(arena, before_id);
     Rows rows;
     TRY(principal ? SQL_READ(arena, store, &rows, one_sql, before, sql_int(arena, limit), principal)

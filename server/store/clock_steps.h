@@ -7,7 +7,8 @@
 FALLIBLE Error *store_read_clock_steps(Arena *arena, Store *store, ClockSteps *out);
 
 /* Records the step unless another request or server has, or the clock has not stepped back after
- * all. Then every table is evaluated again, and no job waits for the time that was lost. */
+ * all. Then every table is evaluated again, and neither the manifest reader nor a webhook waits for
+ * the time that was lost. */
 FALLIBLE Error *store_add_clock_step(Arena *arena, Store *store, ClockStep step, bool *out_is_new);
 
 /* The latest time that an event bears, unless a recorded step accounts for it. Else NO_TIME. */

@@ -10,8 +10,8 @@ Error *store_add_event(Arena *arena, Store *transaction, const Event *event)
     static const char sql[] =
         "INSERT INTO events (table_id, at_ms, type, namespace, name, details)"
         " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, EXISTS (SELECT FROM webhooks) AS is_wanted,"
-        " (SELECT count(*) = 1 AND bool_and(details ->> 'from' IS NULL) FROM (SELECT details FROM "
-        "events"
+        " (SELECT count(*) = 1 AND bool_and(details ->> 'from' IS NULL)"
+        "  FROM (SELECT details FROM events"
         "  WHERE table_id = $1 AND type = 'status' LIMIT 2) AS earlier) AS follows_creation";
     Rows rows;
     TRY(SQL_CHANGE(arena, transaction, &rows, sql, sql_int(arena, event->table_id),
@@ -85,15 +85,15 @@ Error *store_read_last_event_id(Arena *arena, Store *store, int64_t *out)
 Error *store_read_table_events(Arena *arena, Store *store, int64_t table_id, const char *type,
                                int64_t from_ms, int64_t limit, Events *out)
 {
+    /* Holders come newest first, so the walk stops at the first that has an earlier event. */
     static const char sql[] =
         "SELECT " EVENT_COLUMNS " FROM ("
-        "  (SELECT found.* FROM name_holders($1, 0), LATERAL (SELECT * FROM events "
-        "WHERE " IS_OF_HOLDER
-        "   AND type = $2 AND at_ms <= $3 ORDER BY at_ms DESC, id DESC LIMIT 1) AS found"
-        "   ORDER BY at_ms DESC, id DESC LIMIT 1) UNION ALL"
-        "  (SELECT found.* FROM name_holders($1, $3), LATERAL (SELECT * FROM events "
-        "WHERE " IS_OF_HOLDER
-        "   AND type = $2 AND at_ms > $3 ORDER BY at_ms, id LIMIT $4) AS found"
+        "  (SELECT found.* FROM name_holders($1, 0), LATERAL ("
+        "    SELECT * FROM events WHERE " IS_OF_HOLDER " AND type = $2 AND at_ms <= $3"
+        "    ORDER BY at_ms DESC, id DESC LIMIT 1) AS found LIMIT 1) UNION ALL"
+        "  (SELECT found.* FROM name_holders($1, $3), LATERAL ("
+        "    SELECT * FROM events WHERE " IS_OF_HOLDER " AND type = $2 AND at_ms > $3"
+        "    ORDER BY at_ms, id LIMIT $4) AS found"
         "   ORDER BY at_ms, id LIMIT $4)) AS e ORDER BY e.at_ms, e.id";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), type, sql_int(arena, from_ms),

@@ -35,8 +35,8 @@ Error *store_read_snapshots(Arena *arena, Store *store, const Relation *table, c
         "  unnest($3::bigint[]) AS wanted, LATERAL ("
         "   SELECT " PROGRESS_COLUMN " FROM ledger WHERE table_id = r.id AND snapshot_id = wanted"
         "   AND kind <> 'metadata' ORDER BY sequence DESC LIMIT 1) AS last, LATERAL ("
-        "   SELECT committed_at_ms, evidence FROM ledger WHERE table_id = r.id AND snapshot_id = "
-        "wanted"
+        "   SELECT committed_at_ms, evidence FROM ledger"
+        "   WHERE table_id = r.id AND snapshot_id = wanted"
         "   AND kind <> 'metadata' ORDER BY sequence LIMIT 1) AS first"
         " ORDER BY wanted, is_own DESC, r.id";
     *out = (KnownSnapshots){0};
@@ -62,8 +62,8 @@ Error *store_read_commit_times(Arena *arena, Store *store, int64_t table_id, con
 {
     static const char sql[] =
         "SELECT wanted, committed_at_ms, sequence FROM unnest($2::bigint[]) AS wanted, LATERAL ("
-        "  SELECT committed_at_ms, sequence FROM ledger WHERE table_id = $1 AND snapshot_id = "
-        "wanted"
+        "  SELECT committed_at_ms, sequence FROM ledger"
+        "  WHERE table_id = $1 AND snapshot_id = wanted"
         "  AND kind <> 'metadata' ORDER BY sequence LIMIT 1) AS first";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, table_id), sql_ids(arena, ids)));
@@ -209,12 +209,12 @@ static Error *row_unread_entry(Arena *arena, Rows rows, int row, UnreadEntry *ou
 Error *store_read_unread_entries(Arena *arena, Store *store, int64_t table_id, ReadingPlan *plan)
 {
     static const char sql[] =
-        "SELECT sequence, position, committed_at_ms, kind <> 'metadata' AS adds_snapshot, "
-        "snapshot_id,"
+        "SELECT sequence, position, committed_at_ms,"
+        " kind <> 'metadata' AS adds_snapshot, snapshot_id,"
         " parent_id, needs_manifests, head, progress, evidence,"
         " coalesce(details ->> 'ref' = 'main', details -> 'was-main' IS NOT NULL) AS is_on_main"
-        " FROM ledger WHERE table_id = $1 AND sequence > $2 AND sequence <= $3 AND kind <> "
-        "'heartbeat'"
+        " FROM ledger WHERE table_id = $1 AND sequence > $2"
+        "  AND sequence <= $3 AND kind <> 'heartbeat'"
         " AND (kind <> 'metadata' OR details -> 'refs-moved' -> 'main' IS NOT NULL)"
         " ORDER BY sequence DESC, position DESC LIMIT $4";
     Rows rows;
@@ -233,12 +233,12 @@ Error *store_update_entries(Arena *arena, Store *store, int64_t table_id,
                             const EntryUpdates *updates, int64_t lateness_ms)
 {
     static const char sql[] =
-        "UPDATE ledger SET kind = coalesce(new.kind, ledger.kind), evidence = "
-        "coalesce(new.evidence, ledger.evidence),"
+        "UPDATE ledger SET kind = coalesce(new.kind, ledger.kind),"
+        "  evidence = coalesce(new.evidence, ledger.evidence),"
         "  newest_event_ms = coalesce(newest_event_ms, new.newest),"
         "  observed_watermark_ms = coalesce(observed_watermark_ms, new.newest - $3)"
-        " FROM json_to_recordset($2) AS new (sequence bigint, position integer, kind text, "
-        "evidence json, newest bigint)"
+        " FROM json_to_recordset($2)"
+        "  AS new (sequence bigint, position integer, kind text, evidence json, newest bigint)"
         " WHERE table_id = $1 AND ledger.sequence BETWEEN $4 AND $5"
         " AND ledger.sequence = new.sequence AND ledger.position = new.position";
     if (updates->count == 0) {
@@ -267,11 +267,11 @@ Error *store_note_head_evidence(Arena *arena, Store *store, int64_t table_id,
                                 const SnapshotEvidence *evidence, int64_t lateness_ms)
 {
     static const char sql[] =
-        "UPDATE ledger SET evidence = $3, newest_event_ms = $4, observed_watermark_ms = $4::bigint "
-        "- $5"
+        "UPDATE ledger SET evidence = $3, newest_event_ms = $4,"
+        " observed_watermark_ms = $4::bigint - $5"
         " WHERE " IS_OF_HEAD
-        " AND ctid = (SELECT ctid FROM ledger WHERE table_id = $1 AND sequence <= $2"
-        "  ORDER BY sequence DESC, position DESC LIMIT 1)";
+        " AND table_id = $1 AND (sequence, position) = (SELECT sequence, position FROM ledger"
+        "  WHERE table_id = $1 AND sequence <= $2 ORDER BY sequence DESC, position DESC LIMIT 1)";
     return SQL_CHANGE(arena, store, NULL, sql, sql_int(arena, table_id),
                       sql_int(arena, evidence->revision),
                       record_to_text(arena, snapshot_evidence_fields, evidence),

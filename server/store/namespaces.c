@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/sql.h"
+#include "store/successions.h"
 
 Error *no_such_namespace(Arena *arena, const char *name)
 {
@@ -96,6 +97,7 @@ Error *store_drop_namespace(Arena *arena, Store *transaction, const char *name)
     static const char delete_sql[] = "DELETE FROM namespaces WHERE name = $1";
     static const char *const kinds[] = {"table", "view", "namespace"};
     Rows rows;
+    TRY(store_forget_name_holders(arena, transaction, name));
     TRY(SQL_READ(arena, transaction, &rows, count_sql, name));
     TextList contents = {0};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {

@@ -4,8 +4,11 @@
 #include "store/ledger_counts.h"
 #include "store/sql.h"
 
-#define SELECT_RUNS                                                          \
-    "SELECT m.*, coalesce(r.namespace, r.dropped_from) AS namespace, r.name" \
+#define SELECT_RUNS                                                                            \
+    "SELECT m.id, m.table_id, m.operation, m.state, m.is_requested, m.requested_by, m.engine," \
+    " m.holder, m.statements, m.table_key, m.query_id, m.created_at_ms, m.started_at_ms,"      \
+    " m.deadline_ms, m.finished_at_ms, m.message, m.streak, m.effect,"                         \
+    " coalesce(r.namespace, r.dropped_from) AS namespace, r.name"                              \
     " FROM maintenance_runs m JOIN relations r ON r.id = m.table_id"
 
 static Error *run_from_row(Arena *arena, Rows rows, int row, Run *out)

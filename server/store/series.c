@@ -6,8 +6,8 @@
 Error *store_cut_series(Arena *arena, Store *store, int64_t to_ms, int64_t step_count,
                         SeriesQuery *query)
 {
-    static const char sql[] = "SELECT min((SELECT min(committed_at_ms) FROM ledger WHERE table_id "
-                              "= holder_id)) AS first_ms"
+    static const char sql[] = "SELECT min((SELECT min(committed_at_ms) FROM ledger"
+                              " WHERE table_id = holder_id)) AS first_ms"
                               " FROM name_holders($1, $2)";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, sql_int(arena, query->table_id),

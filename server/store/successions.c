@@ -5,15 +5,16 @@
 
 Error *store_vacate_name(Arena *arena, Store *transaction, const Relation *table)
 {
-    /* A table that has just handed its name on is a backup of its successor, and leaves nothing. */
+    /* A table that has handed its name on is a backup of its successor, and leaves nothing, unless
+     * it has since come to be used in its own right. */
     static const char sql[] =
-        "WITH leaving AS (SELECT r.namespace, r.name, r.id, r.uuid, now_ms(), r.state, s.result, "
-        "s.history"
-        "  FROM relations r LEFT JOIN surveys s ON s.table_id = r.id WHERE r.id = $1"
-        "  AND r.namespace IS NOT NULL AND NOT EXISTS (SELECT FROM successions WHERE "
-        "predecessor_id = $1"
-        "   AND id > coalesce((r.state ->> 'succession')::bigint, 0) AND taken_at_ms > now_ms() - "
-        "$2))"
+        "WITH leaving AS ("
+        "  SELECT r.namespace, r.name, r.id, r.uuid, now_ms(), r.state, s.result, s.history"
+        "  FROM relations r LEFT JOIN surveys s ON s.table_id = r.id"
+        "  WHERE r.id = $1 AND r.namespace IS NOT NULL AND NOT EXISTS ("
+        "   SELECT FROM successions WHERE predecessor_id = $1"
+        "   AND id > coalesce((r.state ->> 'succession')::bigint, 0)"
+        "   AND taken_at_ms > (r.state ->> 'changed-at')::bigint - $2))"
         "INSERT INTO vacated_names TABLE leaving ON CONFLICT (namespace, name) DO UPDATE SET"
         " table_id = excluded.table_id, uuid = excluded.uuid, left_at_ms = excluded.left_at_ms,"
         " state = excluded.state, survey = excluded.survey, history = excluded.history";
@@ -22,6 +23,14 @@ Error *store_vacate_name(Arena *arena, Store *transaction, const Relation *table
     }
     return SQL_CHANGE(arena, transaction, NULL, sql, sql_int(arena, table->id),
                       sql_int(arena, SUCCESSION_WINDOW_MS));
+}
+
+Error *store_forget_name_holders(Arena *arena, Store *transaction, const char *namespace_name)
+{
+    static const char sql[] =
+        "UPDATE vacated_names SET table_id = 0,"
+        " state = state::jsonb - 'properties' - 'predecessor' - 'succession' WHERE namespace = $1";
+    return SQL_CHANGE(arena, transaction, NULL, sql, namespace_name);
 }
 
 Error *store_find_predecessor(Arena *arena, Store *store, Identifier name, int64_t own_id,
@@ -34,7 +43,7 @@ Error *store_find_predecessor(Arena *arena, Store *store, Identifier name, int64
         "   WHERE namespace = $1 AND name = $2 AND NOT is_view"
         "  UNION ALL SELECT table_id, uuid, left_at_ms, state, survey, history FROM vacated_names"
         "   WHERE namespace = $1 AND name = $2 AND left_at_ms > now_ms() - $4"
-        "  ORDER BY left_at_ms DESC LIMIT 1) AS last WHERE table_id <> $3";
+        "  ORDER BY left_at_ms DESC LIMIT 1) AS last WHERE table_id <> $3 OR $3 = 0";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, name.namespace_name, name.name, sql_int(arena, own_id),
                  sql_int(arena, SUCCESSION_WINDOW_MS)));
@@ -83,10 +92,10 @@ Error *store_read_inheritance(Arena *arena, Store *store, int64_t succession_id,
 
 Error *store_read_vacancy_age(Arena *arena, Store *store, Identifier name, int64_t *out_age_ms)
 {
-    static const char sql[] = "SELECT (SELECT now_ms() - left_at_ms FROM vacated_names WHERE "
-                              "namespace = $1 AND name = $2) AS age_ms,"
-                              " EXISTS (SELECT FROM relations WHERE namespace = $1 AND name = $2 "
-                              "AND NOT is_view) AS is_taken";
+    static const char sql[] = "SELECT (SELECT now_ms() - left_at_ms FROM vacated_names"
+                              "  WHERE namespace = $1 AND name = $2) AS age_ms,"
+                              " EXISTS (SELECT FROM relations"
+                              "  WHERE namespace = $1 AND name = $2 AND NOT is_view) AS is_taken";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql, name.namespace_name, name.name));
     *out_age_ms = row_bool(rows, 0, "is_taken") ? 0 : row_ms(rows, 0, "age_ms");

@@ -8,6 +8,11 @@
 /* Call it in the transaction that renames or drops the table, before that. */
 FALLIBLE Error *store_vacate_name(Arena *arena, Store *transaction, const Relation *table);
 
+/* Whoever is given a namespace of this name next gets no settings or history of its old tables,
+ * only what tells whether their rows are new. */
+FALLIBLE Error *store_forget_name_holders(Arena *arena, Store *transaction,
+                                          const char *namespace_name);
+
 typedef struct {
     int64_t id; /* For the succession, if it comes about. 0 if the name has no predecessor. */
     /* As it was when it left, with its identifier, UUID, state and survey. */

@@ -15,18 +15,17 @@ Error *store_request_survey(Arena *arena, Store *store, int64_t table_id, const 
 Error *store_hurry_survey(Arena *arena, Store *store, int64_t table_id, const char *basis,
                           bool *out_is_done)
 {
-    /* Dated a second back, it goes ahead of the streams that fell due meanwhile. */
     static const char sql[] =
         "WITH hurried AS (UPDATE surveys SET rest_until_ms = -1, wanted = $2,"
         "   requests = requests + (due_at_ms IS NULL OR wanted IS DISTINCT FROM $2)::integer,"
-        "   due_at_ms = CASE WHEN failures > 0 AND wanted = $2 THEN due_at_ms ELSE "
-        "least(due_at_ms, now_ms() - 1000) END"
-        "  WHERE table_id = (SELECT table_id FROM surveys WHERE table_id = $1 FOR UPDATE SKIP "
-        "LOCKED) RETURNING true),"
-        " added AS (INSERT INTO surveys (table_id, due_at_ms, wanted) SELECT $1, now_ms() - 1000, "
-        "$2"
-        "  WHERE NOT EXISTS (SELECT FROM surveys WHERE table_id = $1) ON CONFLICT DO NOTHING "
-        "RETURNING true)"
+        "   due_at_ms = CASE WHEN failures > 0 AND wanted = $2 THEN due_at_ms"
+        "    ELSE least(due_at_ms, now_ms()) END"
+        "  WHERE table_id = ("
+        "   SELECT table_id FROM surveys WHERE table_id = $1 FOR UPDATE SKIP LOCKED)"
+        "  RETURNING true),"
+        " added AS (INSERT INTO surveys (table_id, due_at_ms, wanted, rest_until_ms)"
+        "  SELECT $1, now_ms(), $2, -1 WHERE NOT EXISTS (SELECT FROM surveys WHERE table_id = $1)"
+        "  ON CONFLICT DO NOTHING RETURNING true)"
         "TABLE hurried UNION ALL TABLE added";
     Rows rows;
     TRY(SQL_CHANGE(arena, store, &rows, sql, sql_int(arena, table_id), basis));
@@ -55,8 +54,8 @@ Error *store_note_unreadable(Arena *arena, Store *store, const Relation *table, 
         "WITH noted AS (INSERT INTO surveys AS s (table_id, due_at_ms, result)"
         "  SELECT id, now_ms(), $3 FROM relations WHERE id = $1 AND metadata_location = $2"
         "  ON CONFLICT (table_id) DO UPDATE SET due_at_ms = now_ms(), requests = s.requests + 1,"
-        "   result = (coalesce(s.result::jsonb, '{}') - 'outage') || excluded.result::jsonb "
-        "RETURNING table_id)"
+        "   result = (coalesce(s.result::jsonb, '{}') - 'outage') || excluded.result::jsonb"
+        "  RETURNING table_id)"
         "INSERT INTO changed_tables (table_id) TABLE noted";
     JsonWriter fault = json_writer(arena);
     write_object_start(&fault, NULL);
@@ -69,18 +68,19 @@ Error *store_note_unreadable(Arena *arena, Store *store, const Relation *table, 
 
 Error *store_take_survey(Arena *arena, Store *store, SurveyLease *out)
 {
+    /* First a table that somebody waits for, then one that is due, and then one to probe. */
     static const char sql[] =
         "WITH now (ms) AS (SELECT now_ms())"
-        "UPDATE surveys SET lease_ms = now_ms() + $1, lease_number = lease_number + 1, "
-        "rest_until_ms = 0"
-        " WHERE table_id = coalesce("
+        "UPDATE surveys SET lease_ms = now_ms() + $1, lease_number = lease_number + 1,"
+        " rest_until_ms = 0 WHERE table_id = coalesce("
+        "  (SELECT table_id FROM surveys WHERE due_at_ms <= (TABLE now) AND lease_ms <= (TABLE now)"
+        "   AND rest_until_ms < 0 ORDER BY due_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED),"
         "  (SELECT table_id FROM surveys WHERE due_at_ms <= (TABLE now) AND lease_ms <= (TABLE now)"
         "   AND rest_until_ms <= (TABLE now) ORDER BY due_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED),"
-        "  (SELECT table_id FROM surveys WHERE probe_at_ms <= (TABLE now) AND lease_ms <= (TABLE "
-        "now)"
-        "   ORDER BY probe_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED))"
-        " RETURNING table_id, lease_number, requests, failures, history, probe_at_ms <= (TABLE "
-        "now) AS is_probe";
+        "  (SELECT table_id FROM surveys WHERE probe_at_ms <= (TABLE now)"
+        "   AND lease_ms <= (TABLE now) ORDER BY probe_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED))"
+        " RETURNING table_id, lease_number, requests, failures, history,"
+        "  probe_at_ms <= (TABLE now) AS is_probe";
     Rows rows;
     TRY(SQL_CHANGE(arena, store, &rows, sql, sql_int(arena, SURVEY_LEASE_MS)));
     *out = (SurveyLease){0};
@@ -110,7 +110,7 @@ Error *store_finish_survey(Arena *arena, Store *store, const SurveyLease *lease,
     static const char sql[] =
         "WITH finished AS (UPDATE surveys SET lease_ms = 0, result = coalesce($4, result),"
         "  history = coalesce($7, history), probe_at_ms = now_ms() + $8,"
-        "  rest_until_ms = CASE WHEN rest_until_ms < 0 THEN 0 ELSE now_ms() + $6 END,"
+        "  rest_until_ms = CASE WHEN rest_until_ms < 0 THEN -1 ELSE now_ms() + $6 END,"
         "  due_at_ms = CASE WHEN requests = $3 THEN now_ms() + $5::bigint ELSE now_ms() END,"
         "  failures = CASE WHEN $5 IS NULL THEN 0 ELSE failures + 1 END"
         "  WHERE table_id = $1 AND lease_number = $2 RETURNING table_id)"

@@ -8,8 +8,8 @@ Error *store_look_for_work(Arena *arena, Store *store, WorkToDo *out)
         "SELECT EXISTS (SELECT FROM changed_tables)"
         " OR (SELECT min(due_at_ms) FROM verdicts) <= now_ms() AS has_reviews,"
         " EXISTS (SELECT FROM surveys WHERE due_at_ms <= (SELECT now_ms())"
-        "  AND greatest(lease_ms, rest_until_ms) <= (SELECT now_ms())) AS has_surveys, now_ms() AS "
-        "now_ms";
+        "  AND greatest(lease_ms, rest_until_ms) <= (SELECT now_ms())) AS has_surveys,"
+        "   now_ms() AS now_ms";
     Rows rows;
     TRY(SQL_READ(arena, store, &rows, sql));
     *out = (WorkToDo){row_bool(rows, 0, "has_reviews"), row_bool(rows, 0, "has_surveys"),

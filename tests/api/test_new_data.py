@@ -190,3 +190,18 @@ def test_a_commit_that_is_read_late_sends_no_stale_event(server, table, clock, s
     wait_until(lambda: table.contract()["status"] == "fresh", "the manifests to be read")
     wait_until(lambda: statuses(table)[-1] == "fresh", "the event")
     assert "stale" not in statuses(table)
+
+
+def test_the_watermark_of_a_declared_overwrite_is_waited_for(table, clock):
+    file = File(clock.now())
+    table.write([file])
+    table.write([File(clock.now())], [file], "overwrite", {"freshness.kind": "data"})
+    assert table.contract()["watermark"]["kind"] == "observed"
+
+
+def test_appends_of_one_size_with_no_bounds_count(rest, namespace, clock):
+    table = ManifestTable.create(rest, namespace, {"freshness.stale-after": "1h"})
+    for _ in range(3):
+        clock.advance(hours=2)
+        table.write([File(ids=None)])
+        assert table.contract()["status"] == "fresh"

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from harness import RawTable, Receiver, instant, rfc3339
-from harness.manifests import File, ManifestTable
+from harness import RawTable, Receiver, instant, namespace_path, rfc3339
+from harness.manifests import File, ManifestTable, surveyed
+from harness.tables import SCHEMA
 from harness.webhooks import Hook
 
 SETTINGS = {
@@ -189,3 +190,97 @@ def test_a_waiting_gate_outlasts_the_gap(rest, server, orders, clock):
             assert not gate.done()
             orders = swap_as_dbt_does(orders, [File(newest)])
         assert instant(gate.result()["watermark"]["time"]) >= instant(rfc3339(cutoff))
+
+
+def test_a_backup_that_is_kept_until_the_next_run_takes_nothing_away(rest, orders, clock):
+    loaded, backup = orders.contract()["as-of"]["committed-at"], None
+    for _ in range(3):
+        clock.advance(hours=25)
+        if backup:
+            rest.delete(backup.path)
+        new = build(orders, "orders_new", rebuilt(orders))
+        backup, orders = orders.rename("orders_old"), new.rename("orders")
+        contract = orders.contract()
+        assert (contract["owner"], contract["as-of"]["committed-at"]) == ("finance", loaded)
+
+
+def test_a_holder_that_could_not_be_read_passes_the_memory_on(rest, namespace, orders, clock):
+    files = rebuilt(orders)
+    loaded = orders.contract()["as-of"]["committed-at"]
+    clock.advance(hours=2)
+    rest.delete(orders.path)
+    broken = ManifestTable.create(rest, namespace, name=orders.name)
+    broken.write(files, has_manifest_list=False)
+    assert drop_and_create(broken, files).contract()["as-of"]["committed-at"] == loaded
+
+
+def test_a_renamed_holder_that_could_not_be_read_does_too(rest, namespace, orders, clock):
+    files = rebuilt(orders)
+    loaded = orders.contract()["as-of"]["committed-at"]
+    clock.advance(hours=2)
+    broken = ManifestTable.create(rest, namespace)
+    broken.write(files, has_manifest_list=False)
+    rest.delete(orders.path)
+    new = swap_as_dbt_does(broken.rename(orders.name), files)
+    assert new.contract()["as-of"]["committed-at"] == loaded
+
+
+def test_rows_of_a_last_commit_that_was_never_read_are_as_old_as_that(orders, clock):
+    file = File(clock.now())
+    orders.write([file], has_manifest_list=False)
+    clock.advance(hours=5)
+    assert drop_and_create(orders, [file.rewritten()]).contract()["status"] == "stale"
+
+
+@WAYS
+def test_a_mart_that_is_swapped_knows_the_age_of_its_input(rest, namespace, orders, clock, replace):
+    limits = {"freshness.upstreams": orders.dotted, "freshness.max-source-age": "30m"}
+    mart = ManifestTable.create(rest, namespace, limits, "mart")
+    mart = replace(mart, [File()])
+    assert mart.contract()["source-as-of"] == orders.contract()["as-of"]["committed-at"]
+    clock.advance(minutes=40)
+    assert replace(mart, [File()]).contract()["reasons"] == ["source-too-old"]
+
+
+def test_a_heartbeat_outlasts_a_swap(rest, orders, clock):
+    orders.set_properties({"freshness.idle-is-fresh": "true"})
+    clock.advance(hours=2)
+    rest.post(f"{orders.path}/freshness/heartbeat", {"writer": "loader"})
+    assert swap_as_dbt_does(orders, rebuilt(orders)).contract()["status"] == "fresh"
+
+
+def test_a_past_time_tells_nothing_of_a_table_that_had_left_the_name(rest, orders, clock):
+    moved = orders.rename("elsewhere")
+    clock.advance(minutes=1)
+    moved.set_properties({"freshness.owner": "someone else"})
+    clock.advance(minutes=1)
+    in_the_gap = clock.now()
+    clock.advance(minutes=1)
+    new = RawTable.create(rest, orders.namespace, name=orders.name)
+    assert new.contract(at=rfc3339(in_the_gap))["owner"] == "finance"
+
+
+def test_a_new_namespace_gets_only_what_tells_old_rows_from_new(rest, namespace, orders, clock):
+    files = rebuilt(orders)
+    rest.delete(orders.path)
+    rest.delete(namespace_path(namespace))
+    clock.advance(hours=2)
+    rest.post(
+        "/v1/namespaces",
+        {"namespace": [namespace], "properties": {**SETTINGS, "freshness.owner": "sales"}},
+    )
+    new = build(orders, orders.name, files)
+    assert (new.contract()["status"], new.contract()["owner"]) == ("stale", "sales")
+    assert len(new.history()) == 2
+
+
+def test_the_event_time_column_is_taken_over_under_its_present_name(rest, namespace, orders, clock):
+    files = rebuilt(orders)
+    schema = {**SCHEMA, "fields": [SCHEMA["fields"][0], {**SCHEMA["fields"][1], "name": "at"}]}
+    orders.commit({"action": "add-schema", "schema": schema}, {"action": "set-current-schema", "schema-id": -1})
+    surveyed(orders)
+    clock.advance(hours=2)
+    rest.delete(orders.path)
+    new = ManifestTable.create(rest, namespace, name=orders.name, schema=schema)
+    new.write(files)
+    assert (new.contract()["status"], new.contract()["watermark"]["source"]) == ("stale", "column:at")

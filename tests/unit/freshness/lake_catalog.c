@@ -172,13 +172,13 @@ void lake_succeed(Lake *successor, const Lake *predecessor)
     Evidence last = lake_evidence(predecessor);
     Evidence before = lake_evidence(successor);
     before.state.predecessor_properties = successor_settings_without(
-        arena, successor_settings(arena, &last.state), before.state.properties, &(TextList){0});
+        arena, successor_settings(arena, &last), before.state.properties, &(TextList){0});
     LedgerRecord record = begin_record(successor, &before, before.state.properties);
-    successor_record(arena, &record, &last, last.state.succession_id + 1);
+    successor_record(arena, &record, &last, last.state.succession_id + 1, NO_TIME);
     ledger_add_head_entry(arena, &record, "metadata", "rename", "loader");
     swap(successor, &record);
     SnapshotEvidence *inherited = ARENA_NEW(arena, SnapshotEvidence);
-    *inherited = successor_evidence(&last);
+    *inherited = successor_evidence(&last, predecessor->inherited);
     successor->inherited = inherited;
     successor->history = predecessor->history;
 }

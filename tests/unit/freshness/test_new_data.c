@@ -213,6 +213,8 @@ START_TEST(a_heartbeat_counts_only_if_idle_is_fresh)
     assert_as_of(loaded_ms, "event-time");
     set_properties("idle-is-fresh=true");
     assert_as_of(heartbeat_ms, "writer");
+    truncate_and_then_insert();
+    assert_as_of(heartbeat_ms, "writer");
 }
 END_TEST
 
@@ -477,6 +479,57 @@ START_TEST(source_as_of_is_that_of_the_commit_that_counted)
 }
 END_TEST
 
+START_TEST(loads_in_a_local_time_ahead_of_utc_count_but_one_such_row_does_not)
+{
+    int64_t loaded_ms = stall_table((LakeOptions){.properties = BY_TIME});
+    append(new_file(1, lake->now_ms + 8 * HOUR_MS));
+    assert_as_of(loaded_ms, "event-time");
+    assert_warning("freshness.time-zone");
+    pass_time(HOUR_MS);
+    const File *file = new_file(1, lake->now_ms + 8 * HOUR_MS);
+    loaded_ms = append(file);
+    assert_as_of(loaded_ms, "files");
+    pass_time(DAY_MS);
+    overwrite(file, corrected(file));
+    assert_as_of(loaded_ms, "files");
+}
+END_TEST
+
+START_TEST(with_no_time_zone_a_date_is_open_until_it_has_ended_everywhere)
+{
+    create_table((LakeOptions){.layout.is_date = true, .properties = BY_TIME});
+    append(new_file(2, START_MS));
+    pass_time(20 * HOUR_MS);
+    int64_t loaded_ms = append(new_file(2, START_MS));
+    assert_as_of(loaded_ms, "event-time");
+    set_properties("time-zone=UTC");
+    append(new_file(2, START_MS));
+    assert_as_of(loaded_ms, "event-time");
+}
+END_TEST
+
+START_TEST(a_rewrite_that_gives_files_their_bounds_brings_nothing_new)
+{
+    stall_table((LakeOptions){.properties = BY_TIME});
+    lake->options.layout.lacks_bounds = true;
+    const File *file = new_file(2, lake->now_ms);
+    int64_t loaded_ms = append(file);
+    lake->options.layout.lacks_bounds = false;
+    pass_time(DAY_MS);
+    overwrite(file, same_file(file));
+    ck_assert_int_eq(lake_contract(lake).as_of.at_ms, loaded_ms);
+}
+END_TEST
+
+START_TEST(a_replay_is_told_which_event_it_must_pass)
+{
+    stall_table((LakeOptions){.properties = BY_TIME});
+    replace_with_nothing();
+    append(same_file(older));
+    assert_warning("none had an event newer than 2026-12-25T10:10:02.123Z");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     ADD_ROWS(tests, a_job_on_a_dead_source_moves_nothing_by_event_time, jobs_on_a_dead_source);
@@ -506,4 +559,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_deadline_takes_only_commits_that_count);
     tcase_add_test(tests, the_cadence_is_learned_only_from_commits_that_count);
     tcase_add_test(tests, source_as_of_is_that_of_the_commit_that_counted);
+    tcase_add_test(tests, loads_in_a_local_time_ahead_of_utc_count_but_one_such_row_does_not);
+    tcase_add_test(tests, with_no_time_zone_a_date_is_open_until_it_has_ended_everywhere);
+    tcase_add_test(tests, a_rewrite_that_gives_files_their_bounds_brings_nothing_new);
+    tcase_add_test(tests, a_replay_is_told_which_event_it_must_pass);
 }

@@ -261,6 +261,17 @@ START_TEST(emptying_does_not_end_a_lag)
 }
 END_TEST
 
+START_TEST(with_no_column_a_deleted_load_takes_its_declared_watermark_along)
+{
+    create_table((LakeOptions){0});
+    commit((Write){.added = FILES(new_file(1, START_MS)), .summary = declaring(START_MS - DAY_MS)});
+    const File *file = new_file(1, START_MS);
+    commit((Write){.added = FILES(file), .summary = declaring(START_MS)});
+    commit((Write){"delete", .removed = FILES(file)});
+    assert_watermark(START_MS - DAY_MS);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_lower_bound_stands_in_for_one_in_the_future);
@@ -282,4 +293,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_heartbeat_as_the_unnamed_writer_is_that_writer, 0, 2);
     tcase_add_test(tests, a_lagging_table_keeps_the_time_at_which_it_turned_stale);
     tcase_add_test(tests, emptying_does_not_end_a_lag);
+    tcase_add_test(tests, with_no_column_a_deleted_load_takes_its_declared_watermark_along);
 }
