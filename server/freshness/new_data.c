@@ -529,6 +529,9 @@ SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress
     take_newest(&evidence, &seen->stats);
     evidence.has_files = !seen->is_closed;
     evidence.is_empty = !seen->is_closed && (seen->stats.live.rows == 0 || seen->are_rows_deleted);
+    if (evidence.is_empty && seen->has_column) {
+        evidence.newest_bound_ms = known->newest_bound_ms;
+    }
     bool is_told = seen->has_column && !seen->is_closed && !evidence.lacks_bounds;
     if (evidence.is_empty || (removes_rows && is_told)) {
         evidence.watermark_cap = (WatermarkCap){progress->written.at_ms, evidence.newest_event_ms};
