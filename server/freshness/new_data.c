@@ -261,7 +261,10 @@ static bool writes_open_bucket(const Step *step, const Moment *change)
 {
     const ManifestStats *stats = &step->seen->stats;
     int64_t grace_ms = step->seen->allowed_lateness_ms;
-    if (step->seen->lacks_time_zone &&
+    bool grows =
+        !step->before->is_empty && stats->live.rows - stats->position_deletes >
+                                       step->before->live.rows - step->before->position_deletes;
+    if (step->seen->lacks_time_zone && grows &&
         stats->newest.open_until_ms >= stats->newest.bound_ms + DAY_MS) {
         grace_ms += MOST_BEHIND_MS;
     }

@@ -12,7 +12,7 @@ from chaos.history import Commit, Kind
 from chaos.recorder import MARK_PREFIX, NAMESPACE, Recorder
 from harness import RestClient, table_path
 from harness.summaries import write_as_summarized
-from harness.tables import COMPACTION, DATA, set_ref
+from harness.tables import COMPACTION, DATA, STREAMED, set_ref
 
 CONFLICT_RETRIES = 4
 RESENDS = 8
@@ -62,13 +62,15 @@ def _change(metadata: Any, number: int, kind: Kind, now_ms: float) -> dict[str, 
         properties = {f"{MARK_PREFIX}{number}": "set", "last-mark": str(number)}
         update = {"action": "set-properties", "updates": properties}
         return {"requirements": requirements, "updates": [update]}
+    # A stream's commit counts at once, and another's only when its manifests have been read.
+    append = STREAMED if number % 2 else DATA
     snapshot = {
         "snapshot-id": number,
         "parent-snapshot-id": head,
         "sequence-number": metadata["last-sequence-number"] + 1,
         "timestamp-ms": int(now_ms),
         "manifest-list": f"{metadata['location']}/metadata/snap-{number}.avro",
-        "summary": DATA if kind == "data" else COMPACTION,
+        "summary": append if kind == "data" else COMPACTION,
     }
     write_as_summarized(metadata, snapshot, datetime.fromtimestamp(now_ms / 1000, UTC))
     updates = [{"action": "add-snapshot", "snapshot": snapshot}, set_ref(number)]

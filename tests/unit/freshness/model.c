@@ -236,13 +236,14 @@ void model_run(uint64_t seed, ModelCounts *counts)
     Model model = {arena, seed, .future_ms = NO_TIME};
     model.time_kind = (TimeKind)model_random(&model, TIME_KIND_COUNT);
     TimeKind kind = model.time_kind;
-    LakeOptions options = {
-        2 + model_chance(&model, 30),
-        {kind == TIME_DATE, kind == TIME_PARTITION || kind == TIME_PARTITION_WITHOUT_BOUNDS,
-         kind == TIME_PARTITION_WITHOUT_BOUNDS},
-        kind == TIME_COLUMN || kind == TIME_DATE ? "stale-after=2h,event-time-column=ts"
-                                                 : "stale-after=2h",
-        .is_stored_as_text = model_chance(&model, 5)};
+    LakeOptions options = {2 + model_chance(&model, 30),
+                           {kind == TIME_DATE,
+                            kind == TIME_PARTITION || kind == TIME_PARTITION_WITHOUT_BOUNDS,
+                            kind == TIME_PARTITION_WITHOUT_BOUNDS},
+                           kind == TIME_COLUMN || kind == TIME_DATE
+                               ? "stale-after=2h,event-time-column=ts,time-zone=UTC"
+                               : "stale-after=2h",
+                           .is_stored_as_text = model_chance(&model, 5)};
     model.lake = lake_new(arena, options);
     LIST_PUSH(arena, &model.steps,
               arena_printf(arena, "seed %" PRIu64 ": format %d, time kind %d", seed,

@@ -498,9 +498,12 @@ END_TEST
 START_TEST(with_no_time_zone_a_date_is_open_until_it_has_ended_everywhere)
 {
     create_table((LakeOptions){.layout.is_date = true, .properties = BY_TIME});
-    append(new_file(2, START_MS));
+    const File *file = new_file(2, START_MS);
+    append(file);
     pass_time(20 * HOUR_MS);
     int64_t loaded_ms = append(new_file(2, START_MS));
+    assert_as_of(loaded_ms, "event-time");
+    overwrite(file, corrected(file));
     assert_as_of(loaded_ms, "event-time");
     set_properties("time-zone=UTC");
     append(new_file(2, START_MS));
