@@ -277,10 +277,16 @@ def test_a_new_namespace_gets_only_what_tells_old_rows_from_new(rest, namespace,
 def test_the_event_time_column_is_taken_over_under_its_present_name(rest, namespace, orders, clock):
     files = rebuilt(orders)
     schema = {**SCHEMA, "fields": [SCHEMA["fields"][0], {**SCHEMA["fields"][1], "name": "at"}]}
-    orders.commit({"action": "add-schema", "schema": schema}, {"action": "set-current-schema", "schema-id": -1})
+    orders.commit(
+        {"action": "add-schema", "schema": schema},
+        {"action": "set-current-schema", "schema-id": -1},
+    )
     surveyed(orders)
     clock.advance(hours=2)
     rest.delete(orders.path)
     new = ManifestTable.create(rest, namespace, name=orders.name, schema=schema)
     new.write(files)
-    assert (new.contract()["status"], new.contract()["watermark"]["source"]) == ("stale", "column:at")
+    assert (new.contract()["status"], new.contract()["watermark"]["source"]) == (
+        "stale",
+        "column:at",
+    )

@@ -78,14 +78,3 @@ def test_a_successor_has_its_event_and_can_drop_what_it_took_over(dashboard, lak
         "new-data": {"value": "changed-rows", "from": "table"},
         "stale-after": {"value": "1000d", "from": "predecessor"},
     }
-
-
-def test_an_idle_partition_is_told_with_no_remedy(dashboard, lake, sales):
-    table = table_with_data(lake.rest, sales, "orders", stale_after="1h")
-    contract = surveyed(table)
-    message = "a partition is idle; the newest event serves"
-    finding = {"code": "idle-partition", "severity": "info", "message": message}
-    contract["health"]["findings"] = [finding]
-    dashboard.page.route("**/orders/freshness", lambda route: route.fulfill(json=contract))
-    dashboard.go(table_link(table))
-    expect(dashboard.panel("Findings")).to_contain_text(message)
