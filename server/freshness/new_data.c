@@ -535,6 +535,7 @@ SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress
     if (evidence.is_empty && seen->has_column) {
         evidence.newest_bound_ms = known->newest_bound_ms;
     }
+    evidence.future_load.is_rewritten |= removes_rows && known->future_load.commit.at_ms != NO_TIME;
     bool is_told = seen->has_column && !seen->is_closed && !evidence.lacks_bounds;
     if (evidence.is_empty || (removes_rows && is_told)) {
         evidence.watermark_cap = (WatermarkCap){progress->written.at_ms, evidence.newest_event_ms};

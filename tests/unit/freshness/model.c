@@ -132,7 +132,8 @@ static int64_t true_as_of_ms(const Model *model, int64_t newest_ms)
     int64_t reached_ms = INT64_MAX;
     LIST_EACH (arrival, &model->arrivals) {
         if (event_ms(model, arrival->time_ms) >= event_ms(model, newest_ms)) {
-            reached_ms = MIN(reached_ms, arrival->written_ms);
+            reached_ms = arrival->written_ms;
+            break;
         }
     }
     LIST_EACH (write, &model->bucket_writes) {

@@ -36,6 +36,7 @@ typedef struct {
     bool is_source_dead;
     int64_t future_ms; /* The time of the one row that was dated ahead, or NO_TIME. */
     int64_t next_id;
+    bool has_rolled_back;
     bool has_lost_history; /* The metadata alone no longer tells the whole story. */
 
     LIST_OF(Truth) truths; /* By snapshot id, with 0 for no head. */

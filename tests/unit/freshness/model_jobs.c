@@ -156,6 +156,7 @@ static void reload_window(Model *model, ModelCounts *counts)
     int64_t id = model_write(model, insertion, rows.count > 0 ? RESHAPES : BRINGS_NOTHING);
     if (way == 1 && text_equal(deletion.operation, "overwrite")) {
         model->truths.items[id].last_batch = NULL;
+        model->truths.items[id - 1].last_batch = NULL;
     }
     model_commit(model, "reload a window", counts);
 }
@@ -305,6 +306,7 @@ static void roll_back(Model *model, ModelCounts *counts)
     const Snapshot *target = some_snapshot(model);
     if (target) {
         lake_set_branch(model->lake, "main", target->id);
+        model->has_rolled_back = true;
         model_commit(model, "set the head", counts);
     }
 }

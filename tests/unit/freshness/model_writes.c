@@ -73,6 +73,8 @@ int64_t model_write(Model *model, Write write, Effect effect)
     Truth truth = model->truths.items[model_head(model, write.branch)];
     write.style = model_chance(model, 30) ? (SummaryStyle)model_random(model, SUMMARY_STYLE_COUNT)
                                           : SUMMARY_TRUE;
+    /* A snapshot with no parent does not say which one it replaced. */
+    model->has_lost_history |= write.replaces && model->has_rolled_back;
     write.merges_manifests = model_chance(model, 20);
     bool is_stream =
         write.summary && (text_after(write.summary, "flink") || text_after(write.summary, "kafka"));
