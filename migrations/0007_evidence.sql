@@ -30,7 +30,9 @@ ALTER TABLE surveys
     -- A busy stream is not read again before this time. -1 while somebody waits for the reading.
     ADD COLUMN rest_until_ms bigint NOT NULL DEFAULT 0,
     -- When to look whether the files of an idle head are still there.
-    ADD COLUMN probe_at_ms bigint;
+    ADD COLUMN probe_at_ms bigint,
+    -- Each reading updates its row four times, and so needs room in the page.
+    SET (fillfactor = 30);
 CREATE INDEX surveys_awaited ON surveys (due_at_ms) WHERE rest_until_ms < 0;
 CREATE INDEX surveys_by_probe_time ON surveys (probe_at_ms) WHERE probe_at_ms IS NOT NULL;
 

@@ -23,27 +23,34 @@ static const RecordField load_fields[] = {
     {0},
 };
 
+#define CONTRACT_FIELDS                                                               \
+    RECORD_FIELD(SnapshotEvidence, column_key, "column", RECORD_NUMBER),              \
+        RECORD_FIELD(SnapshotEvidence, revision, "revision", RECORD_NUMBER),          \
+        RECORD_FIELD(SnapshotEvidence, removals, "removals", RECORD_NUMBER),          \
+        RECORD_NESTED_FIELD(SnapshotEvidence, newer_events, "events", moment_fields), \
+        RECORD_NESTED_FIELD(SnapshotEvidence, changed_rows, "rows", moment_fields),   \
+        RECORD_NESTED_FIELD(SnapshotEvidence, overwrite, "overwrite", moment_fields), \
+        RECORD_FIELD(SnapshotEvidence, vouched_at_ms, "vouched-at", RECORD_MS),       \
+        RECORD_FIELD(SnapshotEvidence, rewritten_at_ms, "rewritten-at", RECORD_MS),   \
+        RECORD_FIELD(SnapshotEvidence, taken_back_at_ms, "taken-back-at", RECORD_MS), \
+        RECORD_FIELD(SnapshotEvidence, is_empty, "empty", RECORD_FLAG),               \
+        RECORD_FIELD(SnapshotEvidence, newest_bound_ms, "newest-bound", RECORD_MS),   \
+        RECORD_FIELD(SnapshotEvidence, newest_event_ms, "newest-event", RECORD_MS),   \
+        RECORD_FIELD(SnapshotEvidence, newest_is_date, "date", RECORD_FLAG),          \
+        RECORD_FIELD(SnapshotEvidence, highest_bound_ms, "highest-bound", RECORD_MS), \
+        RECORD_FIELD(SnapshotEvidence, lacks_bounds, "lacks-bounds", RECORD_FLAG),    \
+        RECORD_FIELD(SnapshotEvidence, watermark_cap.at_ms, "capped-at", RECORD_MS),  \
+        RECORD_FIELD(SnapshotEvidence, watermark_cap.time_ms, "cap", RECORD_MS),      \
+        RECORD_FIELD(SnapshotEvidence, learned_limit_ms, "learned-limit", RECORD_MS), \
+        RECORD_FIELD(SnapshotEvidence, interval_count, "intervals", RECORD_NUMBER)
+
+const RecordField snapshot_evidence_contract_fields[] = {CONTRACT_FIELDS, {0}};
+
 const RecordField snapshot_evidence_fields[] = {
-    RECORD_FIELD(SnapshotEvidence, column_key, "column", RECORD_NUMBER),
-    RECORD_FIELD(SnapshotEvidence, revision, "revision", RECORD_NUMBER),
-    RECORD_FIELD(SnapshotEvidence, removals, "removals", RECORD_NUMBER),
-    RECORD_NESTED_FIELD(SnapshotEvidence, newer_events, "events", moment_fields),
-    RECORD_NESTED_FIELD(SnapshotEvidence, changed_rows, "rows", moment_fields),
-    RECORD_NESTED_FIELD(SnapshotEvidence, overwrite, "overwrite", moment_fields),
-    RECORD_FIELD(SnapshotEvidence, vouched_at_ms, "vouched-at", RECORD_MS),
+    CONTRACT_FIELDS,
     RECORD_NESTED_FIELD(SnapshotEvidence, unreadable, "unreadable", moment_fields),
-    RECORD_FIELD(SnapshotEvidence, rewritten_at_ms, "rewritten-at", RECORD_MS),
-    RECORD_FIELD(SnapshotEvidence, taken_back_at_ms, "taken-back-at", RECORD_MS),
-    RECORD_FIELD(SnapshotEvidence, is_empty, "empty", RECORD_FLAG),
-    RECORD_FIELD(SnapshotEvidence, newest_bound_ms, "newest-bound", RECORD_MS),
-    RECORD_FIELD(SnapshotEvidence, newest_event_ms, "newest-event", RECORD_MS),
-    RECORD_FIELD(SnapshotEvidence, newest_is_date, "date", RECORD_FLAG),
-    RECORD_FIELD(SnapshotEvidence, highest_bound_ms, "highest-bound", RECORD_MS),
     RECORD_FIELD(SnapshotEvidence, ahead_bound_ms, "ahead-bound", RECORD_MS),
     RECORD_FIELD(SnapshotEvidence, declared_ms, "declared", RECORD_MS),
-    RECORD_FIELD(SnapshotEvidence, lacks_bounds, "lacks-bounds", RECORD_FLAG),
-    RECORD_FIELD(SnapshotEvidence, watermark_cap.at_ms, "capped-at", RECORD_MS),
-    RECORD_FIELD(SnapshotEvidence, watermark_cap.time_ms, "cap", RECORD_MS),
     RECORD_FIELD(SnapshotEvidence, has_files, "has-files", RECORD_FLAG),
     RECORD_NESTED_FIELD(SnapshotEvidence, live, "live", file_set_fields),
     RECORD_FIELD(SnapshotEvidence, position_deletes, "position-deletes", RECORD_NUMBER),
@@ -54,8 +61,6 @@ const RecordField snapshot_evidence_fields[] = {
     RECORD_NESTED_FIELD(SnapshotEvidence, future_load, "future-load", future_load_fields),
     RECORD_FIELD(SnapshotEvidence, former_fingerprint, "former", RECORD_NUMBER),
     RECORD_NESTED_FIELD(SnapshotEvidence, former_changed_rows, "former-rows", moment_fields),
-    RECORD_FIELD(SnapshotEvidence, learned_limit_ms, "learned-limit", RECORD_MS),
-    RECORD_FIELD(SnapshotEvidence, interval_count, "intervals", RECORD_NUMBER),
     {0},
 };
 

@@ -81,5 +81,7 @@ typedef struct {
 } SnapshotEvidence;
 
 extern const RecordField snapshot_evidence_fields[];
+/* The part that a contract is made from, without what only the manifest reader needs. */
+extern const RecordField snapshot_evidence_contract_fields[];
 
 SnapshotEvidence snapshot_evidence_none(void);

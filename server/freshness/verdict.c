@@ -15,7 +15,7 @@ const RecordField verdict_fields[] = {
     RECORD_FIELD(Verdict, status, "status", RECORD_TEXT),
     RECORD_FIELD(Verdict, health, "health", RECORD_TEXT),
     RECORD_NESTED_FIELD(Verdict, head.state, "head", table_head_fields),
-    RECORD_NESTED_FIELD(Verdict, head.evidence, "evidence", snapshot_evidence_fields),
+    RECORD_NESTED_FIELD(Verdict, head.evidence, "evidence", snapshot_evidence_contract_fields),
     RECORD_FIELD(Verdict, is_unreadable, "unreadable", RECORD_FLAG),
     RECORD_FIELD(Verdict, settings, "settings", RECORD_JSON),
     RECORD_FIELD(Verdict, inherited, "inherited", RECORD_JSON),

@@ -72,7 +72,7 @@ Error *store_take_survey(Arena *arena, Store *store, SurveyLease *out)
     static const char sql[] =
         "WITH now (ms) AS (SELECT now_ms())"
         "UPDATE surveys SET lease_ms = now_ms() + $1, lease_number = lease_number + 1,"
-        " rest_until_ms = 0 WHERE table_id = coalesce("
+        " rest_until_ms = greatest(rest_until_ms, 0) WHERE table_id = coalesce("
         "  (SELECT table_id FROM surveys WHERE due_at_ms <= (TABLE now) AND lease_ms <= (TABLE now)"
         "   AND rest_until_ms < 0 ORDER BY due_at_ms LIMIT 1 FOR UPDATE SKIP LOCKED),"
         "  (SELECT table_id FROM surveys WHERE due_at_ms <= (TABLE now) AND lease_ms <= (TABLE now)"
