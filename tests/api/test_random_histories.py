@@ -64,8 +64,7 @@ class Snapshot:
     def heartbeat_at(self):
         if self.kind == "empty":
             return self.at
-        is_emptied = not self.files and self.kind == "delete"
-        return self.parent.heartbeat_at() if self.parent and not is_emptied else None
+        return self.previous and self.previous.heartbeat_at()
 
     def last_overwrite_at(self):
         if self.kind == "rewrite" or not self.parent:

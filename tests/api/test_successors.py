@@ -81,7 +81,7 @@ def test_a_name_that_is_rebuilt_from_a_dead_source_turns_stale(orders, clock, ev
         contract = orders.contract()
         assert (contract["status"], contract["as-of"]["committed-at"]) == (status, loaded)
         assert (contract["owner"], contract["policy"]["from"]) == ("finance", "predecessor")
-    own = [event for event in events() if event["identifier"] == orders.identifier]
+        own = [event for event in events() if event["identifier"] == orders.identifier]
     assert [event["type"] for event in own].count("replaced") == 3
     statuses = [event["to"] for event in own if event["type"] == "status"]
     assert statuses[statuses.index("stale") :] == ["stale"]
