@@ -45,7 +45,7 @@ def test_an_unprivileged_user_serves_fresh_and_then_stale_and_backs_it_up(prefix
             # The client may be another user, whose files the server must be able to read.
             example = prefix / "share/doc/freshberg/examples/orders.py"
             said = output_of(sys.executable, example, server.url, cwd="/", umask=0)
-            assert said == "sales.orders is fresh\n"
+            assert said.startswith("run 1 wrote 3 rows: fresh")
             assert len(server.catalog().load_table("sales.orders").scan().to_arrow()) == 3
             CatalogClock(server).advance(seconds=31)
             contract = RawTable(server.rest, "sales", "orders").contract()
