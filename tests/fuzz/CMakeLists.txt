@@ -1,5 +1,6 @@
 # Each fuzz_<name>.c is a libFuzzer program. Other builds only compile it, so that it cannot rot.
-add_library(fuzz_support STATIC support.c)
+# No archive, from which a target that calls none of it would lose LLVMFuzzerInitialize.
+add_library(fuzz_support OBJECT support.c)
 target_link_libraries(fuzz_support base)
 
 add_custom_target(fuzzers)
