@@ -138,10 +138,8 @@ static Error *resolve_policy(Arena *arena, const Catalog *catalog, Draft *draft)
 
 static Error *trace_upstreams(Arena *arena, const Catalog *catalog, Draft *draft)
 {
-    Upstreams upstreams;
-    TRY(judge_upstreams(arena, catalog, &draft->policy, &upstreams));
-    Evidence root = {.identifier = draft->relation.identifier, .policy = draft->policy};
-    Lineage lineage = lineage_trace(arena, &root, &upstreams.evidence);
+    Lineage lineage;
+    TRY(judge_lineage(arena, catalog, draft->relation.identifier, &draft->policy, &lineage));
     if (lineage.leads_back && sets_anew(draft, POLICY_PREFIX "upstreams")) {
         return BAD_REQUEST(arena,
                            "cannot set " POLICY_PREFIX "upstreams: it would form a cycle (%s)",

@@ -170,6 +170,16 @@ Error *judge_upstreams(Arena *arena, const Catalog *catalog, const Policy *polic
     return NULL;
 }
 
+Error *judge_lineage(Arena *arena, const Catalog *catalog, Identifier name, const Policy *policy,
+                     Lineage *out)
+{
+    Upstreams upstreams;
+    TRY(judge_upstreams(arena, catalog, policy, &upstreams));
+    Evidence root = {.identifier = name, .policy = *policy};
+    *out = lineage_trace(arena, &root, &upstreams.evidence);
+    return NULL;
+}
+
 Error *judge(Arena *arena, const Catalog *catalog, const Relation *relation, Judgement *out)
 {
     TRY(judge_evidence(arena, catalog, relation, &out->evidence));

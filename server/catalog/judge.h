@@ -26,6 +26,9 @@ typedef struct {
 /* Those that exist, at any depth. There is no query if the policy names none. */
 FALLIBLE Error *judge_upstreams(Arena *arena, const Catalog *catalog, const Policy *policy,
                                 Upstreams *out);
+/* What a table of this name would be made from, under this policy. */
+FALLIBLE Error *judge_lineage(Arena *arena, const Catalog *catalog, Identifier name,
+                              const Policy *policy, Lineage *out);
 
 typedef struct {
     const Evidence *evidence;

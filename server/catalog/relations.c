@@ -173,10 +173,8 @@ static Error *plan_takeover(Arena *arena, const Catalog *catalog, const Caller *
     TRY(judge_policy(arena, catalog, renamed, state, policy));
     TRY(draft_begin_record(arena, caller, table, &before, policy, relation_now_ms(table),
                            out_record));
-    Upstreams upstreams;
-    TRY(judge_upstreams(arena, catalog, policy, &upstreams));
-    Evidence root = {.identifier = renamed->identifier, .policy = *policy};
-    Lineage lineage = lineage_trace(arena, &root, &upstreams.evidence);
+    Lineage lineage;
+    TRY(judge_lineage(arena, catalog, renamed->identifier, policy, &lineage));
     takeover_record(arena, takeover, lineage_source_as_of_ms(&lineage), out_record);
     ledger_add_head_entry(arena, out_record, "metadata", "rename", caller->name);
     return NULL;
