@@ -118,7 +118,7 @@ Metrics:
   required: [report-type]
 
 Loaded:
-  description: A view has `labels` and `freshness` only if it lists upstreams.
+  description: A view has `labels` and `freshness` unless it reads no table.
   type: object
   required: [metadata, config]
   properties:
@@ -349,23 +349,6 @@ Series:
           age-ms: {$ref: "#/Duration"}
           lag-ms: {$ref: "#/Duration"}
     compactions: {type: array, items: {$ref: "#/Time"}}
-
-Upstreams:
-  type: object
-  required: [upstreams, truncated]
-  properties:
-    upstreams:
-      type: array
-      items:
-        type: object
-        required: [identifier, kind, depth, read-by, freshness]
-        properties:
-          identifier: {$ref: "#/Identifier"}
-          kind: {enum: [table, view, missing, hidden]}
-          depth: {type: integer, minimum: 1}
-          read-by: {$ref: "#/Identifier"}
-          freshness: {anyOf: [{$ref: ../schema/contract.json}, {type: "null"}]}
-    truncated: {type: boolean}
 
 Settings:
   description: Policy keys, with or without the prefix `freshness.`. Null removes one; `upstreams` may be a list.

@@ -414,8 +414,66 @@ paths:
     get:
       operationId: listUpstreams
       summary: List the tables that a table is made from, with their contracts
+      parameters:
+        - $ref: "#/components/parameters/linkLimit"
       responses:
         "200": {$ref: "#/components/responses/Upstreams"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/views/{view}/freshness/upstreams:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/view"
+    get:
+      operationId: listViewUpstreams
+      summary: List the tables that a view is made from, with their contracts
+      parameters:
+        - $ref: "#/components/parameters/linkLimit"
+      responses:
+        "200": {$ref: "#/components/responses/Upstreams"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/downstream:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: listDownstream
+      summary: List what is made from a table, with its contracts
+      parameters:
+        - $ref: "#/components/parameters/linkLimit"
+      responses:
+        "200": {$ref: "#/components/responses/Downstream"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/views/{view}/freshness/downstream:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/view"
+    get:
+      operationId: listViewDownstream
+      summary: List what is made from a view, with its contracts
+      parameters:
+        - $ref: "#/components/parameters/linkLimit"
+      responses:
+        "200": {$ref: "#/components/responses/Downstream"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/lineage:
+    post:
+      operationId: postLineage
+      summary: Take an OpenLineage event. A client's secret serves as the bearer token too
+      parameters:
+        - $ref: "#/components/parameters/lineageWarehouse"
+      requestBody: {content: {application/json: {schema: {$ref: "lineage.yaml#/Event"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/LineageOutcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/lineage:
+    post:
+      operationId: postOpenLineage
+      summary: The same, where OpenLineage's clients send by default
+      parameters:
+        - $ref: "#/components/parameters/lineageWarehouse"
+      requestBody: {content: {application/json: {schema: {$ref: "lineage.yaml#/Event"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/LineageOutcome"}
         default: {$ref: "#/components/responses/Error"}
   /v1/freshness:
     get:
@@ -976,6 +1034,12 @@ components:
     window:
       {name: window, in: query, schema: {type: string},
        description: "A duration; `24h` by default."}
+    linkLimit:
+      {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000},
+       description: "How many to list; 200 by default."}
+    lineageWarehouse:
+      {name: warehouse, in: query, schema: {type: string},
+       description: "The named warehouse of datasets whose names do not tell theirs."}
     status:
       {name: status, in: query, schema: {type: string},
        description: "Statuses, such as `stale,late`."}
@@ -1111,7 +1175,13 @@ components:
       content: {application/json: {schema: {$ref: "bodies.yaml#/Series"}}}
     Upstreams:
       description: Done.
-      content: {application/json: {schema: {$ref: "bodies.yaml#/Upstreams"}}}
+      content: {application/json: {schema: {$ref: "lineage.yaml#/Upstreams"}}}
+    Downstream:
+      description: Done.
+      content: {application/json: {schema: {$ref: "lineage.yaml#/Downstream"}}}
+    LineageOutcome:
+      description: Done.
+      content: {application/json: {schema: {$ref: "lineage.yaml#/Outcome"}}}
     Overview:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/Overview"}}}

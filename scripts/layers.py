@@ -14,13 +14,14 @@ from pathlib import Path
 FOLDERS = """
     base base/time base/json base/system
     iceberg iceberg/metadata iceberg/manifest iceberg/commit
+    lineage
     freshness/policy freshness/ledger freshness/manifests freshness/contract freshness/output
     maintenance
     storage storage/s3
     db db/catalog db/freshness db/follow db/maintenance db/auth db/admin
     auth
     remote
-    catalog catalog/read catalog/write catalog/follow catalog/operations
+    catalog catalog/read catalog/write catalog/follow catalog/operations catalog/lineage
     jobs
     http
     api api/freshness api/rest api/admin api/mcp api/metrics
@@ -29,7 +30,7 @@ FOLDERS = """
 """.split()  # noqa: SIM905
 
 # These do no I/O and read no clock, so their rules can be tested without either.
-PURE_LAYERS = ("iceberg", "freshness", "maintenance")
+PURE_LAYERS = ("iceberg", "lineage", "freshness", "maintenance")
 MAX_MODULES = 22
 
 # What api/ may call with a database but with no actor.

@@ -125,8 +125,9 @@ best_python() {
     fi
 }
 
-install_python_tools() {
-    local venv=$cache_dir/venv wanted=$project_dir/tests/requirements.txt
+# install_python_packages VENV REQUIREMENTS
+install_python_packages() {
+    local venv=$1 wanted=$2
     if cmp -s "$wanted" "$venv/requirements.txt" && [[ -x $venv/bin/python ]]; then
         return
     fi
@@ -134,6 +135,10 @@ install_python_tools() {
     [[ -x $venv/bin/python && -x $venv/bin/pip ]] || "$(best_python)" -m venv --clear "$venv" || return
     "$venv/bin/pip" install --quiet --requirement "$wanted" >&2 &&
         cp "$wanted" "$venv/requirements.txt"
+}
+
+install_python_tools() {
+    install_python_packages "$cache_dir/venv" "$project_dir/tests/requirements.txt"
 }
 
 # Puts pytest, ruff and the rest of tests/requirements.txt on PATH.

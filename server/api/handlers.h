@@ -67,7 +67,10 @@ Handler list_events;
 Handler get_report, get_series;
 
 /* upstreams.c */
-Handler list_upstreams;
+Handler list_upstreams, list_downstream;
+
+/* openlineage.c */
+Handler post_lineage;
 
 /* dashboard.c */
 Handler get_dashboard_file;

@@ -24,6 +24,7 @@
 #define CHANGE (ROUTE_ICEBERG | ROUTE_IDEMPOTENT | ROUTE_BODY)
 #define COMMIT (CHANGE | ROUTE_COMMIT | ROUTE_ROUTINE)
 #define DROP (ROUTE_ICEBERG | ROUTE_IDEMPOTENT | ROUTE_NO_CONTENT)
+#define LINEAGE (ROUTE_ROUTINE | ROUTE_TAKES_SECRET)
 
 #define PAGE "pageToken pageSize"
 #define GATE "require health max-age watermark wait"
@@ -72,7 +73,12 @@ const Route routes[] = {
     {"GET", T "/freshness/history", list_history, ON_PATH(MONITOR), 0, PAGE},
     {"GET", T "/freshness/report", get_report, ON_PATH(MONITOR), 0, "window"},
     {"GET", T "/freshness/series", get_series, ON_PATH(MONITOR), 0, "window"},
-    {"GET", T "/freshness/upstreams", list_upstreams, ON_PATH(MONITOR), 0, ""},
+    {"GET", T "/freshness/upstreams", list_upstreams, ON_PATH(MONITOR), 0, "limit"},
+    {"GET", V "/freshness/upstreams", list_upstreams, ON_PATH(MONITOR), ROUTE_VIEW, "limit"},
+    {"GET", T "/freshness/downstream", list_downstream, ON_PATH(MONITOR), 0, "limit"},
+    {"GET", V "/freshness/downstream", list_downstream, ON_PATH(MONITOR), ROUTE_VIEW, "limit"},
+    {"POST", "/v1/lineage", post_lineage, ON_EACH(WRITE), LINEAGE, "warehouse"},
+    {"POST", "/api/v1/lineage", post_lineage, ON_EACH(WRITE), LINEAGE, "warehouse"},
     {"GET", "/v1/freshness", list_contracts, ON_EACH(MONITOR), 0,
      PAGE " status health namespace owner search"},
     {"GET", "/v1/freshness/events", list_events, ON_EACH(MONITOR), 0,

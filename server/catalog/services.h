@@ -54,6 +54,11 @@ static inline const Warehouse *warehouse_of(const Services *services, const char
     return named ? named : &services->default_warehouse;
 }
 
+static inline EngineCatalogs engine_catalogs_of(Arena *arena, const Services *services)
+{
+    return warehouses_engine_catalogs(arena, &services->default_warehouse, services->warehouses);
+}
+
 static inline const Storage *storage_of(const Services *services, const Relation *relation)
 {
     return warehouse_of(services, relation->identifier.namespace_name)->storage;

@@ -74,6 +74,26 @@ const Warehouse *named_warehouses_find(const NamedWarehouses *named, const char 
     return NULL;
 }
 
+static void add_engine_catalogs(Arena *arena, const Warehouse *warehouse, EngineCatalogs *catalogs)
+{
+    for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
+        LIST_PUSH(arena, catalogs,
+                  (EngineCatalog){warehouse->name, dialect, warehouse->engine_catalogs[dialect],
+                                  warehouse->is_engine_catalog_set[dialect]});
+    }
+}
+
+EngineCatalogs warehouses_engine_catalogs(Arena *arena, const Warehouse *default_warehouse,
+                                          const NamedWarehouses *named)
+{
+    EngineCatalogs catalogs = {0};
+    add_engine_catalogs(arena, default_warehouse, &catalogs);
+    WAREHOUSES_EACH (warehouse, named) {
+        add_engine_catalogs(arena, warehouse, &catalogs);
+    }
+    return catalogs;
+}
+
 const char *warehouse_qualify(Arena *arena, const Warehouse *warehouse, const char *namespace_name)
 {
     if (!warehouse->name || !namespace_name) {

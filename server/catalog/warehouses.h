@@ -5,8 +5,7 @@
  * warehouse is a read-only copy of another catalog, which is its source. */
 #pragma once
 
-#include "iceberg/dialect.h"
-#include "iceberg/identifier.h"
+#include "lineage/engine_catalogs.h"
 #include "storage/storage.h"
 
 typedef struct CredentialIssuer CredentialIssuer;
@@ -19,6 +18,7 @@ typedef struct Warehouse {
     const CredentialIssuer *issuer;             /* NULL unless clients are given storage keys. */
     json_t *client_defaults;                    /* Settings that `/v1/config` offers to clients. */
     const char *engine_catalogs[DIALECT_COUNT]; /* What each engine calls it. */
+    bool is_engine_catalog_set[DIALECT_COUNT];  /* Otherwise that is the default. */
     bool is_followed;
     Source *source; /* Of a followed one, unless it is absent. */
     /* The database knows it, but this server's configuration does not. Its storage always fails. */
@@ -41,6 +41,10 @@ const Warehouse *named_warehouses_find(const NamedWarehouses *named, const char 
 #define WAREHOUSES_EACH(warehouse, named)                                           \
     for (const Warehouse *(warehouse) = named_warehouses_first(named); (warehouse); \
          (warehouse) = (warehouse)->next)
+
+/* What the engines call all of them. */
+EngineCatalogs warehouses_engine_catalogs(Arena *arena, const Warehouse *default_warehouse,
+                                          const NamedWarehouses *named);
 
 /* From the name that an engine uses to the whole one, and back. NULL is the warehouse's top. */
 const char *warehouse_qualify(Arena *arena, const Warehouse *warehouse, const char *namespace_name);

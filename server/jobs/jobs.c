@@ -15,6 +15,7 @@
 #include "jobs/manifest_reader.h"
 #include "jobs/purger.h"
 #include "jobs/recoverer.h"
+#include "jobs/view_reader.h"
 
 /* A commit reaches a waiting request through the evaluator, the manifest reader and the watch, and
  * is to do so within 250 ms. Polling keeps NOTIFY, which serializes commits, out of them. */
@@ -151,6 +152,10 @@ Error *jobs_start(Arena *arena, const Services *services, Db *db, Watch *watch,
               NULL));
     TRY(start(arena, jobs, (WorkerPlan){"watch", watch_turn, watch, QUICK_PERIOD_MS, 1}, NULL));
     TRY(start(arena, jobs, (WorkerPlan){"purger", purger_turn, &jobs->context, purge_period_ms, 1},
+              NULL));
+    ViewReader *view_reader = ARENA_NEW(arena, ViewReader);
+    view_reader->job = jobs->context;
+    TRY(start(arena, jobs, (WorkerPlan){"views", view_reader_turn, view_reader, MINUTE_MS, 1},
               NULL));
     TRY(start_maintenance(arena, jobs, services, db, trino));
     TRY(follower_start(arena, services, db, &jobs->follower));

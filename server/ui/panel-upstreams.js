@@ -1,4 +1,4 @@
-// The tables that this one is made from, each with its own status.
+// The tables that this one is made from, and those made from it, each with its own status.
 
 import { h } from "./dom.js";
 import {
@@ -16,41 +16,86 @@ import {
 } from "./widgets.js";
 
 /** @import { Table } from "./table.js" */
-/** @import { Upstream, Upstreams } from "./types.js" */
+/** @import { Downstream, Link, Upstreams } from "./types.js" */
 
-const ABSENCES = { table: "", view: "lists no upstreams", missing: "missing", hidden: "no access" };
+const ABSENCES = { table: "", view: "no tables", missing: "missing", hidden: "no access" };
+const ORIGINS = {
+  typed: "typed",
+  "view-sql": "view's SQL",
+  openlineage: "OpenLineage",
+  dbt: "dbt",
+};
 
-/** @param {Upstream} upstream */
-function row({ identifier, kind, depth, freshness, "read-by": reader }) {
+/** @param {Link} link */
+function row({ identifier, kind, depth, freshness, origin, job, "read-by": reader, reads }) {
   const committedAt = freshness?.["as-of"]["committed-at"];
+  const through = depth > 1 && (reader ?? reads);
   return [
     freshness ? badge(freshness.status) : muted(ABSENCES[kind]),
     [
       kind === "table" ? tableLink(identifier) : tableName(identifier),
       kind === "view" && muted(" (view)"),
-      depth > 1 && h("small", {}, "through ", tableName(reader)),
+      through && h("small", {}, "through ", tableName(through)),
     ],
     freshness ? ageAgainstLimit(freshness) : none(),
     committedAt ? timestamp(committedAt) : none(),
     freshness?.owner ? h("bdi", {}, freshness.owner) : none(),
+    [ORIGINS[origin], job && h("small", {}, h("bdi", {}, job))],
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {Link[]} links
+ * @param {{ hidden: number, truncated: boolean }} rest
+ */
+function list(title, links, { hidden, truncated }) {
+  const headings = ["Status", "Table", "Age / limit", "Last data commit", "Owner", "Origin"];
+  return [
+    links.length > 0 && grid(title, headings, links.map(row)),
+    truncated && note("There are more. These are the nearest."),
+    hidden > 0 && note(`Left out, for lack of access: ${hidden}.`),
   ];
 }
 
 /** @param {Upstreams} answer */
-function render({ upstreams, truncated }) {
-  const headings = ["Status", "Table", "Age / limit", "Last data commit", "Owner"];
+function renderUpstreams(answer) {
+  const { upstreams, outside, suggestions } = answer;
+  const names = suggestions.flatMap(({ identifier }, i) => [i > 0 && ", ", tableLink(identifier)]);
   return [
-    grid("Upstream tables", headings, upstreams.map(row)),
-    truncated && note("There are more. These are the nearest."),
+    ...list("Upstream tables", upstreams, answer),
+    outside > 0 && note(`Inputs outside this catalog, which are not followed: ${outside}.`),
+    names.length > 0 &&
+      note("Scanned before its last load: ", ...names, ". To follow them, set its upstreams."),
   ];
 }
 
 /** @param {Table} table */
 export function upstreamsPanel({ verdict }) {
-  const section = panel("Upstream tables", following(verdict, render));
+  const section = panel("Upstream tables", following(verdict, renderUpstreams));
   section.classList.add("long");
   verdict.watch(() => {
-    section.hidden = !verdict.value?.upstreams.length;
+    const { upstreams = [], suggestions = [], hidden = 0, outside = 0 } = verdict.value ?? {};
+    section.hidden = upstreams.length + suggestions.length + hidden + outside === 0;
+  });
+  return section;
+}
+
+/** @param {Downstream} answer */
+function renderDownstream(answer) {
+  return list("Made from this table", answer.downstream, answer);
+}
+
+/** @param {Table} table */
+export function downstreamPanel({ verdict }) {
+  const section = panel(
+    "Made from this table",
+    following(verdict, ({ readers }) => renderDownstream(readers)),
+  );
+  section.classList.add("long");
+  verdict.watch(() => {
+    const readers = verdict.value?.readers;
+    section.hidden = !readers || readers.downstream.length + readers.hidden === 0;
   });
   return section;
 }

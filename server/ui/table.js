@@ -15,20 +15,20 @@ import { policyPanel } from "./panel-policy.js";
 import { refsPanel } from "./panel-refs.js";
 import { schemaPanel } from "./panel-schema.js";
 import { summaryPanel } from "./panel-summary.js";
-import { upstreamsPanel } from "./panel-upstreams.js";
+import { downstreamPanel, upstreamsPanel } from "./panel-upstreams.js";
 import { writersPanel } from "./panel-writers.js";
 import { call, holds } from "./session.js";
 import { badge, muted, note, rendered, tableLink, tableName } from "./widgets.js";
 
 /** @import { Page, Visit } from "./main.js" */
 /** @import { Maintenance } from "./panel-maintenance.js" */
-/** @import { Contract, Events, History, Identifier, Metadata, Policy, Privilege, Report, Series, Upstreams } from "./types.js" */
+/** @import { Contract, Downstream, Events, History, Identifier, Metadata, Policy, Privilege, Report, Series, Upstreams } from "./types.js" */
 
 /**
  * @typedef {object} Table What a panel is given.
  * @property {Identifier} identifier
  * @property {Visit} visit
- * @property {Feed<{ contract: Contract } & Upstreams>} verdict Every status on the page.
+ * @property {Feed<{ contract: Contract, readers: Downstream } & Upstreams>} verdict Every status on the page.
  * @property {Feed<Report>} report Always of the default window: a long one is slow on a busy table.
  * @property {Feed<Series>} series Of the window that the address names.
  * @property {Feed<History>} history
@@ -37,6 +37,7 @@ import { badge, muted, note, rendered, tableLink, tableName } from "./widgets.js
  * @property {Feed<Metadata | null>} metadata Null for a caller who may not read the table.
  */
 
+const DOWNSTREAM_SHOWN = 50;
 const COMMITS_PER_PAGE = 10;
 const RUNS_SHOWN = 5;
 
@@ -46,6 +47,7 @@ const WIDE_PANELS = [
   findingsPanel,
   chartPanel,
   upstreamsPanel,
+  downstreamPanel,
   maintenancePanel,
   commitsPanel,
 ];
@@ -84,7 +86,11 @@ function openFeeds(visit, identifier) {
       if (!(await may("monitor"))) {
         await visit.recheckCaller();
       }
-      return { contract, ...(await get("/freshness/upstreams")) };
+      const [upstreams, readers] = await Promise.all([
+        get("/freshness/upstreams"),
+        get("/freshness/downstream", { limit: String(DOWNSTREAM_SHOWN) }),
+      ]);
+      return { contract, readers, ...upstreams };
     }, VERDICT_PACE),
     report: feed((get) => get("/freshness/report")),
     series: feed((get) => get("/freshness/series", { window: currentQuery().window })),

@@ -76,16 +76,28 @@ export interface Warehouses {
   }[];
 }
 
-export interface Upstream {
+export interface Link {
   identifier: Identifier;
   kind: "table" | "view" | "missing" | "hidden";
   depth: number;
-  "read-by": Identifier;
+  "read-by"?: Identifier;
+  reads?: Identifier | null;
+  origin: "typed" | "view-sql" | "openlineage" | "dbt";
+  job: string | null;
   freshness: Contract | null;
 }
 
 export interface Upstreams {
-  upstreams: Upstream[];
+  upstreams: Link[];
+  hidden: number;
+  truncated: boolean;
+  outside: number;
+  suggestions: { identifier: Identifier; application: string; "seen-at": string }[];
+}
+
+export interface Downstream {
+  downstream: Link[];
+  hidden: number;
   truncated: boolean;
 }
 

@@ -16,6 +16,7 @@ from harness import (
     wait_until,
 )
 from harness.access import SignedIn
+from harness.lineage import selecting
 from harness.tables import DATA, SCHEMA
 from harness.views import RawView
 from harness.webhooks import read_pages
@@ -181,7 +182,12 @@ def empty_source(rest, hidden):
 
 
 def bare_view(rest, hidden):
-    return f"{hidden}.{RawView.create(rest, hidden).name}"
+    return f"{hidden}.{RawView.create(rest, hidden, properties=made_from('')).name}"
+
+
+def view_of_a_function(rest, hidden):
+    view = RawView.create(rest, hidden, **selecting(f"SELECT * FROM {TELLTALE}()", hidden))
+    return f"{hidden}.{view.name}"
 
 
 def deep_source(rest, hidden):
@@ -203,6 +209,7 @@ def cycle(rest, hidden):
         (missing_source, "upstream-missing"),
         (empty_source, "upstream-missing"),
         (bare_view, "upstream-missing"),
+        (view_of_a_function, "upstream-unknown"),
         (cycle, "upstream-cycle"),
     ],
 )

@@ -9,6 +9,7 @@ import pytest
 from harness import RawTable, Receiver, Server, namespace_path, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn, request_token
 from harness.following import record_absent_warehouse
+from harness.lineage import named, run_event
 from harness.openapi import check_response
 from harness.routes import routes_in_source
 from harness.tables import SCHEMA
@@ -280,6 +281,12 @@ GRANTS = "/v1/access/grants"
 LOGIN = {"grant_type": "client_credentials", "client_id": "admin", "client_secret": ADMIN_SECRET}
 LISTED = {'"orders"': on_table("monitor")}
 
+
+def prepare_run(scene):
+    reads = [named("company.sales.totals")]
+    return {"json": run_event(reads, [named("company.sales.orders")], job=scene.new_name())}
+
+
 ROWS = {
     f"GET {T}": Row(on_table("read")),
     f"HEAD {T}": Row(on_table("monitor")),
@@ -344,6 +351,15 @@ ROWS = {
     f"GET {T}/freshness/report": Row(on_table("monitor")),
     f"GET {T}/freshness/series": Row(on_table("monitor")),
     f"GET {T}/freshness/upstreams": Row(on_table("monitor")),
+    f"GET {V}/freshness/upstreams": Row(on_table("monitor")),
+    f"GET {T}/freshness/downstream": Row(on_table("monitor")),
+    f"GET {V}/freshness/downstream": Row(on_table("monitor")),
+    "POST /v1/lineage": Row(
+        on_table("write"), prepare_run, is_marked(f"{ORDERS}/freshness/upstreams")
+    ),
+    "POST /api/v1/lineage": Row(
+        on_table("write"), prepare_run, is_marked(f"{ORDERS}/freshness/upstreams")
+    ),
     f"GET {T}/maintenance": Row(on_table("monitor")),
     f"GET {T}/maintenance/runs": Row(on_table("monitor")),
     f"POST {T}/maintenance/runs": Row(on_table("admin"), body(**{"dry-run": True})),

@@ -39,8 +39,8 @@ def make(rest, namespace):
 def make_view(rest, namespace):
     """Of what it returns, only the name, `load` and `contract` apply to a view."""
 
-    def make_named_view(*upstreams, name="view", **settings):
-        body = view_request(name, properties=properties_of(upstreams, settings))
+    def make_named_view(*tables, name="view", **settings):
+        body = view_request(name, properties=properties_of(tables, settings))
         rest.post(f"{namespace_path(namespace)}/views", body)
         view = RawTable(rest, namespace, name)
         view.path = f"{namespace_path(namespace)}/views/{name}"
@@ -301,8 +301,8 @@ def test_a_view_with_a_missing_table_has_no_age(rest, namespace, make, make_view
     assert "not known" in refusal(view, max_age="1h")
 
 
-def test_a_view_without_upstreams_has_no_contract_and_vouches_for_nothing(rest, make, make_view):
-    view = make_view()
+def test_a_view_with_an_empty_list_has_no_contract_and_vouches_for_nothing(rest, make, make_view):
+    view = make_view(upstreams="")
     assert "freshness" not in view.load()
     assert "freshness.upstreams" in rest.error("GET", f"{view.path}/freshness", 404)["message"]
     assert verdict(make(view)) == ("unknown", "upstream-missing")

@@ -13,9 +13,10 @@ from mcp.client.streamable_http import streamable_http_client
 
 from harness import RawTable, instant, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
+from harness.lineage import selecting
 from harness.openapi import PROJECT
 from harness.tables import set_ref
-from harness.views import view_request
+from harness.views import RawView, view_request
 
 HOURLY = {"freshness.stale-after": "1h"}
 EXPIRED = {"freshness.stale-after": "1ms"}
@@ -90,6 +91,7 @@ def test_the_tools_are_listed_and_work_in_each_revision(rest, fed, mode, version
         "list_tables": True,
         "get_table_profile": True,
         "get_table_events": True,
+        "get_table_lineage": True,
         "pin_snapshot": False,
     }
     assert agent.use("check_freshness", tables=[fed("orders").dotted])["holds"]
@@ -156,7 +158,7 @@ def test_a_view_is_checked_through_its_upstreams(agent, rest, namespace, fed):
     for name, properties in [("listed", upstreams), ("bare", {})]:
         rest.post(f"/v1/namespaces/{namespace}/views", view_request(name, properties=properties))
     assert agent.use("check_freshness", tables=[f"{namespace}.listed"])["status"] == "stale"
-    assert "does not list its" in agent.refusal("check_freshness", tables=[f"{namespace}.bare"])
+    assert "reads no table" in agent.refusal("check_freshness", tables=[f"{namespace}.bare"])
     assert "is a view" in agent.refusal("get_table_profile", table=f"{namespace}.listed")
 
 
@@ -247,6 +249,17 @@ def test_a_wide_profile_says_what_it_leaves_out(agent, fed):
     table = fed("wide", schema={"type": "struct", "fields": fields})
     profile = agent.use("get_table_profile", table=table.dotted)
     assert (len(profile["columns"]), profile["omitted-columns"]) == (300, 5)
+
+
+def test_lineage_is_listed_in_both_directions(agent, fed, rest, namespace):
+    orders = fed("orders")
+    RawView.create(rest, namespace, "recent", **selecting("SELECT * FROM orders", namespace))
+    RawView.create(rest, namespace, "top", **selecting("SELECT * FROM recent", namespace))
+    answer = agent.use("get_table_lineage", table=f"{namespace}.recent")
+    link = {"status": "fresh", "origin": "view-sql", "depth": 1}
+    assert answer["upstreams"] == [{"table": orders.dotted, "kind": "table", **link}]
+    assert answer["downstream"] == [{"table": f"{namespace}.top", "kind": "view", **link}]
+    assert agent.use("get_table_lineage", table=orders.dotted, limit=1)["has-more"]
 
 
 def await_status(agent, table, status):
@@ -351,7 +364,7 @@ def test_each_tool_keeps_to_the_callers_grants(agent, rest, namespace, fed):
     assert hidden.name not in json.dumps(seen) and len(seen[0]["tables"]) == 1
     assert "columns" not in profile and '"read"' in profile["note"]
     assert reader.use("get_table_profile", table=table.dotted)["columns"]
-    for tool in ["get_table_profile", "get_table_events"]:
+    for tool in ["get_table_profile", "get_table_events", "get_table_lineage"]:
         assert "monitor" in writer.refusal(tool, table=hidden.dotted)
 
     pin = {"table": table.dotted, "snapshot_id": str(table.snapshot_id), "tag": "review"}

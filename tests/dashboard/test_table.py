@@ -7,9 +7,11 @@ from playwright.sync_api import expect
 
 from harness import RawTable, namespace_path, wait_until
 from harness.browser import table_link, table_with_data
+from harness.lineage import named, run_event, selecting
 from harness.manifests import BY_DAY, File, ManifestTable, surveyed
 from harness.openapi import PROJECT, document
 from harness.tables import DATA, set_ref
+from harness.views import RawView
 
 # Neither survives a double.
 LARGEST_ID = 2**63 - 1
@@ -212,3 +214,21 @@ def test_hostile_names_stay_text_and_fit_a_phone(open_dashboard, lake, sales):
     for broken in ["#/tables/a/%zz", "#/tables/a/..", "#/tables/a", "#/elsewhere"]:
         dashboard.go(broken)
         expect(page.get_by_role("heading", level=1)).to_have_text("There is no such page")
+
+
+def test_lineage_shows_both_directions_with_origins_and_suggestions(open_dashboard, lake, sales):
+    rest = lake.rest
+    raw, rates, sums = (table_with_data(rest, sales, name) for name in ("raw", "rates", "sums"))
+    inputs = [named(raw), named("topic", "kafka://broker")]
+    rest.post("/v1/lineage", run_event(inputs, [named(sums)], job="<b>nightly</b>"))
+    RawView.create(rest, sales, "recent", **selecting("SELECT * FROM sums", sales))
+    for table, kind in [(rates, "scan-report"), (sums, "commit-report")]:
+        rest.post(f"{table.path}/metrics", {"report-type": kind, "metadata": {"app-id": sales}})
+    dashboard = open_dashboard(lake)
+    dashboard.go(table_link(sums))
+    upstreams = dashboard.panel("Upstream tables")
+    expect(upstreams.locator("td[data-label=Origin]")).to_have_text("OpenLineage<b>nightly</b>")
+    expect(upstreams).to_contain_text("not followed: 1")
+    expect(upstreams).to_contain_text(f"Scanned before its last load: {rates.dotted}")
+    [view] = cells(dashboard.panel("Made from this table"))
+    assert (view[1], view[-1]) == (f"{sales}.recent (view)", "view's SQL")

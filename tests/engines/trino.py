@@ -28,10 +28,11 @@ class Trino:
     def __init__(self, url: str):
         self.url = url
 
-    def sql(self, text: str, session: str = "") -> list[Any]:
+    def sql(self, text: str, session: str = "", schema: str = "") -> list[Any]:
         """The statement's rows, each a list. `session` holds NAME=VALUE session properties."""
         headers = {"X-Trino-User": "tests", "X-Trino-Catalog": "freshberg"}
         headers["X-Trino-Session"] = session
+        headers["X-Trino-Schema"] = schema
         result = wait_until(lambda: self._attempt(text, headers), "a node", PATIENCE_SECONDS)
         if result["error"]:
             raise EngineError(_causes(result["error"]["failureInfo"]))

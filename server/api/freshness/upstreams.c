@@ -1,115 +1,107 @@
-/* The tables that a table is made from, each with its own contract. */
+/* What a table is made from, and what is made from it, each with its own contract. */
 #include "api/handlers.h"
+#include "api/query.h"
+#include "catalog/lineage/graph.h"
+#include "catalog/lineage/suggestions.h"
 #include "catalog/operations/relations.h"
-#include "catalog/read/evaluate.h"
 #include "freshness/output/render.h"
 
 enum {
-    MAX_UPSTREAMS_SHOWN = 200
+    DEFAULT_LIMIT = 200
 };
 
-typedef struct {
-    Identifier identifier;
-    Identifier reader; /* The nearest table or view that names it. */
-    int64_t depth;
-    const Evidence *evidence; /* NULL if it does not exist, or if the caller may not see it. */
-} Traced;
-
-typedef LIST_OF(Traced) TracedList;
-
-static const Evidence *find_visible(const EvidenceList *known, Identifier identifier)
+static void render_contract(JsonWriter *writer, const Contract *contract)
 {
-    LIST_EACH (evidence, known) {
-        if (identifier_equal((*evidence)->identifier, identifier)) {
-            return (*evidence)->is_concealed ? NULL : *evidence;
-        }
-    }
-    return NULL;
+    contract_write(writer, NULL, contract);
 }
 
-static bool is_listed(const TracedList *sources, Identifier identifier)
+static Error *read_query(Arena *arena, const Call *call, Relation *start, LinkQuery *out)
 {
-    LIST_EACH (source, sources) {
-        if (identifier_equal(source->identifier, identifier)) {
-            return true;
-        }
+    int64_t limit = DEFAULT_LIMIT;
+    TRY(query_int64(arena, call, "limit", &limit));
+    if (limit < 1 || limit > LINEAGE_MAX_TABLES) {
+        return BAD_REQUEST(arena, "parameter \"limit\" must be from 1 to %d", LINEAGE_MAX_TABLES);
     }
-    return false;
+    *out = (LinkQuery){start, (size_t)limit, render_contract};
+    return catalog_find(arena, call->services, call->db, &call->actor, call->identifier,
+                        call_is_for_view(call), start);
 }
 
-/* The table itself, then its upstreams, nearest first. It stops at each that is concealed, so every
- * name comes from a policy that the caller may read. */
-static TracedList trace(Arena *arena, const Evidence *table, const EvidenceList *known)
+static void write_links(JsonWriter *writer, const char *key, const char *other_end,
+                        const Links *links)
 {
-    TracedList sources = {0};
-    LIST_PUSH(arena, &sources, (Traced){.identifier = table->identifier, .evidence = table});
-    for (size_t i = 0; i < sources.count && sources.count <= MAX_UPSTREAMS_SHOWN + 1; i++) {
-        Traced reader = sources.items[i];
-        if (!reader.evidence) {
-            continue;
+    write_array_start(writer, key);
+    LIST_EACH (linked, &links->items) {
+        write_object_start(writer, NULL);
+        write_identifier(writer, "identifier", linked->identifier);
+        write_string(writer, "kind", linked_kind_name(linked->kind));
+        write_int(writer, "depth", linked->depth);
+        if (linked->through.name) {
+            write_identifier(writer, other_end, linked->through);
+        } else {
+            write_null(writer, other_end);
         }
-        LIST_EACH (name, &reader.evidence->policy.upstreams) {
-            if (!is_listed(&sources, *name)) {
-                LIST_PUSH(arena, &sources,
-                          (Traced){*name, reader.identifier, reader.depth + 1,
-                                   find_visible(known, *name)});
-            }
-        }
+        write_string(writer, "origin", linked->origin);
+        write_string(writer, "job", linked->job ? linked->job->name : NULL);
+        write_raw(writer, "freshness", bytes_of(linked->contract ? linked->contract : "null"));
+        write_object_end(writer);
     }
-    return sources;
+    write_array_end(writer);
+    write_int(writer, "hidden", links->hidden_count);
+    write_bool(writer, "truncated", links->is_truncated);
 }
 
-/* A name that the caller may not see reads the same whether or not it exists. */
-static const char *kind_of(const Traced *source, const Actor *actor)
+static void write_suggestions(JsonWriter *writer, const Suggestion *suggestion)
 {
-    if (source->evidence) {
-        return source->evidence->is_view ? "view" : "table";
+    write_array_start(writer, "suggestions");
+    LIST_EACH (upstream, &suggestion->upstreams) {
+        write_object_start(writer, NULL);
+        write_identifier(writer, "identifier", *upstream);
+        write_string(writer, "application", suggestion->application);
+        write_time(writer, "seen-at", suggestion->seen_at_ms);
+        write_object_end(writer);
     }
-    return access_allows(actor, PRIVILEGE_MONITOR, target_named(source->identifier)) ? "missing"
-                                                                                     : "hidden";
-}
-
-static void write_contract(JsonWriter *writer, const Evidence *evidence, const EvidenceList *known,
-                           int64_t now_ms)
-{
-    if (!evidence || !evaluation_has_contract(&(Evaluation){.evidence = evidence})) {
-        write_null(writer, "freshness");
-        return;
-    }
-    SCRATCH_ARENA(scratch);
-    Contract contract = contract_evaluate(scratch, evidence, known, now_ms);
-    contract_write(writer, "freshness", &contract);
+    write_array_end(writer);
 }
 
 Error *list_upstreams(Arena *arena, Call *call)
 {
-    Relation table;
-    TRY(catalog_find(arena, call->services, call->db, &call->actor, call->identifier, false,
-                     &table));
+    Relation start;
+    LinkQuery query;
+    TRY(read_query(arena, call, &start, &query));
+    Links links;
+    TRY(catalog_list_upstreams(arena, call->services, call->db, &call->actor, &query, &links));
     const Evidence *evidence;
-    TRY(evaluate_evidence(arena, call->services, call->db, &table, &evidence));
-    Upstreams upstreams;
-    TRY(evaluate_upstreams(arena, call->services, call->db, &call->actor, &evidence->policy,
-                           &upstreams));
-    TracedList sources = trace(arena, evidence, &upstreams.evidence);
-
+    TRY(evaluate_evidence(arena, call->services, call->db, &start, &evidence));
+    Suggestion suggestion = {0};
+    TRY(start.is_view ? NULL
+                      : catalog_suggest_upstreams(arena, call->db, &call->actor, start.identifier,
+                                                  &evidence->policy.upstreams, &suggestion));
+    int64_t outside_count = 0;
+    LIST_EACH (job, &evidence->state.learned.jobs) {
+        outside_count += job->outside_count;
+    }
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
-    write_array_start(&writer, "upstreams");
-    for (size_t i = 1; i < sources.count && i <= MAX_UPSTREAMS_SHOWN; i++) {
-        const Traced *source = &sources.items[i];
-        write_object_start(&writer, NULL);
-        write_identifier(&writer, "identifier", source->identifier);
-        write_string(&writer, "kind", kind_of(source, &call->actor));
-        write_int(&writer, "depth", source->depth);
-        write_identifier(&writer, "read-by", source->reader);
-        write_contract(&writer, source->evidence, &upstreams.evidence, relation_now_ms(&table));
-        write_object_end(&writer);
-    }
-    write_array_end(&writer);
-    write_bool(&writer, "truncated",
-               sources.count > MAX_UPSTREAMS_SHOWN + 1 ||
-                   upstreams.rows.count > LINEAGE_MAX_TABLES);
+    write_links(&writer, "upstreams", "read-by", &links);
+    write_int(&writer, "outside", outside_count);
+    write_string(&writer, "problem", evidence_view_problem(evidence));
+    write_suggestions(&writer, &suggestion);
+    write_object_end(&writer);
+    reply_written(arena, call, &writer);
+    return NULL;
+}
+
+Error *list_downstream(Arena *arena, Call *call)
+{
+    Relation start;
+    LinkQuery query;
+    TRY(read_query(arena, call, &start, &query));
+    Links links;
+    TRY(catalog_list_downstream(arena, call->services, call->db, &call->actor, &query, &links));
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_links(&writer, "downstream", "reads", &links);
     write_object_end(&writer);
     reply_written(arena, call, &writer);
     return NULL;

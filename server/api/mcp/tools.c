@@ -21,6 +21,7 @@ static const Tool tools[] = {
     {"list_tables", list_tables, PRIVILEGE_MONITOR},
     {"get_table_profile", get_table_profile, PRIVILEGE_MONITOR},
     {"get_table_events", get_table_events, PRIVILEGE_MONITOR},
+    {"get_table_lineage", get_table_lineage, PRIVILEGE_MONITOR},
     {"pin_snapshot", pin_snapshot, PRIVILEGE_WRITE},
 };
 

@@ -22,7 +22,8 @@ typedef struct {
 /* Adds its members to the open result. */
 typedef Error *ToolHandler(Arena *arena, const ToolCall *use, JsonWriter *result);
 
-ToolHandler list_tables, get_table_profile, get_table_events, check_freshness, pin_snapshot;
+ToolHandler list_tables, get_table_profile, get_table_events, get_table_lineage, check_freshness,
+    pin_snapshot;
 
 /* Models send a list as an array or as text, and a number as either too. This is any of those as
  * text, with commas between items. NULL if the argument is absent or empty. */

@@ -40,7 +40,8 @@ static Error *evaluate_all(Arena *arena, const Services *services, Db *db, const
                                &evaluation));
         if (!evaluation_has_contract(&evaluation)) {
             return BAD_REQUEST(
-                arena, "view %s does not list its upstreams; check the tables that it reads",
+                arena,
+                "view %s has no contract: it reads no table, or its freshness.upstreams is empty",
                 evaluation.evidence->name);
         }
         out->items[i] = evaluation.contract;

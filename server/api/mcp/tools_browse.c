@@ -3,6 +3,7 @@
 #include "api/mcp/tools.h"
 #include "api/query.h"
 #include "base/text.h"
+#include "catalog/lineage/graph.h"
 #include "catalog/operations/events.h"
 #include "catalog/operations/maintenance.h"
 #include "catalog/operations/relations.h"
@@ -163,5 +164,55 @@ Error *get_table_events(Arena *arena, const ToolCall *use, JsonWriter *result)
     }
     write_array_end(result);
     write_bool(result, "has-older", count < events.count);
+    return NULL;
+}
+
+static void render_status(JsonWriter *writer, const Contract *contract)
+{
+    write_string(writer, NULL, status_name(contract->status));
+}
+
+static void write_links(JsonWriter *result, const char *key, const Links *links)
+{
+    write_array_start(result, key);
+    LIST_EACH (linked, &links->items) {
+        write_object_start(result, NULL);
+        write_table_name(result, "table", linked->identifier);
+        write_string(result, "kind", linked_kind_name(linked->kind));
+        write_raw(result, "status", bytes_of(linked->contract ? linked->contract : "null"));
+        write_string(result, "origin", linked->origin);
+        if (linked->depth > 1 && linked->through.name) {
+            write_table_name(result, "through", linked->through);
+        }
+        write_int(result, "depth", linked->depth);
+        write_object_end(result);
+    }
+    write_array_end(result);
+}
+
+Error *get_table_lineage(Arena *arena, const ToolCall *use, JsonWriter *result)
+{
+    int64_t limit = DEFAULT_ITEMS;
+    TRY(argument_limit(arena, use, MOST_ITEMS, &limit));
+    Relation table = {0};
+    TRY(argument_table(arena, use, true, &table));
+    const Call *call = use->call;
+    LinkQuery query = {&table, (size_t)limit, render_status};
+    Links upstreams;
+    TRY(catalog_list_upstreams(arena, call->services, call->db, &use->actor, &query, &upstreams));
+    Links downstream;
+    TRY(catalog_list_downstream(arena, call->services, call->db, &use->actor, &query, &downstream));
+    const Evidence *evidence;
+    TRY(evaluate_evidence(arena, call->services, call->db, &table, &evidence));
+    write_table_name(result, "table", table.identifier);
+    write_links(result, "upstreams", &upstreams);
+    write_links(result, "downstream", &downstream);
+    write_int(result, "hidden", upstreams.hidden_count + downstream.hidden_count);
+    write_bool(result, "has-more", upstreams.is_truncated || downstream.is_truncated);
+    if (evidence_view_problem(evidence)) {
+        write_string(result, "note",
+                     arena_printf(arena, "The view's tables are not known from its SQL: %s.",
+                                  evidence_view_problem(evidence)));
+    }
     return NULL;
 }

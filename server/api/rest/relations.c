@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "catalog/follow/poll.h"
+#include "catalog/lineage/suggestions.h"
 #include "catalog/operations/register.h"
 #include "catalog/operations/warehouses.h"
 #include "catalog/read/manifest_waits.h"
@@ -132,8 +133,12 @@ Error *load_relation(Arena *arena, Call *call)
     Evaluation evaluation;
     TRY(load_and_evaluate(arena, call, &gate, &loaded, &evaluation));
     TRY(poll_if_wanted(arena, call, &gate, &loaded, &evaluation));
-    /* An engine goes on to load a view's tables, and is stopped there. */
-    if (evaluation_has_contract(&evaluation)) {
+    /* An engine goes on to load a view's tables, and is stopped there. It can read a view whose SQL
+     * tells us too little. */
+    const Evidence *evidence = evaluation.evidence;
+    bool is_left_to_tables = evidence->is_view && !policy_lists_upstreams(&evidence->policy) &&
+                             evaluation.contract.status == STATUS_UNKNOWN;
+    if (evaluation_has_contract(&evaluation) && !is_left_to_tables) {
         TRY(reply_if_refused(arena, call, &gate, &evaluation.contract));
     }
     return reply_load(arena, call, &loaded, &evaluation);
@@ -182,16 +187,17 @@ Error *unregister_table(Arena *arena, Call *call)
     return reply_loaded(arena, call, &last);
 }
 
-/* A report may precede its commit, so it proves nothing about freshness and is not kept. */
+/* A report may precede its commit, so it proves nothing about freshness. */
 Error *report_metrics(Arena *arena, Call *call)
 {
     const char *type;
     TRY(field_string(arena, call->body, "report-type", &type));
     /* Java reports the commit of a staged create before the table exists, and logs a refusal. */
-    if (text_equal(type, "commit-report")) {
-        return NULL;
+    if (!text_equal(type, "commit-report")) {
+        Relation table;
+        TRY(catalog_find(arena, call->services, call->db, &call->actor, call->identifier, false,
+                         &table));
     }
-    Relation table;
-    return catalog_find(arena, call->services, call->db, &call->actor, call->identifier, false,
-                        &table);
+    catalog_note_report(arena, call->db, &call->actor, call->identifier, call->body);
+    return NULL;
 }

@@ -100,6 +100,7 @@ Error *evaluate_policy(Arena *arena, const Services *services, Db *db, const Rel
         LIST_PUSH(arena, &layers, *layer);
     }
     *out = policy_resolve(arena, tzdata_source(), &layers);
+    policy_add_learned(arena, out, &state->learned, relation->identifier);
     if (relation->last_poll && out->maintenance_mode == MAINTENANCE_RUN) {
         out->maintenance_mode = MAINTENANCE_ADVISE;
     }
@@ -201,6 +202,22 @@ Error *evaluate_evidence(Arena *arena, const Services *services, Db *db, const R
     return NULL;
 }
 
+/* Whoever may read a view can see the names in its SQL anyway. */
+static void conceal_names(Arena *arena, const Actor *actor, const Relation *row,
+                          const Evidence **evidence)
+{
+    if (!row->is_view || policy_lists_upstreams(&(*evidence)->policy) ||
+        access_allows(actor, PRIVILEGE_READ, target_relation(row))) {
+        return;
+    }
+    Evidence *copy = ARENA_NEW(arena, Evidence);
+    *copy = **evidence;
+    LIST_EACH (name, &copy->policy.upstreams) {
+        copy->conceals_names |= !access_allows(actor, PRIVILEGE_MONITOR, target_named(*name));
+    }
+    *evidence = copy;
+}
+
 Error *evaluate_upstream(Arena *arena, const Services *services, Db *db, const Actor *actor,
                          const Relation *row, const Evidence **out)
 {
@@ -208,6 +225,7 @@ Error *evaluate_upstream(Arena *arena, const Services *services, Db *db, const A
     if (!access_allows(actor, PRIVILEGE_MONITOR, target_relation(row))) {
         *out = evidence_concealed(arena, *out);
     }
+    conceal_names(arena, actor, row, out);
     return NULL;
 }
 
@@ -241,6 +259,7 @@ Error *evaluate(Arena *arena, const Services *services, Db *db, const Actor *act
                 const Relation *relation, Evaluation *out)
 {
     TRY(evaluate_evidence(arena, services, db, relation, &out->evidence));
+    conceal_names(arena, actor, relation, &out->evidence);
     TRY(evaluate_upstreams(arena, services, db, actor, &out->evidence->policy, &out->upstreams));
     out->contract = contract_evaluate(arena, out->evidence, &out->upstreams.evidence,
                                       relation_now_ms(relation));

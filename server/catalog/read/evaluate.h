@@ -5,8 +5,8 @@
 #include "db/catalog/relations.h"
 #include "freshness/contract/contract.h"
 
-/* The policy that the relation would have with the properties of this state. Only the row's
- * identifier and policy version are read. */
+/* The policy that the relation would have with the properties and the learned upstreams of this
+ * state. Only the row's identifier and policy version are read. */
 FALLIBLE Error *evaluate_policy(Arena *arena, const Services *services, Db *db,
                                 const Relation *relation, const TableState *state, Policy *out);
 
@@ -53,8 +53,7 @@ FALLIBLE Error *evaluate(Arena *arena, const Services *services, Db *db, const A
 FALLIBLE Error *evaluate_damaged(Arena *arena, const Services *services, Db *db,
                                  const Relation *relation, const Error *damage, Contract *out);
 
-/* A view has a contract only through its upstreams. */
 static inline bool evaluation_has_contract(const Evaluation *evaluation)
 {
-    return !evaluation->evidence->is_view || evaluation->evidence->policy.upstreams.count > 0;
+    return evidence_has_contract(evaluation->evidence);
 }

@@ -138,8 +138,42 @@ static Error *recall_upstreams(Arena *arena, Db *db, int64_t at_ms, const Upstre
     return NULL;
 }
 
+/* While a snapshot is still the head, later heartbeats vouch for it too, so it is left as it is. */
+static Error *go_back_to_read(Arena *arena, Db *db, const Upstreams *upstreams,
+                              const SnapshotRead *read, int64_t at_ms, EvidenceList *then)
+{
+    LIST_EACH (evidence, then) {
+        const TableState *state = &(*evidence)->state;
+        if (!identifier_equal((*evidence)->identifier, read->table) ||
+            (state->has_head && state->head_id == read->snapshot_id) ||
+            read->committed_at_ms > at_ms) {
+            continue;
+        }
+        size_t row = 0;
+        while (!identifier_equal(upstreams->rows.items[row].identifier, read->table)) {
+            row++;
+        }
+        Error *error =
+            recall(arena, db, upstreams->rows.items[row].id, read->committed_at_ms, evidence);
+        if (error_is(error, ERROR_NO_SUCH_OBJECT)) {
+            /* It is older than the ledger's first head, and its commit is all that is known. */
+            Evidence *old = ARENA_NEW(arena, Evidence);
+            *old = **evidence;
+            int64_t source_ms = MIN(evidence_source_as_of_ms(old), read->committed_at_ms);
+            old->policy.idle_is_fresh = false;
+            learned_add_source(arena, &old->state.learned,
+                               (ReportedSource){evidence_last_data(old).at_ms, source_ms});
+            *evidence = old;
+            return NULL;
+        }
+        return error;
+    }
+    return NULL;
+}
+
 Error *recall_source_as_of(Arena *arena, const Services *services, Db *db, const Relation *table,
-                           const Policy *policy, int64_t at_ms, int64_t *out_ms)
+                           const Policy *policy, int64_t at_ms, const SnapshotReads *reads,
+                           int64_t *out_ms)
 {
     Upstreams upstreams;
     TRY(evaluate_upstreams(arena, services, db, &server_actor, policy, &upstreams));
@@ -151,6 +185,9 @@ Error *recall_source_as_of(Arena *arena, const Services *services, Db *db, const
     }
     EvidenceList then = {0};
     TRY(recall_upstreams(arena, db, at_ms, &upstreams, &then));
+    LIST_EACH (read, reads) {
+        TRY(go_back_to_read(arena, db, &upstreams, read, at_ms, &then));
+    }
     Evidence root = {.identifier = table->identifier, .policy = *policy};
     Lineage lineage = lineage_trace(arena, &root, &then);
     *out_ms = lineage_source_as_of_ms(&lineage);

@@ -18,8 +18,17 @@ typedef struct {
 FALLIBLE Error *evaluate_from(Arena *arena, const Services *services, Db *db, const Actor *actor,
                               Relation *relation, const Viewpoint *viewpoint, Evaluation *out);
 
+/* A snapshot that a job has read. */
+typedef struct {
+    Identifier table;
+    int64_t snapshot_id;
+    int64_t committed_at_ms;
+} SnapshotRead;
+
+typedef LIST_OF(SnapshotRead) SnapshotReads;
+
 /* How old the input of a table with this policy was at that time, as `lineage_source_as_of_ms`
- * gives it. */
+ * gives it. Upstreams in `reads` count as they were at that snapshot. */
 FALLIBLE Error *recall_source_as_of(Arena *arena, const Services *services, Db *db,
                                     const Relation *table, const Policy *policy, int64_t at_ms,
-                                    int64_t *out_ms);
+                                    const SnapshotReads *reads, int64_t *out_ms);

@@ -17,6 +17,7 @@ Error *takeover_find(Arena *arena, const Services *services, Db *db, const Relat
     out->row.predecessor.policy_version = table->policy_version;
     TRY(evaluate_evidence_uncached(arena, services, db, &out->row.predecessor, &out->predecessor));
     state->predecessor_properties = successor_settings(arena, &out->predecessor);
+    learned_take_over(arena, &state->learned, &out->predecessor.state.learned, table->identifier);
     return NULL;
 }
 

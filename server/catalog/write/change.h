@@ -25,6 +25,7 @@ typedef enum {
     CHANGE_HEARTBEAT,
     CHANGE_RETIREMENT,
     CHANGE_RUN_OUTCOME,
+    CHANGE_LINEAGE,
     CHANGE_KIND_COUNT,
 } ChangeKind;
 
@@ -66,6 +67,7 @@ typedef struct {
     const char *writer;     /* Of a heartbeat or a retirement. */
     int64_t watermark_ms;   /* Of a heartbeat, or NO_TIME. */
     RunEnding ending;
+    Learned learned; /* Of a change of lineage: all that is known after it. */
 
     /* Filled in on the way. */
     Evidence evidence;  /* Before the change, but with the settings that it takes over. */
@@ -127,6 +129,11 @@ NEVER_NULL Error *name_is_taken(Arena *arena, const Relation *holder, bool by_vi
 /* Says which table the error, if any, is about. That goes last, since clients match the start. */
 FALLIBLE Error *in_transaction_part(Arena *arena, Error *error, Identifier table,
                                     size_t part_count);
+
+/* Reads the view's SQL into `learned`. It names no table that the actor may not see, unless
+ * `learned` did before. */
+void change_read_view(Arena *arena, const Services *services, const Actor *actor,
+                      const Relation *row, const ViewMetadata *view, Learned *learned);
 
 /* Checks the locations and the policy of `after`, and gathers what the ledger will need.
  * `changes_apply` does this itself; a staged create needs it alone. */

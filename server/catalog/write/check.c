@@ -63,12 +63,17 @@ static json_t *next_overrides(Arena *arena, const PendingChange *pending)
     return json_object_size(after) > 0 ? after : NULL;
 }
 
-static Error *resolve_policy(Arena *arena, const Services *services, Db *db, PendingChange *pending)
+static Error *resolve_policy(Arena *arena, const Services *services, Db *db, const Actor *actor,
+                             PendingChange *pending)
 {
     TRY(read_evidence(arena, services, db, pending));
     TableState *before = &pending->evidence.state;
     const Relation *row = &pending->relation;
-    TableState after = {.overrides = next_overrides(arena, pending),
+    if (row->is_view) {
+        change_read_view(arena, services, actor, row, pending->after.view, &before->learned);
+    }
+    TableState after = {.learned = before->learned,
+                        .overrides = next_overrides(arena, pending),
                         .followed_in =
                             row->last_poll
                                 ? namespace_levels(arena, row->identifier.namespace_name).items[0]
@@ -81,7 +86,7 @@ static Error *resolve_policy(Arena *arena, const Services *services, Db *db, Pen
     after.predecessor_properties = successor_settings_without(
         arena, before->predecessor_properties, after.properties, &pending->named_properties);
     bool is_same = pending->row == ROW_EXISTS && pending->kind != CHANGE_RECOVERY &&
-                   are_equal(after.properties, before->properties) &&
+                   !row->is_view && are_equal(after.properties, before->properties) &&
                    are_equal(after.source_properties, before->source_properties) &&
                    are_equal(after.predecessor_properties, before->predecessor_properties);
     before->predecessor_properties = after.predecessor_properties;
@@ -116,9 +121,9 @@ static Error *trace_upstreams(Arena *arena, const Services *services, Db *db, co
     LIST_EACH (step, &pending->steps) {
         SCRATCH_ARENA(scratch);
         TRY(lineage.upstreams.count > 0
-                ? error_copy(arena, recall_source_as_of(scratch, services, db, &pending->relation,
-                                                        &pending->policy, step->at_ms,
-                                                        &step->source_as_of_ms))
+                ? error_copy(arena, recall_source_as_of(
+                                        scratch, services, db, &pending->relation, &pending->policy,
+                                        step->at_ms, &(SnapshotReads){0}, &step->source_as_of_ms))
                 : NULL);
     }
     return NULL;
@@ -185,7 +190,7 @@ Error *change_check(Arena *arena, const Services *services, Db *db, const Actor 
     } else if (pending->registered_file) {
         pending->prefixes = locations_of_followed(arena, services, row, &pending->after);
     }
-    TRY(resolve_policy(arena, services, db, pending));
+    TRY(resolve_policy(arena, services, db, actor, pending));
     TRY(permissions_check_change(arena, services, db, actor, pending));
     TRY(trace_upstreams(arena, services, db, actor, pending));
     if (!pending->after.table) {

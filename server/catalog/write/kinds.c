@@ -20,6 +20,7 @@ static const KindRules rules[CHANGE_KIND_COUNT] = {
     [CHANGE_RUN_OUTCOME] = {FILE_KEPT, .swaps_only_with_entries = true,
                             .check = read_current_evidence, .record = record_run_outcome,
                             .before_swap = end_run_row, .after_swap = announce_run_outcome},
+    [CHANGE_LINEAGE] = {FILE_KEPT, .check = check_lineage, .record = record_lineage},
 };
 
 const KindRules *kind_rules(ChangeKind kind)

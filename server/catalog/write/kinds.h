@@ -45,6 +45,10 @@ RecordStep record_rename;
 TransactionStep vacate_name, take_name;
 FinishStep finish_rename;
 
+/* lineage_steps.c */
+CheckStep check_lineage;
+RecordStep record_lineage;
+
 /* ledger_steps.c */
 CheckStep read_current_evidence;
 RecordStep record_heartbeat, record_retirement, record_run_outcome;

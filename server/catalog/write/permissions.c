@@ -92,7 +92,8 @@ static Error *check_upstreams(Arena *arena, const Actor *actor, const PendingCha
 {
     static const char key[] = POLICY_PREFIX "upstreams";
     const char *former = field_string_or(pending->evidence.state.properties, key, NULL);
-    if (text_equal(former, field_string_or(pending->properties, key, NULL))) {
+    if (text_equal(former, field_string_or(pending->properties, key, NULL)) ||
+        !policy_lists_upstreams(&pending->policy)) {
         return NULL;
     }
     TextList kept;

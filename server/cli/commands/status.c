@@ -1,13 +1,17 @@
 /* `freshberg status`. */
+#include <inttypes.h>
+
 #include "base/system/clock.h"
 #include "base/text.h"
 #include "base/time/duration.h"
 #include "cli/commands.h"
+#include "cli/commands/lineage_pages.h"
 #include "cli/commands/status_pages.h"
 #include "cli/figures.h"
 #include "cli/names.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
+#include "freshness/contract/lineage.h"
 
 /* How long a watch shows its last answer while the server gives no new one. */
 #define WATCH_PATIENCE_MS (5 * SECOND_MS)
@@ -19,6 +23,7 @@ enum {
 typedef struct {
     Remote remote;
     const char *name;
+    bool lists_downstream;
     bool watches;
     int64_t interval_ms;
     TextList statuses;
@@ -34,6 +39,10 @@ static const Setting settings[] = {
      .name_kinds = NAME_TABLE | NAME_VIEW | NAME_NAMESPACE,
      .is_positional = true,
      .offset = offsetof(StatusOptions, name)},
+    {.name = "downstream",
+     .help = "List what is made from the table or view, at any depth.",
+     .type = SETTING_SWITCH,
+     .offset = offsetof(StatusOptions, lists_downstream)},
     {.name = "watch",
      .help = "Keep it up to date until Ctrl-C.",
      .type = SETTING_SWITCH,
@@ -127,9 +136,28 @@ static Error *describe_table(Arena *arena, const Subject *subject, Buffer *page)
     return NULL;
 }
 
+static Error *describe_downstream(Arena *arena, const Subject *subject, Buffer *page)
+{
+    int64_t limit = subject->options->limit;
+    const char *ending =
+        arena_printf(arena, "/freshness/downstream?limit=%" PRId64,
+                     limit > 0 ? MIN(limit, LINEAGE_MAX_TABLES) : LINEAGE_MAX_TABLES);
+    json_t *answer;
+    TRY(remote_get(arena, subject->client, name_path(arena, subject->name, ending), &answer));
+    if (subject->options->remote.wants_json) {
+        remote_write_json(page, answer);
+    } else {
+        lineage_write_downstream(page, dotted_name_format(arena, subject->name.key), answer);
+    }
+    return NULL;
+}
+
 /* Writes nothing if it fails. */
 static Error *describe(Arena *arena, const Subject *subject, Buffer *page)
 {
+    if (subject->options->lists_downstream) {
+        return describe_downstream(arena, subject, page);
+    }
     return subject->name.kind == NAME_NAMESPACE ? describe_tables(arena, subject, page)
                                                 : describe_table(arena, subject, page);
 }
@@ -201,6 +229,9 @@ static Error *run(Arena *arena, const void *given)
                            "--status, --health and --owner filter a list; to test one table, "
                            "use \"freshberg check\"");
     }
+    if (options->lists_downstream && subject.name.kind == NAME_NAMESPACE) {
+        return BAD_REQUEST(arena, "--downstream needs the name of a table or a view");
+    }
     if (options->watches) {
         return watch(arena, &subject);
     }
@@ -216,7 +247,8 @@ const Command status_command = {
                "It exits with 0 however stale they are. For a yes or a no, use check.",
     .examples = "freshberg status --status stale,late\n"
                 "freshberg status sales --watch\n"
-                "freshberg status sales.orders",
+                "freshberg status sales.orders\n"
+                "freshberg status sales.orders --downstream",
     .settings = settings,
     .options_size = sizeof(StatusOptions),
     .run = run,

@@ -126,6 +126,8 @@ static Error *open_one(Arena *arena, Service *service, WarehouseOptions *options
     const char *trino = warehouse->name ? warehouse->name : "freshberg";
     names[DIALECT_SPARK] = options->spark_catalog ? options->spark_catalog : spark;
     names[DIALECT_TRINO] = options->trino_catalog ? options->trino_catalog : trino;
+    warehouse->is_engine_catalog_set[DIALECT_SPARK] = options->spark_catalog != NULL;
+    warehouse->is_engine_catalog_set[DIALECT_TRINO] = options->trino_catalog != NULL;
     TRY_IN(arena, name_check(arena, "catalog", names[DIALECT_SPARK]), "--spark-catalog");
     TRY_IN(arena, name_check(arena, "catalog", names[DIALECT_TRINO]), "--trino-catalog");
     RestOptions *rest = &options->source.rest;

@@ -104,7 +104,7 @@ typedef struct {
      .offset = (start) + offsetof(WarehouseOptions, trino_catalog)}, \
     {.name = "spark-catalog", \
      .placeholder = "NAME", \
-     .help = "What Spark calls it, in the SQL of maintenance plans. Default: lake", \
+     .help = "What Spark calls it, in views and in maintenance plans. Default: lake", \
      .offset = (start) + offsetof(WarehouseOptions, spark_catalog)}, \
     {.name = "follow-every", \
      .placeholder = "DURATION", \

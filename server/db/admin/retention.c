@@ -78,6 +78,9 @@ static const char reservations_sql[] = PRUNE_WHERE("reservations", "expires_at_m
 static const char tokens_sql[] = PRUNE_WHERE("tokens", "expires_at_ms < " CUTOFF);
 static const char audit_sql[] = PRUNE_WHERE("audit", "at_ms < " CUTOFF);
 static const char manifests_sql[] = PRUNE_WHERE("manifests", "idle_since_ms < " CUTOFF);
+static const char lineage_runs_sql[] = PRUNE_WHERE("lineage_runs", "seen_at_ms < " CUTOFF);
+static const char scans_sql[] = PRUNE_WHERE("reported_scans", "seen_at_ms < " CUTOFF);
+static const char suggestions_sql[] = PRUNE_WHERE("suggested_upstreams", "seen_at_ms < " CUTOFF);
 static const char deliveries_sql[] =
     PRUNE_WHERE("deliveries", "state <> 'pending' AND scheduled_at_ms < " CUTOFF);
 
@@ -97,6 +100,9 @@ Error *db_prune(Arena *arena, Db *db, int64_t history_retention_ms, bool *out_ha
         /* A rollback or a branch may want a manifest again that the head has let go. */
         {manifests_sql, DAY_MS, 10000},
         {deliveries_sql, 7 * DAY_MS, 10000},
+        {lineage_runs_sql, 7 * DAY_MS, 10000},
+        {scans_sql, DAY_MS, 10000},
+        {suggestions_sql, history_retention_ms, 10000},
         {hours_sql, history_retention_ms, 10000},
         {ledger_sql, history_retention_ms, 10000},
         {templates_sql, 0, 10000},

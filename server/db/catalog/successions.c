@@ -29,7 +29,8 @@ Error *db_forget_name_holders(Arena *arena, Db *transaction, const char *namespa
 {
     static const char sql[] =
         "UPDATE vacated_names SET table_id = 0,"
-        " state = state::jsonb - 'properties' - 'predecessor' - 'succession' WHERE namespace = $1";
+        " state = state::jsonb - 'properties' - 'predecessor' - 'succession' - 'learned'"
+        " WHERE namespace = $1";
     return SQL_CHANGE(arena, transaction, NULL, sql, namespace_name);
 }
 

@@ -108,17 +108,54 @@ static void conceal(Contract *contract)
     }
 }
 
+static const char *advice_on_missing(Arena *arena, const Evidence *reader, const Contract *contract)
+{
+    if (!policy_lists_upstreams(&reader->policy)) {
+        return arena_printf(arena,
+                            "The SQL of %s names it. If that name starts with the engine's name "
+                            "for this catalog, tell the server with spark-catalog; if it is in "
+                            "another, list the view's tables in freshness.upstreams.",
+                            reader->name);
+    }
+    return reader->name == contract->name
+               ? "Check its freshness.upstreams property."
+               : arena_printf(arena, "It is listed in the freshness.upstreams property of %s.",
+                              reader->name);
+}
+
 static void report_missing(Arena *arena, const Upstream *upstream, const char *state,
                            Contract *contract)
 {
-    const char *advice =
-        upstream->listed_by
-            ? arena_printf(arena, "It is listed in the freshness.upstreams property of %s.",
-                           upstream->listed_by)
-            : "Check its freshness.upstreams property.";
+    const Evidence *reader = upstream->needed_by;
+    if (!reader) {
+        return;
+    }
+    const char *advice = upstream->evidence && !policy_lists_upstreams(&reader->policy)
+                             ? arena_printf(arena, "The SQL of %s names it.", reader->name)
+                             : advice_on_missing(arena, reader, contract);
     contract_add_reason(arena, contract, STATUS_UNKNOWN, "upstream-missing",
                         arena_printf(arena, "%s is made from %s, which %s. %s", contract->name,
                                      upstream->name, state, advice));
+}
+
+static void report_view_problem(Arena *arena, const Evidence *view, Contract *contract)
+{
+    const char *problem = evidence_view_problem(view);
+    if (!problem) {
+        return;
+    }
+    const char *subject =
+        view->name == contract->name
+            ? arena_printf(arena, "The tables of %s are not known from its SQL", view->name)
+            : arena_printf(arena, "%s is made from %s, whose tables are not known from its SQL",
+                           contract->name, view->name);
+    contract_add_reason(
+        arena, contract, STATUS_UNKNOWN, "upstream-unknown",
+        view->is_concealed
+            ? arena_printf(arena, "%s.", subject)
+            : arena_printf(arena,
+                           "%s: %s. You can list them in the view's freshness.upstreams property.",
+                           subject, problem));
 }
 
 /* What is wrong with the lineage itself, whatever the time. */
@@ -142,8 +179,10 @@ static void evaluate_links(Arena *arena, const Lineage *lineage, Contract *contr
         const Evidence *evidence = upstream->evidence;
         if (!evidence) {
             report_missing(arena, upstream, "does not exist", contract);
-        } else if (evidence->is_view && evidence->policy.upstreams.count == 0) {
+        } else if (!evidence_has_contract(evidence) && policy_lists_upstreams(&evidence->policy)) {
             report_missing(arena, upstream, "is a view that lists no upstreams", contract);
+        } else {
+            report_view_problem(arena, evidence, contract);
         }
     }
 }
@@ -215,7 +254,7 @@ static Contract blank_contract(Arena *arena, const char *name, int64_t now_ms)
                         .head_stats.evidence = snapshot_evidence_none(),
                         .policy = policy_defaults()};
     Contract blank = measure(arena, &nothing, now_ms);
-    blank.watermark.reason = "it does not exist, or is a view that lists no upstreams";
+    blank.watermark.reason = "it does not exist, or is a view whose tables are not known";
     return blank;
 }
 
@@ -231,7 +270,7 @@ static Contract evaluate_view(Arena *arena, const Evidence *view, const Evidence
         }
         if (evidence && !evidence->is_view) {
             LIST_PUSH(arena, &tables, evaluate_table(arena, evidence, known, now_ms));
-        } else if (!evidence || evidence->policy.upstreams.count == 0) {
+        } else if (!evidence || lineage_view_hides_tables(evidence)) {
             LIST_PUSH(arena, &tables, blank_contract(arena, upstream->name, now_ms));
         }
     }
@@ -245,6 +284,7 @@ static Contract evaluate_view(Arena *arena, const Evidence *view, const Evidence
         contract.awaits_poll |= table->awaits_poll;
     }
     (void)rules_doubt_source(arena, view, &contract);
+    report_view_problem(arena, view, &contract);
     evaluate_links(arena, &lineage, &contract);
     return contract;
 }

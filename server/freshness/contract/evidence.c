@@ -38,6 +38,27 @@ void evidence_complete(Arena *arena, Evidence *evidence)
         (evidence_has_unread_commit(evidence) || has_other_column) && !is_answered;
 }
 
+void policy_add_learned(Arena *arena, Policy *policy, const Learned *learned, Identifier name)
+{
+    if (learned->jobs.count == 0 || policy_lists_upstreams(policy)) {
+        return;
+    }
+    policy->upstreams = learned_upstreams(arena, learned, name);
+    if (policy->upstreams.count > 0) {
+        policy->authority = policy->authority ? policy->authority : "derived";
+        policy->is_static &= policy->max_source_age_ms == NO_TIME;
+    }
+}
+
+const char *evidence_view_problem(const Evidence *evidence)
+{
+    const Learned *learned = &evidence->state.learned;
+    if (!evidence->is_view || policy_lists_upstreams(&evidence->policy)) {
+        return NULL;
+    }
+    return learned->view_key == 0 ? "the catalog has yet to read it" : learned->view_problem;
+}
+
 bool evidence_needs_reading(const Evidence *evidence)
 {
     const SnapshotEvidence *read = &evidence->head_stats.evidence;
@@ -89,6 +110,8 @@ Arrival evidence_last_data(const Evidence *evidence)
         return NO_ARRIVAL;
     }
     Arrival last = new_data_last(&evidence->head_stats.evidence, progress, &evidence->policy);
+    last.source_as_of_ms =
+        learned_source_as_of_ms(&evidence->state.learned, last.at_ms, last.source_as_of_ms);
     /* A heartbeat says that nothing is missing from the data, so there must have been some. */
     bool has_had_data = last.at_ms != NO_TIME || progress->history_unknown;
     if (evidence->policy.idle_is_fresh && has_had_data &&
@@ -144,6 +167,7 @@ Evidence evidence_in_past(Arena *arena, const Evidence *now, const Head *head, j
         .last_poll = {now->last_poll.seen_at_ms, .trusted_until_ms = INT64_MAX},
         .head_stats_are_current = stands && head->evidence.newest_event_ms != NO_TIME,
         .newest_event_stands = stands};
+    policy_add_learned(arena, &past.policy, &head->state.learned, now->identifier);
     past.state.shape =
         (TableShape){.default_time_column_id = now->state.shape.default_time_column_id,
                      .is_change_feed = now->state.shape.is_change_feed};

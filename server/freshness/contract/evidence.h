@@ -13,9 +13,10 @@ typedef struct {
 
 typedef struct {
     Identifier identifier;
-    const char *name;  /* For messages. */
-    bool is_view;      /* A view has a name and a policy, and nothing else. */
-    bool is_concealed; /* An upstream that the caller may not see: no message may describe it. */
+    const char *name;    /* For messages. */
+    bool is_view;        /* A view has a name, a policy and upstreams, and nothing else. */
+    bool is_concealed;   /* An upstream that the caller may not see: no message may describe it. */
+    bool conceals_names; /* A view whose SQL names a table that the caller may not see. */
     TableState state;
     Policy policy;
     json_t *conflict_counts; /* May be NULL. */
@@ -32,6 +33,25 @@ typedef struct {
 
 /* Fills in the fields that follow from the others. */
 void evidence_complete(Arena *arena, Evidence *evidence);
+
+/* Gives the policy of the table of this name the upstreams that were learned, unless it has a list
+ * of its own. An empty list counts. */
+void policy_add_learned(Arena *arena, Policy *policy, const Learned *learned, Identifier name);
+
+static inline bool policy_lists_upstreams(const Policy *policy)
+{
+    return policy_setting(policy, "upstreams") != NULL;
+}
+
+/* Why a view's tables are not known, or NULL. */
+const char *evidence_view_problem(const Evidence *evidence);
+
+/* A view has one only through its tables. */
+static inline bool evidence_has_contract(const Evidence *evidence)
+{
+    return !evidence->is_view || evidence->policy.upstreams.count > 0 ||
+           evidence_view_problem(evidence);
+}
 
 #define CONCEALED_NAME "a table that you may not see"
 

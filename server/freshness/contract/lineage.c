@@ -8,10 +8,22 @@ typedef struct {
     const EvidenceList *known;
     NameMap known_positions;
     NameMap traced_positions;
-    IdentifierList path;
+    EvidenceList path;
+    bool returns_to_root; /* In a cycle that is no fault. */
     size_t visited;
     Lineage lineage;
 } Walk;
+
+bool lineage_is_observed(const Evidence *evidence)
+{
+    return !evidence->is_view && !policy_lists_upstreams(&evidence->policy);
+}
+
+bool lineage_view_hides_tables(const Evidence *view)
+{
+    return view->policy.upstreams.count == 0 &&
+           (policy_lists_upstreams(&view->policy) || evidence_view_problem(view));
+}
 
 static const Evidence *find_known(const Walk *walk, Identifier identifier)
 {
@@ -39,16 +51,23 @@ static Upstream *find_traced(const Walk *walk, Identifier identifier)
 static bool closes_cycle(Walk *walk, Identifier identifier)
 {
     size_t start = 0;
-    while (start < walk->path.count && !identifier_equal(walk->path.items[start], identifier)) {
+    while (start < walk->path.count &&
+           !identifier_equal(walk->path.items[start]->identifier, identifier)) {
         start++;
     }
     if (start == walk->path.count) {
         return false;
     }
+    for (size_t i = start; i < walk->path.count; i++) {
+        if (lineage_is_observed(walk->path.items[i])) {
+            walk->returns_to_root |= start == 0;
+            return true;
+        }
+    }
     if (!walk->lineage.leads_back) {
         TextList names = {0};
         for (size_t i = start; i < walk->path.count; i++) {
-            LIST_PUSH(walk->arena, &names, name_of(walk, walk->path.items[i], false));
+            LIST_PUSH(walk->arena, &names, name_of(walk, walk->path.items[i]->identifier, false));
         }
         LIST_PUSH(walk->arena, &names, name_of(walk, identifier, false));
         walk->lineage.cycle = text_join(walk->arena, &names, " -> ");
@@ -59,7 +78,7 @@ static bool closes_cycle(Walk *walk, Identifier identifier)
 
 static void visit_upstreams(Walk *walk, const Evidence *table)
 {
-    LIST_PUSH(walk->arena, &walk->path, table->identifier);
+    LIST_PUSH(walk->arena, &walk->path, table);
     LIST_EACH (identifier, &table->policy.upstreams) {
         if (closes_cycle(walk, *identifier) || find_traced(walk, *identifier)) {
             continue;
@@ -75,11 +94,12 @@ static void visit_upstreams(Walk *walk, const Evidence *table)
         }
         name_map_add(walk->arena, &walk->traced_positions, *identifier,
                      walk->lineage.upstreams.count);
-        LIST_PUSH(
-            walk->arena, &walk->lineage.upstreams,
-            (Upstream){*identifier,
-                       evidence ? evidence->name : name_of(walk, *identifier, table->is_concealed),
-                       evidence, false, table->name});
+        LIST_PUSH(walk->arena, &walk->lineage.upstreams,
+                  (Upstream){*identifier,
+                             evidence ? evidence->name
+                                      : name_of(walk, *identifier,
+                                                table->is_concealed || table->conceals_names),
+                             .evidence = evidence});
     }
     walk->path.count--;
 }
@@ -97,6 +117,57 @@ static void mark_direct(const Walk *walk, const Evidence *reader)
     }
 }
 
+static void mark_needed(const Walk *walk, const Evidence *reader)
+{
+    LIST_EACH (identifier, &reader->policy.upstreams) {
+        Upstream *upstream = find_traced(walk, *identifier);
+        if (upstream && !upstream->needed_by) {
+            upstream->needed_by = reader;
+        }
+    }
+}
+
+/* Each table comes after its own upstreams, so going backwards meets a view after its readers. */
+static void mark_all_needed(const Walk *walk, const Evidence *root)
+{
+    if (!lineage_is_observed(root)) {
+        mark_needed(walk, root);
+    }
+    for (size_t i = walk->lineage.upstreams.count; i > 0; i--) {
+        const Upstream *upstream = &walk->lineage.upstreams.items[i - 1];
+        const Evidence *reader = upstream->evidence;
+        if (reader &&
+            (reader->is_view ? upstream->needed_by != NULL : !lineage_is_observed(reader))) {
+            mark_needed(walk, reader);
+        }
+    }
+}
+
+static bool names_way_back(const Walk *walk, const Evidence *reader, Identifier root)
+{
+    LIST_EACH (identifier, &reader->policy.upstreams) {
+        const Upstream *next = find_traced(walk, *identifier);
+        if (next ? next->leads_back : identifier_equal(*identifier, root)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void mark_ways_back(const Walk *walk, Identifier root)
+{
+    for (bool has_marked = walk->returns_to_root; has_marked;) {
+        has_marked = false;
+        LIST_EACH (upstream, &walk->lineage.upstreams) {
+            if (upstream->evidence && !upstream->leads_back &&
+                names_way_back(walk, upstream->evidence, root)) {
+                upstream->leads_back = true;
+                has_marked = true;
+            }
+        }
+    }
+}
+
 Lineage lineage_trace(Arena *arena, const Evidence *root, const EvidenceList *known)
 {
     Walk walk = {.arena = arena, .known = known};
@@ -106,29 +177,38 @@ Lineage lineage_trace(Arena *arena, const Evidence *root, const EvidenceList *kn
         }
         visit_upstreams(&walk, root);
         mark_direct(&walk, root);
-        LIST_EACH (identifier, &root->policy.upstreams) {
-            Upstream *own = find_traced(&walk, *identifier);
-            if (own) {
-                own->listed_by = NULL;
-            }
-        }
+        mark_all_needed(&walk, root);
+        mark_ways_back(&walk, root->identifier);
     }
     return walk.lineage;
 }
 
-int64_t lineage_source_as_of_ms(const Lineage *lineage)
+static int64_t source_as_of_ms(const Upstream *upstream)
 {
-    if (lineage->upstreams.count == 0 || lineage->cycle || lineage->is_too_large) {
+    const Evidence *evidence = upstream->evidence;
+    if (!evidence) {
         return NO_TIME;
     }
+    /* Its tables count in its place, and one that reads none never ages. */
+    if (evidence->is_view) {
+        return lineage_view_hides_tables(evidence) ? NO_TIME : SOURCE_IS_STATIC;
+    }
+    int64_t source_ms = evidence_source_as_of_ms(evidence);
+    /* Handed round a cycle, a time would never advance. */
+    return upstream->leads_back && source_ms != SOURCE_IS_STATIC ? evidence_as_of(evidence).at_ms
+                                                                 : source_ms;
+}
+
+int64_t lineage_source_as_of_ms(const Lineage *lineage)
+{
+    bool has_source = false;
     int64_t oldest_ms = SOURCE_IS_STATIC;
     LIST_EACH (upstream, &lineage->upstreams) {
         const Evidence *evidence = upstream->evidence;
-        bool stands_for_others =
-            evidence && evidence->is_view && evidence->policy.upstreams.count > 0;
-        if (upstream->is_direct && !stands_for_others) {
-            oldest_ms = MIN(oldest_ms, evidence ? evidence_source_as_of_ms(evidence) : NO_TIME);
+        if (upstream->is_direct && (evidence || upstream->needed_by)) {
+            has_source |= !evidence || !evidence->is_view || evidence->policy.upstreams.count == 0;
+            oldest_ms = MIN(oldest_ms, source_as_of_ms(upstream));
         }
     }
-    return oldest_ms;
+    return has_source && !lineage->cycle && !lineage->is_too_large ? oldest_ms : NO_TIME;
 }

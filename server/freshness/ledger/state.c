@@ -59,6 +59,7 @@ static const RecordField writer_fields[] = {
         RECORD_FIELD(TableState, unpublished_id, "unpublished-id", RECORD_NUMBER),       \
         RECORD_FIELD(TableState, succession_id, "succession", RECORD_NUMBER),            \
         RECORD_FIELD(TableState, predecessor_properties, "predecessor", RECORD_JSON),    \
+        RECORD_NESTED_FIELD(TableState, learned, "learned", learned_fields),             \
         RECORD_FIELD(TableState, clock_steps, "clock-steps", RECORD_NUMBER),             \
         RECORD_FIELD(TableState, pending_revision, "pending", RECORD_NUMBER),            \
         RECORD_FIELD(TableState, unproven_revision, "unproven", RECORD_NUMBER),          \

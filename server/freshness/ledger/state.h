@@ -5,6 +5,7 @@
 
 #include "freshness/ledger/progress.h"
 #include "iceberg/metadata/metadata.h"
+#include "lineage/learned.h"
 
 /* Read off the metadata and the head's summary. A total that the summary lacks is 0. */
 typedef struct {
@@ -58,6 +59,7 @@ typedef struct {
     json_t *predecessor_properties;
     /* The age of its input then, for rows that it got before it had any upstreams. */
     int64_t succession_source_ms;
+    Learned learned;
     int64_t clock_steps; /* As in an Arrival, at the last change. */
 
     /* Evidence that has not reached these revisions is, in turn: not up to date; pending, since

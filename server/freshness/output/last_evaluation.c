@@ -402,6 +402,13 @@ IdentifierList review_upstream_names(Arena *arena, const LastEvaluation *last_ev
         const TableState *head =
             i > 1 ? &review->heads.items[i - 2].state : &last_evaluation->head.state;
         const char *text = upstreams_text(head);
+        if (!text) {
+            IdentifierList learned =
+                learned_upstreams(arena, &head->learned, review->evidence->identifier);
+            LIST_EACH (name, &learned) {
+                identifiers_add(arena, &names, *name);
+            }
+        }
         if (text && !text_equal(text, last)) {
             PolicyLayers layers =
                 policy_own_layers(arena, head->properties, head->predecessor_properties);

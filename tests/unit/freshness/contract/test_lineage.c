@@ -172,7 +172,7 @@ START_TEST(a_view_vouches_for_no_table_that_is_missing_or_unlisted)
 {
     known = (EvidenceList){0};
     add_table("raw", BY_FILES, 0);
-    add_view("bare", NULL);
+    add_view("bare", "upstreams=");
     Evidence *view = add_view("view", _i ? "upstreams=sales.raw\nsales.gone"
                                          : "upstreams=sales.raw\nsales.bare");
     ck_assert_str_eq(status_of(view), "unknown upstream-missing");
