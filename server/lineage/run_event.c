@@ -3,12 +3,15 @@
 #include "base/text.h"
 #include "base/time/timestamp.h"
 #include "lineage/learned.h"
+#include "lineage/sql_tables.h"
 
 /* A stored key is one of these, and then the dataset's side, namespace and name. */
 #define KEY_DATASET 'd'
 #define KEY_DESCRIPTION 'f'
 #define KEY_VERSION 'v'
 #define KEY_SCAN 's'
+
+#define DBT_EPHEMERAL "__dbt__cte__"
 
 enum {
     MAX_SYMLINKS = 4,
@@ -130,6 +133,54 @@ static Error *add_datasets(Arena *arena, const json_t *body, bool is_output, Run
     return NULL;
 }
 
+static void drop_ephemeral_inputs(Arena *arena, const json_t *inputs, const char *sql,
+                                  RunEvent *event)
+{
+    json_t *ephemeral = JSON_OBJECT_IN(arena);
+    for (const char *at = strstr(sql, DBT_EPHEMERAL); at; at = strstr(at, DBT_EPHEMERAL)) {
+        at += strlen(DBT_EPHEMERAL);
+        size_t size = 0;
+        while (size < NAME_MAX_BYTES &&
+               (is_letter(at[size]) || is_digit(at[size]) || at[size] == '_')) {
+            size++;
+        }
+        json_put_bool(ephemeral, arena_text(arena, (Bytes){at, size}), true);
+    }
+    for (size_t i = 0; i < json_array_size(inputs); i++) {
+        DatasetName id = name_in(json_array_get(inputs, i));
+        const char *dot = strrchr(id.name, '.');
+        if (dot && field_get(ephemeral, dot + 1)) {
+            json_object_del(event->datasets, key_of(arena, KEY_DATASET, false, id));
+        }
+    }
+}
+
+/* dbt names an ephemeral model as an input, though it is no table. What that model reads shows only
+ * in the SQL, into which dbt has copied it. */
+static Error *look_through_ephemeral_models(Arena *arena, const json_t *body, const json_t *job,
+                                            RunEvent *event)
+{
+    const json_t *facet = field_get(field_get(job, "facets"), "sql");
+    const char *sql = field_string_or(facet, "query", "");
+    const json_t *inputs = field_get(body, "inputs");
+    const char *engine = name_in(json_array_get(inputs, 0)).namespace_name;
+    SqlNames names;
+    if (json_array_size(inputs) == 0 || !strstr(sql, DBT_EPHEMERAL) ||
+        sql_tables(arena, sql, text_after(engine, "spark") ? DIALECT_SPARK : DIALECT_TRINO,
+                   &names)) {
+        return NULL;
+    }
+    drop_ephemeral_inputs(arena, inputs, sql, event);
+    LIST_EACH (parts, &names) {
+        json_t *dataset = JSON_OBJECT_IN(arena);
+        json_put_string(dataset, "namespace", engine);
+        json_put_string(dataset, "name",
+                        dotted_name_format(arena, text_join(arena, parts, NAMESPACE_SEPARATOR)));
+        TRY_IN(arena, add_dataset(arena, dataset, false, event), "a table in the job's SQL");
+    }
+    return NULL;
+}
+
 static Error *read_kind(Arena *arena, const json_t *body, const json_t *job, RunEventKind *out)
 {
     const char *type = "OTHER";
@@ -173,6 +224,7 @@ Error *run_event_read(Arena *arena, const json_t *body, RunEvent *out)
         TRY(read_kind(arena, body, job, &out->kind));
     }
     TRY(add_datasets(arena, body, false, out));
+    TRY(look_through_ephemeral_models(arena, body, job, out));
     return add_datasets(arena, body, true, out);
 }
 

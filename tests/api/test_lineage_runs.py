@@ -212,6 +212,16 @@ def test_upstreams_last_through_dbt_s_rebuilds(server, rest, make, send):
     assert edges(sums.rename("totals")) == learned(other)
 
 
+def test_an_ephemeral_model_gives_way_to_the_tables_in_the_sql(rest, namespace, make, clock):
+    orders, sums = make(), make()
+    datasets = [named(name, "spark://thrift:10000") for name in (f"{namespace}.clean", sums)]
+    event = run_event(datasets[:1], datasets[1:], at=clock.now())
+    query = f"with __dbt__cte__clean as (select * from `{namespace}`.{orders.name}) table __dbt__cte__clean"
+    event["job"]["facets"] = {"sql": {"query": query}}
+    assert rest.post(ROUTE, event)["unmatched"] == []
+    assert edges(sums) == learned(orders)
+
+
 def test_a_table_of_another_system_is_not_taken_for_ours(server, make, send):
     orders, sums = make(), make()
 

@@ -126,7 +126,7 @@ def test_a_name_is_in_the_views_own_warehouse_unless_it_says_otherwise(start_ser
 
 def test_a_followed_view_is_read_at_each_poll(rest, namespace, tables, follow):
     view = view_of(rest, namespace, "SELECT * FROM live", "v")
-    follower = follow().rest
+    follower = follow("--spark-catalog=ours").rest
     for name in ("live", "dead"):
         caught_up(follower, RawTable(rest, namespace, name))
     path = f"/v1/prod/namespaces/{namespace}/views/v/freshness"
@@ -135,6 +135,8 @@ def test_a_followed_view_is_read_at_each_poll(rest, namespace, tables, follow):
     wait_until(lambda: follower.get(path)["status"] == "stale", "its new table")
     [upstream] = follower.get(f"{path}/upstreams")["upstreams"]
     assert dotted(upstream["identifier"]) == f"prod.{namespace}.dead"
+    replace(view, namespace, "SELECT * FROM ours.raw.orders")
+    wait_until(lambda: "prod.ours.raw.orders" in follower.get(path)["warning"], "a name of its own")
 
 
 def test_a_view_is_no_way_to_watch_or_to_name_a_hidden_table(guarded_server):

@@ -1,6 +1,7 @@
 /* The steps that change what has been learned of a table's or a view's upstreams. */
 #include "catalog/write/kinds.h"
 
+#include "base/text.h"
 #include "catalog/read/evaluate.h"
 #include "lineage/view_tables.h"
 
@@ -17,6 +18,18 @@ static bool may_name_all(const Actor *actor, const IdentifierList *tables, const
     return true;
 }
 
+/* The engines of another catalog know nothing of our other warehouses. */
+static EngineCatalogs catalogs_of_source(Arena *arena, const EngineCatalogs *all, const char *home)
+{
+    EngineCatalogs own = {0};
+    LIST_EACH (catalog, all) {
+        if (text_equal(catalog->warehouse, home)) {
+            LIST_PUSH(arena, &own, *catalog);
+        }
+    }
+    return own;
+}
+
 void change_read_view(Arena *arena, const Services *services, const Actor *actor,
                       const Relation *row, const ViewMetadata *view, Learned *learned)
 {
@@ -24,7 +37,8 @@ void change_read_view(Arena *arena, const Services *services, const Actor *actor
     EngineCatalogs catalogs = engine_catalogs_of(scratch, services);
     const char *home = warehouse_of(services, row->identifier.namespace_name)->name;
     IdentifierList tables;
-    Error *error = view_tables(scratch, view, &catalogs, home, &tables);
+    EngineCatalogs known = row->last_poll ? catalogs_of_source(scratch, &catalogs, home) : catalogs;
+    Error *error = view_tables(scratch, view, &known, home, &tables);
     Learned next = {.view_key = view_tables_key(&catalogs)};
     /* The server may see everything, but does not stand in for the view's author. */
     next.is_denied = actor->kind == ACTOR_SERVER ? learned->is_denied
