@@ -17,6 +17,8 @@ RECORDED_ELSEWHERE = {
     T,
     f"{T}/metrics",
     f"{T}/freshness/heartbeat",
+    "/v1/lineage",
+    "/api/v1/lineage",
     "/v1/transactions/commit",
     "/v1/maintenance/leases",
     "/v1/maintenance/runs/{id}/renew",
