@@ -48,6 +48,12 @@ Handler list_held, recover_relation;
 /* contracts.c */
 Handler get_contract, post_heartbeat, retire_writer;
 
+/* partitions.c */
+Handler list_partitions, retire_partition;
+
+/* suggestions.c */
+Handler get_suggestion, list_suggestions;
+
 /* overview.c */
 Handler list_contracts;
 

@@ -22,3 +22,11 @@ bool text_list_contains(const TextList *list, const char *text)
     }
     return false;
 }
+
+void ids_keep_last(IdList *list, size_t count)
+{
+    if (list->count > count) {
+        memmove(list->items, list->items + list->count - count, count * sizeof *list->items);
+        list->count = count;
+    }
+}

@@ -35,3 +35,6 @@ NEVER_NULL void *list_make_room(Arena *arena, void *items, size_t count, size_t 
                                 size_t item_size);
 
 bool text_list_contains(const TextList *list, const char *text);
+
+/* Drops the first items, if there are more than `count`. */
+void ids_keep_last(IdList *list, size_t count);

@@ -8,8 +8,10 @@
 #include "catalog/read/manifest_waits.h"
 #include "db/catalog/successions.h"
 #include "db/freshness/ledger.h"
+#include "db/freshness/loads.h"
 
 #define LONGEST_BACKOFF_MS (10 * MINUTE_MS)
+#define LEARNED_FROM_MS (130 * DAY_MS)
 #define SHORTEST_PROBE_PERIOD_MS MINUTE_MS
 #define LONGEST_PROBE_PERIOD_MS HOUR_MS
 
@@ -173,16 +175,34 @@ static ManifestOutcome *note_result(Arena *arena, const Assignment *assignment,
     ManifestOutcome *outcome = complete(assignment);
     outcome->stats = copy_stats(arena, &result->head_stats);
     outcome->updates = result->updates;
-    outcome->lateness_ms = plan->table.policy->allowed_lateness_ms;
+    outcome->value_changes = result->value_changes;
+    outcome->retirements = assignment->reading->read.retirements;
+    const Policy *policy = plan->table.policy;
+    outcome->lateness_ms = policy->has_allowed_lateness ? policy->allowed_lateness_ms : NO_TIME;
     outcome->rest_ms = MIN(passed_over * REST_PER_SNAPSHOT_MS, LONGEST_REST_MS);
     if (!plan->is_continued && last_revision > 0 && plan->entries.count > 0) {
         outcome->reread_revision = plan->entries.items[0].revision;
     }
     outcome->notes_head = !plan->is_continued && (plan->ignores_stored || last_revision > 0);
+    outcome->notes_head |= policy->partition_by && plan->entries.count == 0;
     outcome->requests_sums =
         plan->entries.count >= ENTRIES_BETWEEN_SUMS ||
         plan->revision / ENTRIES_BETWEEN_SUMS > plan->after_revision / ENTRIES_BETWEEN_SUMS;
     return outcome;
+}
+
+/* A registered table may bring more commits than are read, and an earlier release kept less. */
+static Error *learn_from_ledger(Arena *arena, const Assignment *assignment, const ReadingPlan *plan,
+                                EventHistory *history)
+{
+    const Relation *table = &assignment->table.relation;
+    int64_t before_ms = plan->entries.count > 0 ? plan->entries.items[0].at_ms : table->now_ms;
+    SCRATCH_ARENA(scratch);
+    Loads loads;
+    TRY(error_copy(arena, db_read_loads(scratch, assignment->context->db, table->id,
+                                        before_ms - LEARNED_FROM_MS, before_ms, &loads)));
+    reading_plan_learn(arena, &loads, history);
+    return NULL;
 }
 
 static Error *read_manifests(Arena *arena, Assignment *assignment)
@@ -207,9 +227,13 @@ static Error *read_manifests(Arena *arena, Assignment *assignment)
     } else {
         TRY(db_read_unread_entries(arena, db, read->table.id, &plan));
     }
+    TRY(reading_plan_skips_loads(&plan, &history)
+            ? learn_from_ledger(arena, assignment, &plan, &history)
+            : NULL);
     StoredStatsList counted;
     TRY(find_counted(arena, assignment, &counted));
     manifest_reader_remember(reader, &counted);
+    plan.values = stored_manifests_values(&assignment->stored, &counted);
     ReadingResult result;
     TRY(evidence_read(reader, &plan, &history, &result));
     if (result.head_stats.unreadable_count > 0) {
@@ -254,7 +278,8 @@ static Error *read_table(Arena *arena, Assignment *assignment)
     TRY(evaluate_evidence(arena, context->services, context->db, &read->table,
                           &assignment->evidence));
     const Evidence *evidence = assignment->evidence;
-    bool is_read = !evidence_needs_reading(evidence) && evidence->head_stats.unreadable_count == 0;
+    bool is_read = !evidence_needs_reading(evidence) &&
+                   evidence->head_stats.unreadable_count == 0 && read->retirements == 0;
     if (read->table.is_dropped) {
         retry_after(assignment->reading, NO_TIME);
         return NULL;

@@ -1,9 +1,13 @@
-/* Reads `schedule|zone|time`, where the schedule is a cron or a daily window. The zone is picked by
+/* Reads `schedule|zone|time`, where the schedule is a cron, a daily window, active hours or
+ * holidays. The zone is picked by
  * one byte. If the time is no time, the last bytes give one. */
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/buffer.h"
 #include "base/system/tzdata.h"
+#include "base/time/active_time.h"
+#include "base/time/calendar.h"
 #include "base/time/cron.h"
 #include "base/time/daily_window.h"
 #include "support.h"
@@ -31,6 +35,7 @@ static void check_parses_as(Arena *arena, const char *text, const Cron *cron)
     Cron again;
     REQUIRE_OK(cron_parse(arena, text, &again));
     REQUIRE(again.minutes == cron->minutes && again.hours == cron->hours);
+    REQUIRE(again.on_last_day == cron->on_last_day && again.last_weekdays == cron->last_weekdays);
     REQUIRE(again.days == cron->days && again.months == cron->months);
     REQUIRE(again.weekdays == cron->weekdays && again.either_day_field == cron->either_day_field);
 }
@@ -63,8 +68,10 @@ static bool matches(const Cron *cron, const TimeZone *zone, int64_t utc_ms)
     time_t seconds = floor_divide(local_ms, SECOND_MS);
     struct tm civil;
     gmtime_r(&seconds, &civil);
-    bool on_day = cron->days >> civil.tm_mday & 1;
-    bool on_weekday = cron->weekdays >> civil.tm_wday & 1;
+    int days_left = calendar_month_length(civil.tm_year + 1900, civil.tm_mon + 1) - civil.tm_mday;
+    bool on_day = (cron->days >> civil.tm_mday & 1) || (cron->on_last_day && days_left == 0);
+    bool on_weekday =
+        (cron->weekdays | (days_left < 7 ? cron->last_weekdays : 0)) >> civil.tm_wday & 1;
     return local_ms % MINUTE_MS == 0 && cron->minutes >> civil.tm_min & 1 &&
            cron->hours >> civil.tm_hour & 1 && cron->months >> (civil.tm_mon + 1) & 1 &&
            (cron->either_day_field ? on_day || on_weekday : on_day && on_weekday);
@@ -121,6 +128,16 @@ static void check_opening(DailyWindow window, const TimeZone *zone, int64_t at_m
     }
 }
 
+/* Time that is added in two parts comes to the same, and the clock runs where it ends. */
+static void check_sums(const ActiveTime *active, int64_t at_ms)
+{
+    int64_t part_ms = llabs(at_ms) % MINUTE_MS;
+    int64_t end_ms = active_time_add(active, at_ms, 2 * part_ms);
+    REQUIRE(end_ms >= at_ms + 2 * part_ms && active_time_add(active, end_ms, 0) == end_ms);
+    REQUIRE(active_time_add(active, active_time_add(active, at_ms, part_ms), part_ms) == end_ms);
+    REQUIRE(!active_time_is_holiday(active, end_ms) || active->zone != timezone_utc());
+}
+
 /* Some time within hours of the zone's next change of clocks, if it has one. */
 static int64_t near_next_change(const TimeZone *zone, int64_t at_ms)
 {
@@ -141,7 +158,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Cron cron;
     if (is_accepted(cron_parse(arena, schedule, &cron), schedule)) {
         check_parses_as(arena, retyped(arena, schedule), &cron);
-        check_parses_as(arena, spelled_out(arena, &cron), &cron);
+        if (!cron.on_last_day && !cron.last_weekdays) {
+            check_parses_as(arena, spelled_out(arena, &cron), &cron);
+        }
         check_firings(&cron, zone, at_ms);
         check_firings(&cron, zone, near_next_change(zone, at_ms));
     }
@@ -155,5 +174,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_opening(window, zone, at_ms);
         check_opening(window, zone, near_next_change(zone, at_ms));
     }
+    ActiveHours hours;
+    ActiveTime active = {zone, NULL, {0}};
+    if (is_accepted(active_hours_parse(arena, schedule, &hours), schedule)) {
+        active.hours = &hours;
+    } else if (!is_accepted(holidays_parse(arena, schedule, &active.holidays), schedule)) {
+        return 0;
+    }
+    check_sums(&active, near_next_change(zone, at_ms % (LATEST_TIME_MS / 8)));
     return 0;
 }

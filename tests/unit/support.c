@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/system/files.h"
+#include "base/text.h"
+
 Arena *arena;
 
 void check_contains(const char *text, const char *part, const char *file, int line)
@@ -148,4 +151,12 @@ Bytes with_damage(const char *text)
     /* With nothing after its end, so that a read past it is seen. */
     size_t size = strlen(text);
     return (Bytes){memcpy(arena_alloc_raw(arena, size), text, size), size};
+}
+
+int64_t test_setting(const char *name, int64_t fallback)
+{
+    const char *text = environment_get(name);
+    int64_t number = fallback;
+    ck_assert_msg(!text || text_to_int64(text, &number), "%s must be a number", name);
+    return number;
 }

@@ -34,3 +34,6 @@ Bytes with_damage(const char *text);
 
 /* An empty folder that is deleted after the test. */
 const char *test_folder(void);
+
+/* A number from the environment. */
+int64_t test_setting(const char *name, int64_t fallback);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time/duration.h"
 #include "catalog/follow/poll.h"
+#include "catalog/operations/partitions.h"
 #include "catalog/operations/writers.h"
 #include "catalog/read/manifest_waits.h"
 #include "catalog/read/past.h"
@@ -23,6 +24,7 @@ typedef struct {
     Gate gate;
     int64_t wait_ms;
     Viewpoint viewpoint;
+    const char *partition; /* May be NULL. */
 } Question;
 
 static Error *read_viewpoint(Arena *arena, const Call *call, Viewpoint *out)
@@ -63,6 +65,14 @@ static Error *read_question(Arena *arena, const Call *call, Question *out)
     TRY(query_time(arena, call, "watermark", &out->gate.watermark_ms));
     TRY(query_duration(arena, call, "wait", &out->wait_ms));
     TRY(read_viewpoint(arena, call, &out->viewpoint));
+    out->partition = query_text(call, "partition");
+    const Viewpoint *viewpoint = &out->viewpoint;
+    if (out->partition &&
+        (viewpoint->ref || viewpoint->has_snapshot || viewpoint->at_ms != NO_TIME)) {
+        return BAD_REQUEST(arena,
+                           "parameter \"partition\" cannot go with \"ref\", \"snapshot-id\" or "
+                           "\"at\": partitions are followed only on main, as it is now");
+    }
     if (out->wait_ms > LONGEST_WAIT_MS) {
         return BAD_REQUEST(arena, "parameter \"wait\" may be at most %s; ask again to wait longer",
                            duration_format(arena, LONGEST_WAIT_MS));
@@ -189,6 +199,9 @@ static Error *look(Arena *arena, Call *call, const Question *question, Waiter *w
             "view %s has no contract; list its tables in its freshness.upstreams property",
             evaluation.evidence->name);
     }
+    TRY(question->partition ? catalog_narrow_to_value(arena, call->db, &call->actor, &relation,
+                                                      question->partition, &evaluation)
+                            : NULL);
     if (clock_monotonic_ms() < deadline_ms &&
         gate_refusal(arena, &question->gate, &evaluation.contract)) {
         TRY(wait_for_change(arena, call, waiter, &relation, &evaluation, deadline_ms));

@@ -20,6 +20,17 @@ static void write_list(JsonWriter *writer, const RecordField *field, const void 
     write_array_end(writer);
 }
 
+static void write_numbers(JsonWriter *writer, const char *key, const IdList *numbers)
+{
+    if (numbers->count > 0) {
+        write_array_start(writer, key);
+        LIST_EACH (number, numbers) {
+            write_int(writer, NULL, *number);
+        }
+        write_array_end(writer);
+    }
+}
+
 /* One with every field at its default is taken back. */
 static void write_nested(JsonWriter *writer, const RecordField *field, const void *member)
 {
@@ -55,6 +66,9 @@ static void write_field(JsonWriter *writer, const RecordField *field, const void
         if (*(json_t *const *)member) {
             write_value(writer, field->key, *(json_t *const *)member);
         }
+        break;
+    case RECORD_NUMBERS:
+        write_numbers(writer, field->key, member);
         break;
     case RECORD_NESTED:
         write_nested(writer, field, member);
@@ -114,6 +128,12 @@ static void read_field(Arena *arena, json_t *value, const RecordField *field, vo
         break;
     case RECORD_JSON:
         *(json_t **)member = json_is_null(value) ? NULL : value;
+        break;
+    case RECORD_NUMBERS:
+        *(IdList *)member = (IdList){0};
+        for (size_t i = 0; value && i < json_array_size(value); i++) {
+            LIST_PUSH(arena, (IdList *)member, json_integer_value(json_array_get(value, i)));
+        }
         break;
     case RECORD_NESTED:
         record_read(arena, value, field->fields, member);
@@ -186,6 +206,16 @@ static Error *parse_items(Arena *arena, JsonCursor *cursor, const RecordField *f
     return NULL;
 }
 
+static Error *parse_numbers(Arena *arena, JsonCursor *cursor, IdList *out)
+{
+    *out = (IdList){0};
+    int64_t number;
+    while ((out->count == 0 || json_take(cursor, ',')) && json_take_int(cursor, &number)) {
+        LIST_PUSH(arena, out, number);
+    }
+    return json_take(cursor, ']') ? NULL : malformed(arena);
+}
+
 static Error *parse_field(Arena *arena, JsonCursor *cursor, const RecordField *field, void *member)
 {
     Bytes text;
@@ -200,6 +230,9 @@ static Error *parse_field(Arena *arena, JsonCursor *cursor, const RecordField *f
     if (field->type == RECORD_TEXT && json_take_string(cursor, &text)) {
         *(const char **)member = arena_text(arena, text);
         return NULL;
+    }
+    if (field->type == RECORD_NUMBERS && json_take(cursor, '[')) {
+        return parse_numbers(arena, cursor, member);
     }
     if (field->type == RECORD_NESTED && json_take(cursor, '{')) {
         return parse_members(arena, cursor, field->fields, member);

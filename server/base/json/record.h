@@ -7,13 +7,14 @@
 #include "base/json/json_writer.h"
 
 typedef enum {
-    RECORD_MS,     /* int64_t; the default is NO_TIME. */
-    RECORD_NUMBER, /* int64_t; 0. */
-    RECORD_FLAG,   /* bool; false. */
-    RECORD_TEXT,   /* const char *; NULL. */
-    RECORD_JSON,   /* json_t *; NULL. */
-    RECORD_NESTED, /* A struct. */
-    RECORD_LIST,   /* LIST_OF a struct. */
+    RECORD_MS,      /* int64_t; the default is NO_TIME. */
+    RECORD_NUMBER,  /* int64_t; 0. */
+    RECORD_FLAG,    /* bool; false. */
+    RECORD_TEXT,    /* const char *; NULL. */
+    RECORD_JSON,    /* json_t *; NULL. */
+    RECORD_NUMBERS, /* IdList; empty. */
+    RECORD_NESTED,  /* A struct. */
+    RECORD_LIST,    /* LIST_OF a struct. */
 } RecordType;
 
 /* A table ends with a row that has no key. */

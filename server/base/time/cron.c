@@ -85,10 +85,39 @@ static Error *parse_range(Arena *arena, const Field *field, const char *text, bo
     return NULL;
 }
 
-static Error *parse_field(Arena *arena, const Field *field, const char *text, uint64_t *out)
+/* Quartz writes the last Friday as `5L`, and croniter as `L5`. NULL if the item is neither. */
+static const char *last_weekday_of(Arena *arena, const char *item)
+{
+    return text_ends_with(item, "l") ? text_strip_trailing(arena, item, 'l')
+                                     : text_after(item, "l");
+}
+
+static Error *parse_last_weekday(Arena *arena, const Field *field, const char *text, Cron *cron)
+{
+    if (!*text) {
+        return BAD_REQUEST(arena,
+                           "an L alone is ambiguous as the day of week; write 5L for the last "
+                           "Friday, or put L as the day of month");
+    }
+    int weekday = 0;
+    TRY(parse_value(arena, field, text, &weekday));
+    cron->last_weekdays |= UINT64_C(1) << weekday % 7;
+    return NULL;
+}
+
+static Error *parse_field(Arena *arena, const Field *field, const char *text, Cron *cron,
+                          uint64_t *out)
 {
     TextList items = text_split(arena, text, ',');
     LIST_EACH (item, &items) {
+        if (out == &cron->days && text_equal(*item, "l")) {
+            cron->on_last_day = true;
+            continue;
+        }
+        if (out == &cron->weekdays && last_weekday_of(arena, *item)) {
+            TRY(parse_last_weekday(arena, field, last_weekday_of(arena, *item), cron));
+            continue;
+        }
         const char *slash = strchr(*item, '/');
         int64_t step = 1;
         if (slash && (!text_to_int64(slash + 1, &step) || step < 1 ||
@@ -126,13 +155,16 @@ static TextList split_fields(Arena *arena, const char *at)
 static bool ever_fires(const Cron *cron)
 {
     const int leap_year = 2000;
-    int earliest_day = __builtin_ctzll(cron->days);
     for (int month = 1; month <= 12; month++) {
-        if (has(cron->months, month) && earliest_day <= calendar_month_length(leap_year, month)) {
-            return true;
+        int length = calendar_month_length(leap_year, month);
+        /* A last Friday can fall only in the last week. */
+        for (int day = cron->weekdays ? 1 : length - 6; day <= length; day++) {
+            if (has(cron->months, month) && has(cron->days, day)) {
+                return true;
+            }
         }
     }
-    return cron->either_day_field;
+    return cron->on_last_day || cron->either_day_field;
 }
 
 static Error *parse(Arena *arena, const char *text, Cron *out)
@@ -160,7 +192,7 @@ static Error *parse(Arena *arena, const char *text, Cron *out)
                       !strchr("*?", *words.items[2]) && !strchr("*?", *words.items[4])};
     uint64_t *sets[] = {&out->minutes, &out->hours, &out->days, &out->months, &out->weekdays};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        TRY(parse_field(arena, &fields[i], words.items[i], sets[i]));
+        TRY(parse_field(arena, &fields[i], words.items[i], out, sets[i]));
     }
     out->weekdays = (out->weekdays | out->weekdays >> 7) & 0x7F;
     return ever_fires(out)
@@ -189,6 +221,15 @@ static int matching_minute(const Cron *cron, int minute, int direction)
     return -1;
 }
 
+static bool matches_day(const Cron *cron, Date date, int weekday)
+{
+    int days_left = calendar_month_length(date.year, date.month) - date.day;
+    bool by_month = has(cron->days, date.day) || (cron->on_last_day && days_left == 0);
+    bool by_week =
+        has(cron->weekdays, weekday) || (has(cron->last_weekdays, weekday) && days_left < 7);
+    return cron->either_day_field ? by_month || by_week : by_month && by_week;
+}
+
 /* The nearest matching local time: after `local_ms`, or with direction -1 at or before it. One
  * always comes, since every date falls on each day of the week within 40 years. */
 static int64_t matching_time(const Cron *cron, int64_t local_ms, int direction)
@@ -198,10 +239,9 @@ static int64_t matching_time(const Cron *cron, int64_t local_ms, int direction)
     int from_minute = (int)(minutes - day * DAY_MINUTES);
     for (;; day += direction) {
         Date date = calendar_date(day);
-        int day_matches = has(cron->days, date.day) + has(cron->weekdays, calendar_weekday(day));
         if (!has(cron->months, date.month)) {
             day += (direction > 0 ? calendar_month_length(date.year, date.month) : 1) - date.day;
-        } else if (day_matches >= (cron->either_day_field ? 1 : 2)) {
+        } else if (matches_day(cron, date, calendar_weekday(day))) {
             int minute = matching_minute(cron, from_minute, direction);
             if (minute >= 0) {
                 return day * DAY_MS + minute * MINUTE_MS;

@@ -13,12 +13,15 @@ typedef struct {
     uint64_t hours;
     uint64_t days;
     uint64_t months;
-    uint64_t weekdays; /* Sunday is 0. */
+    uint64_t weekdays;      /* Sunday is 0. */
+    bool on_last_day;       /* Of the month. */
+    uint64_t last_weekdays; /* Each only the last time that it comes in the month. */
     /* Vixie's rule: if neither day field starts with `*`, a match in one of them is enough. */
     bool either_day_field;
 } Cron;
 
-/* Takes ranges, steps, lists, names, 7 for Sunday, `?`, and `@daily` and its kin.
+/* Takes ranges, steps, lists, names, 7 for Sunday, `?`, and `@daily` and its kin. `L` is the last
+ * day of the month, and `5L` or `L5` its last Friday.
  * ERROR_BAD_REQUEST says what is wrong, also for a schedule that never fires. */
 FALLIBLE Error *cron_parse(Arena *arena, const char *text, Cron *out);
 

@@ -3,6 +3,7 @@
 #include "base/system/random.h"
 #include "catalog/read/manifests.h"
 #include "db/freshness/ledger.h"
+#include "db/freshness/partition_values.h"
 
 /* A probe reads a file of up to this size. Of a larger one it learns only that it is there. */
 #define PROBE_BYTES (64 * KIB)
@@ -126,6 +127,18 @@ static Error *find_snapshots(Arena *arena, void *self, const IdList *ids, KnownS
 {
     const StoredManifests *stored = self;
     return db_read_snapshots(arena, stored->db, &stored->table->relation, ids, false, out);
+}
+
+static Error *find_values(Arena *arena, void *self, const ValueQuery *query, ValueStates *out,
+                          ValueStates *out_others)
+{
+    const StoredManifests *stored = self;
+    return db_find_values(arena, stored->db, query, out, out_others);
+}
+
+ValueSource stored_manifests_values(StoredManifests *stored, const StoredStatsList *counted)
+{
+    return (ValueSource){stored, find_values, stored->table->relation.id, counted};
 }
 
 Error *stored_manifests_save(Arena *arena, StoredManifests *stored)

@@ -27,6 +27,9 @@ FALLIBLE Error *stored_manifests_open(Arena *arena, const Services *services, Db
                                       const Loaded *table, const Evidence *evidence,
                                       const TextList *prefixes, StoredManifests *out);
 
+/* `counted` are the stats of the manifests that the table's partitions were last counted from. */
+ValueSource stored_manifests_values(StoredManifests *stored, const StoredStatsList *counted);
+
 /* Stores the unsaved stats. */
 FALLIBLE Error *stored_manifests_save(Arena *arena, StoredManifests *stored);
 

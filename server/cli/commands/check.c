@@ -21,6 +21,7 @@ typedef struct {
     TextList statuses;
     const char *max_age;
     const char *watermark;
+    const char *partition;
     TextList healths;
     int64_t wait_ms;
 } CheckOptions;
@@ -48,6 +49,10 @@ static const Setting settings[] = {
      .placeholder = "TIME",
      .help = "The watermark has reached this time, which is UTC unless it has an offset.",
      .offset = offsetof(CheckOptions, watermark)},
+    {.name = "partition",
+     .placeholder = "FIELD=VALUE",
+     .help = "Test only this value of each table's partition-by field, such as region=eu.",
+     .offset = offsetof(CheckOptions, partition)},
     {.name = "health",
      .placeholder = "HEALTHS",
      .help = "The healths to accept, such as healthy,warning.",
@@ -96,6 +101,7 @@ static Error *read_gate(Arena *arena, const CheckOptions *options, Check *check)
         remote_with_parameter(arena, "/freshness", "require", remote_joined(arena, &statuses));
     path = remote_with_parameter(arena, path, "health", remote_joined(arena, &options->healths));
     path = remote_with_parameter(arena, path, "max-age", options->max_age);
+    path = remote_with_parameter(arena, path, "partition", options->partition);
     check->ending = remote_with_parameter(arena, path, "watermark", options->watermark);
     check->gate = gate;
     return NULL;
@@ -379,6 +385,7 @@ const Command check_command = {
                "status must be fresh.",
     .examples = "freshberg check sales.orders sales.refunds\n"
                 "freshberg check sales.orders --max-age 15m --health healthy,warning\n"
+                "freshberg check sales.orders --partition region=eu\n"
                 "freshberg check web.clicks --watermark 2026-12-25T10:00Z --wait 2h",
     .settings = settings,
     .is_gate = true,

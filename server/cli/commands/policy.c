@@ -7,13 +7,14 @@
 #include "cli/terminal.h"
 #include "freshness/policy/policy_keys.h"
 
-#define ACTIONS "show set unset"
+#define ACTIONS "show set unset suggest"
 
 /* In the order of ACTIONS. */
 typedef enum {
     ACTION_SHOW,
     ACTION_SET,
     ACTION_UNSET,
+    ACTION_SUGGEST,
 } Action;
 
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
 static const Setting settings[] = {
     {.name = "action",
      .placeholder = "ACTION",
-     .help = "show, which is the default, set or unset.",
+     .help = "show, which is the default, set, unset or suggest.",
      .choices = ACTIONS,
      .name_kinds = NAME_TABLE | NAME_NAMESPACE,
      .is_positional = true,
@@ -67,8 +68,10 @@ static Error *read_action(Arena *arena, const PolicyOptions *options, Action *ou
     if (!*out_name) {
         return BAD_REQUEST(arena, "NAME is missing: give a table or a namespace");
     }
-    if (*out == ACTION_SHOW) {
-        return options->words.count == 0 ? NULL : BAD_REQUEST(arena, "show takes only a name");
+    if (*out == ACTION_SHOW || *out == ACTION_SUGGEST) {
+        return options->words.count == 0 ? NULL
+                                         : BAD_REQUEST(arena, "%s takes only a name",
+                                                       *out == ACTION_SHOW ? "show" : "suggest");
     }
     return options->words.count > 0
                ? NULL
@@ -238,6 +241,42 @@ static void write_policy(Buffer *page, Name name, json_t *answer)
     }
 }
 
+static Error *fetch_suggestions(Arena *arena, RestClient *client, Name name, json_t **out)
+{
+    if (name.kind == NAME_NAMESPACE) {
+        const char *path =
+            remote_with_parameter(arena, "/v1/freshness/suggestions", "namespace", name.key);
+        return remote_list(arena, client, path, "tables", INT64_MAX, out);
+    }
+    json_t *one;
+    TRY(remote_get(arena, client, name_path(arena, name, "/freshness/suggestion"), &one));
+    *out = JSON_OBJECT_IN(arena);
+    json_put(*out, "tables", JSON_ARRAY_IN(arena));
+    json_push(field_get(*out, "tables"), one);
+    return NULL;
+}
+
+static Error *suggest(Arena *arena, const Remote *remote, RestClient *client, Name name)
+{
+    json_t *answer;
+    TRY(fetch_suggestions(arena, client, name, &answer));
+    if (remote_print_json(arena, remote, answer)) {
+        return NULL;
+    }
+    TextList lines = {0};
+    LIST_PUSH(arena, &lines, "tables:");
+    size_t index;
+    json_t *table;
+    json_array_foreach (field_get(answer, "tables"), index, table) {
+        TextList entry = text_split(
+            arena, text_strip_trailing(arena, field_string_or(table, "yaml", ""), '\n'), '\n');
+        LIST_EACH (line, &entry) {
+            LIST_PUSH(arena, &lines, *line);
+        }
+    }
+    return terminal_show_exactly(arena, &lines, "\n");
+}
+
 static Error *run(Arena *arena, const void *given)
 {
     const PolicyOptions *options = given;
@@ -250,6 +289,9 @@ static Error *run(Arena *arena, const void *given)
     TRY(remote_connect(arena, &options->remote.server, &client));
     Name name;
     TRY(name_find(arena, client, typed, NAME_TABLE | NAME_NAMESPACE, &name));
+    if (action == ACTION_SUGGEST) {
+        return suggest(arena, &options->remote, client, name);
+    }
     TRY(action == ACTION_UNSET ? read_removals(arena, client, name, &options->words, changes)
                                : NULL);
     TRY(action == ACTION_SHOW ? NULL : send_changes(arena, client, name, changes));
@@ -265,13 +307,16 @@ static Error *run(Arena *arena, const void *given)
 
 const Command policy_command = {
     .name = "policy",
-    .summary = "Show or change what a table promises.",
-    .details = "Each action ends by showing a table's settings in force, and where each comes\n"
-               "from. For a namespace it shows only what the namespace itself sets.",
+    .summary = "Show, change or propose what a table promises.",
+    .details = "show, set and unset end by showing a table's settings in force, and where each\n"
+               "comes from. For a namespace they show only what the namespace itself sets.\n"
+               "suggest changes nothing: it prints a file of policies, in YAML, with a limit for\n"
+               "each table, the reason for it, and how often it would have alerted.",
     .examples = "freshberg policy sales.orders\n"
                 "freshberg policy set sales.orders stale-after=5m owner=checkout-team\n"
                 "freshberg policy set sales 'deadline=0 6 * * *'\n"
-                "freshberg policy unset sales.orders stale-after",
+                "freshberg policy unset sales.orders stale-after\n"
+                "freshberg policy suggest sales > policies.yaml",
     .settings = settings,
     .options_size = sizeof(PolicyOptions),
     .run = run,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "db/freshness/partition_values.h"
 #include "db/sql_rows.h"
 #include "db/work_sql.h"
 #include "freshness/ledger/template.h"
@@ -188,9 +189,20 @@ static Error *find_worst_partitions(Arena *arena, Db *transaction, const Manifes
     return NULL;
 }
 
-static const char *lateness_of(Arena *arena, const ManifestOutcome *outcome)
+/* How far the observed watermark is behind the newest event. */
+static const char *lateness_of(Arena *arena, const ManifestOutcome *outcome,
+                               const SnapshotEvidence *evidence)
 {
-    return outcome->lateness_ms != 0 ? sql_int(arena, outcome->lateness_ms) : NULL;
+    if (!evidence) {
+        return NULL;
+    }
+    int64_t lateness_ms =
+        outcome->lateness_ms == NO_TIME ? evidence->shown_lateness_ms : outcome->lateness_ms;
+    int64_t slowest_ms = evidence->values.newest_event_ms;
+    if (slowest_ms != NO_TIME && slowest_ms < evidence->newest_event_ms) {
+        lateness_ms += evidence->newest_event_ms - slowest_ms;
+    }
+    return lateness_ms != 0 ? sql_int(arena, lateness_ms) : NULL;
 }
 
 static void add_update(const ManifestOutcome *outcome, const EntryUpdate *update,
@@ -214,7 +226,7 @@ static void add_update(const ManifestOutcome *outcome, const EntryUpdate *update
         SQL_ADD_ROW(entries, table, revision, sql_int(arena, update->position), update->kind, key,
                     template.parameters,
                     update->evidence ? sql_ms(arena, update->evidence->newest_event_ms) : NULL,
-                    lateness_of(arena, outcome));
+                    lateness_of(arena, outcome, update->evidence));
     }
 }
 
@@ -265,7 +277,7 @@ static Error *note_head_evidence(Arena *arena, Db *transaction, const ManifestOu
     return SQL_CHANGE(arena, transaction, NULL, sql, sql_int(arena, outcome->lease.subject_id),
                       sql_int(arena, evidence->revision), sql_int(arena, template.key),
                       template.text, template.parameters, sql_ms(arena, evidence->newest_event_ms),
-                      lateness_of(arena, outcome));
+                      lateness_of(arena, outcome, evidence));
 }
 
 /* By table, and a table's latest lease first. */
@@ -320,6 +332,13 @@ Error *db_record_manifest_outcomes(Arena *arena, Db *db, const ManifestOutcomes 
         return NULL;
     }
     TRY(find_worst_partitions(arena, transaction, &held, counts));
+    TableValuesList values = {0};
+    LIST_EACH (outcome, &held) {
+        LIST_PUSH(arena, &values,
+                  (TableValues){(*outcome)->lease.subject_id, (*outcome)->retirements,
+                                &(*outcome)->value_changes});
+    }
+    TRY(db_write_values(arena, transaction, &values));
     TextList stats = {0};
     TRY(finish(arena, transaction, &held, &stats));
     LIST_EACH (outcome, &held) {

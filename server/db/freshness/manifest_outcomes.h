@@ -3,6 +3,7 @@
 
 #include "db/freshness/manifest_reads.h"
 #include "db/freshness/manifests.h"
+#include "freshness/manifests/partition_reader.h"
 #include "freshness/manifests/request_entries.h"
 
 /* How one table's turn ended. */
@@ -16,7 +17,9 @@ typedef struct {
     HeadStats *stats;    /* Each of these two may be NULL, to keep the last. */
     const char *history; /* JSON with `event_history_fields`. */
     EntryUpdates updates;
-    int64_t lateness_ms;
+    ValueChanges value_changes;
+    int64_t retirements;     /* As in its ManifestRead. */
+    int64_t lateness_ms;     /* The policy's, or NO_TIME. */
     int64_t reread_revision; /* The first of the entries that it read again, or 0. */
     /* The evidence also goes on the table's last entry, so that earlier ones keep what was known at
      * their time. */

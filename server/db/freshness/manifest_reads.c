@@ -127,6 +127,7 @@ static Error *read_tables(Arena *arena, Db *db, const IdList *ids, Rows *out)
         "SELECT " RELATION_COLUMNS ", last.*, entries.*,"
         " (SELECT json_agg(prefix) FROM locations WHERE relation_id = r.id) AS prefixes"
         " FROM relations r, LATERAL (SELECT history, probe_at_ms <= now_ms() AS is_probe,"
+        "  nullif(retirements, read_retirements) AS retirements,"
         "  CASE WHEN r.revision - read_revision <= $2 THEN read_revision END AS after_revision"
         "  FROM head_stats WHERE table_id = r.id OFFSET 0) AS last LEFT JOIN LATERAL ("
             UNREAD_ENTRIES_SQL("r.id", "after_revision", "r.revision", "$2 + 1") ") AS entries ON true"
@@ -150,6 +151,7 @@ static Error *read_from_rows(Arena *arena, Rows rows, int first, int end, Manife
     }
     out->table = relation_from_row(rows, first);
     out->is_probe = row_bool(rows, first, "is_probe");
+    out->retirements = row_int(rows, first, "retirements");
     out->history = row_text(rows, first, "history");
     json_t *prefixes;
     TRY(row_json(arena, rows, first, "prefixes", &prefixes));

@@ -26,6 +26,7 @@ typedef struct {
     Relation table;
     const char *history; /* JSON with `event_history_fields`, or NULL. */
     TextList prefixes;
+    int64_t retirements; /* Of its partition values so far, if its stats lack any. Else 0. */
     /* The entries since the last reading. If they are many, none, and a revision of -1. */
     int64_t entries_after_revision;
     UnreadEntries entries;

@@ -138,6 +138,17 @@ const char *cause_of_old_watermark(Arena *arena, const Evidence *evidence,
         return arena_printf(arena, "Writer %s holds it back; restart it or retire it.",
                             watermark->writer);
     }
+    if (watermark->is_lateness_learned &&
+        watermark->lag_from_ms + watermark->lateness_ms >= now_ms - limit_ms) {
+        return arena_printf(
+            arena,
+            "Its newest events are recent, but it allows %s for rows that have been "
+            "arriving late. To allow less, set freshness.allowed-lateness.",
+            duration_format(arena, watermark->lateness_ms));
+    }
+    if (watermark->partition) {
+        return "Other partitions are further on. If this one has ended, retire it.";
+    }
     if (evidence_as_of(evidence).at_ms >= now_ms - limit_ms) {
         return "Its writer commits, but has fallen behind its source.";
     }

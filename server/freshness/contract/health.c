@@ -20,6 +20,7 @@ typedef struct {
     double least_threshold; /* Below this nothing is reported, so no message is needed. */
     double value;
     const char *message;
+    bool is_only_info; /* Whatever its value. */
     int64_t changes_after_ms;
 } Probe;
 
@@ -178,6 +179,59 @@ static void measure_silent_writers(Probe *probe)
     }
 }
 
+static void measure_silent_partitions(Probe *probe)
+{
+    const SilentValues *silent = &probe->evidence->head_stats.silent;
+    if (silent->count > 0 && reaches(probe, (double)silent->count)) {
+        Arena *arena = probe->arena;
+        probe->message = arena_printf(
+            arena,
+            "partition %s has had no data since %s while others go on, and used to keep pace%s; "
+            "check its source, or retire it",
+            silent->label, timestamp_format(arena, silent->since_ms),
+            silent->count > 1 ? ", and it is not the only one" : "");
+    }
+}
+
+static void measure_volume(Probe *probe)
+{
+    const VolumeDrop *drop = &probe->evidence->head_stats.volume_drop;
+    if (drop->rows == 0 || probe->now_ms > drop->load_at_ms + VOLUME_DROP_LIFETIME_MS) {
+        return;
+    }
+    check_again_after(probe, drop->load_at_ms + VOLUME_DROP_LIFETIME_MS);
+    if (reaches(probe, round((double)drop->usual_rows / (double)drop->rows))) {
+        Arena *arena = probe->arena;
+        probe->message = arena_printf(
+            arena, "the %s of %s %s %s row%s, where %s %s; check its source",
+            drop->is_rebuild ? "rebuild" : "load", timestamp_format(arena, drop->load_at_ms),
+            drop->is_rebuild ? "left" : "brought", text_from_count(arena, drop->rows),
+            drop->rows == 1 ? "" : "s",
+            drop->is_rebuild ? "the table had" : "those at that time usually bring about",
+            text_from_count(arena, drop->usual_rows));
+    }
+}
+
+static void measure_late_data(Probe *probe)
+{
+    const LateData *late = &probe->evidence->head_stats.late_data;
+    if (late->watermark_ms <= late->oldest_event_ms ||
+        probe->now_ms > late->at_ms + LATE_DATA_LIFETIME_MS) {
+        return;
+    }
+    check_again_after(probe, late->at_ms + LATE_DATA_LIFETIME_MS);
+    probe->is_only_info = late->is_usual;
+    if (reaches(probe, (double)(late->watermark_ms - late->oldest_event_ms) / SECOND_MS)) {
+        Arena *arena = probe->arena;
+        probe->message = arena_printf(
+            arena,
+            "the commit of %s added rows from as early as %s, when the watermark had reached %s; "
+            "run again whatever read that time, and raise freshness.allowed-lateness if it recurs",
+            timestamp_format(arena, late->at_ms), timestamp_format(arena, late->oldest_event_ms),
+            timestamp_format(arena, late->watermark_ms));
+    }
+}
+
 static void measure_notice(Probe *probe)
 {
     LIST_EACH (notice, &probe->evidence->state.notices) {
@@ -219,8 +273,10 @@ static void measure_missing_bounds(Probe *probe)
 static void measure_invalid_policy(Probe *probe)
 {
     const TextList *problems = &probe->evidence->policy.problems;
-    const char *column_problem =
-        probe->evidence->newest_event_stands ? probe->evidence->head_stats.column_problem : NULL;
+    const HeadStats *stats = &probe->evidence->head_stats;
+    const char *column_problem = !probe->evidence->newest_event_stands ? NULL
+                                 : stats->column_problem               ? stats->column_problem
+                                                         : stats->evidence.values.problem;
     if (problems->count == 0 && !column_problem) {
         measure_notice(probe);
     } else if (reaches(probe, (double)problems->count + (column_problem != NULL))) {
@@ -306,6 +362,9 @@ static void (*const measures[])(Probe *probe) = {
     [CHECK_PARTITION_SKEW] = measure_skew,
     [CHECK_COMMIT_CONFLICTS] = measure_conflicts,
     [CHECK_WRITER_SILENT] = measure_silent_writers,
+    [CHECK_PARTITION_SILENT] = measure_silent_partitions,
+    [CHECK_VOLUME_DROP] = measure_volume,
+    [CHECK_LATE_DATA] = measure_late_data,
     [CHECK_FUTURE_EVENT_TIME] = measure_future_events,
     [CHECK_NO_EVENT_TIME_BOUNDS] = measure_missing_bounds,
     [CHECK_CLOCK_SKEW] = measure_notice,
@@ -344,7 +403,8 @@ static Health check_at(Arena *arena, const Evidence *evidence, int64_t now_ms)
                        .least_threshold = MIN(limits[0], MIN(limits[1], limits[2]))};
         measures[check](&probe);
         health.changes_after_ms = MIN(health.changes_after_ms, probe.changes_after_ms);
-        for (int level = SEVERITY_CRITICAL; level >= 0 && probe.message; level--) {
+        int worst = probe.is_only_info ? SEVERITY_INFO : SEVERITY_CRITICAL;
+        for (int level = worst; level >= 0 && probe.message; level--) {
             if (probe.value >= limits[level]) {
                 Finding finding = {probe.code, (Severity)level, probe.value, limits[level],
                                    probe.message};

@@ -1,9 +1,11 @@
 #include "freshness/contract/rules.h"
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "base/time/duration.h"
 #include "freshness/contract/causes.h"
-#include "freshness/ledger/cadence.h"
+#include "freshness/contract/deadline.h"
+#include "freshness/manifests/new_data.h"
 
 typedef struct {
     Arena *arena;
@@ -15,6 +17,8 @@ typedef struct {
     Contract *contract;
     Arrival last_data; /* Even if the table has been emptied since, and by today's clock. */
     ClockError clock;
+    ActiveTime active;
+    const WorstValues *values; /* Blank without `partition-by`. */
 } RuleContext;
 
 Status contract_reason_status(const Contract *contract, size_t position)
@@ -70,7 +74,9 @@ static bool is_past(const RuleContext *context, int64_t time_ms)
 /* The last commit that may yet prove to count, or NO_TIME. */
 static int64_t unread_commit_ms(const RuleContext *context)
 {
-    int64_t written_ms = context->progress->written.at_ms;
+    /* A stream's commit counts for the table at once, but not for each of its partitions. */
+    int64_t written_ms = MAX(context->progress->written.at_ms,
+                             context->values->field ? context->progress->data.at_ms : NO_TIME);
     return evidence_has_unread_commit(context->evidence) && written_ms <= context->now_ms
                ? written_ms
                : NO_TIME;
@@ -126,8 +132,10 @@ static bool has_passed(const RuleContext *context, int64_t limit_ms, int64_t unr
 static bool has_aged(const RuleContext *context, int64_t from_ms, int64_t allowed_ms, Status status)
 {
     int64_t unread_ms = unread_commit_ms(context);
-    return has_passed(context, from_ms + allowed_ms,
-                      unread_ms == NO_TIME ? NO_TIME : unread_ms + allowed_ms, status);
+    const ActiveTime *active = &context->active;
+    return has_passed(
+        context, active_time_add(active, from_ms, allowed_ms),
+        unread_ms == NO_TIME ? NO_TIME : active_time_add(active, unread_ms, allowed_ms), status);
 }
 
 /* For a time that the catalog's clock did not record, such as an event's. If the clock has stepped
@@ -141,6 +149,27 @@ static int64_t before_clock_step_ms(const RuleContext *context, int64_t time_ms)
 static const char *span(const RuleContext *context, int64_t duration_ms)
 {
     return duration_format(context->arena, duration_ms);
+}
+
+static const char *limit_text(const RuleContext *context, int64_t limit_ms)
+{
+    return arena_printf(context->arena, "%s%s", span(context, limit_ms),
+                        context->active.hours ? " of active hours" : "");
+}
+
+/* The table, or the value of its `partition-by` field that a warning is about. */
+static const char *part_name(const RuleContext *context, const char *label)
+{
+    return label ? arena_printf(context->arena, "%s (%s)", context->name, label) : context->name;
+}
+
+/* The value that has waited longest, if it has waited longer than the table as a whole. */
+static const char *oldest_value(const RuleContext *context)
+{
+    const Evidence *evidence = context->evidence;
+    Arrival table =
+        new_data_last_commit(&evidence->head_stats.evidence, context->progress, context->policy);
+    return arrival_is_before(evidence_last_data(evidence), table) ? context->values->oldest : NULL;
 }
 
 static const char *since(const RuleContext *context, int64_t time_ms)
@@ -172,6 +201,9 @@ static int64_t waiting_since_ms(const RuleContext *context)
 
 static const char *likely_cause(const RuleContext *context, int64_t patience_ms)
 {
+    if (oldest_value(context)) {
+        return "Other partitions have had data since. If this one has ended, retire it.";
+    }
     return cause_of_old_data(context->arena, context->evidence, waiting_since_ms(context),
                              patience_ms, context->now_ms);
 }
@@ -183,8 +215,8 @@ static void evaluate_age(const RuleContext *context, int64_t limit_ms, Status st
     if (limit_ms != NO_TIME && has_had_data(context) &&
         has_aged(context, data_ms, limit_ms, status)) {
         add_reason(context, status, reason, "%s last received data %s ago; %s %s. %s",
-                   context->name, since(context, data_ms), limit_phrase, span(context, limit_ms),
-                   likely_cause(context, limit_ms));
+                   part_name(context, oldest_value(context)), since(context, data_ms), limit_phrase,
+                   limit_text(context, limit_ms), likely_cause(context, limit_ms));
     }
 }
 
@@ -199,7 +231,7 @@ static void evaluate_absence(const RuleContext *context)
                    "%s %shas received no %sdata for %s%s; its limit is %s. %s", context->name,
                    has_had_data(context) ? "is empty, and " : "",
                    has_had_data(context) ? "new " : "", is_unknown ? "at least " : "",
-                   since(context, from_ms), span(context, limit_ms),
+                   since(context, from_ms), limit_text(context, limit_ms),
                    likely_cause(context, limit_ms));
     }
     if (evidence_has_unread_commit(evidence) && evidence->state.has_head) {
@@ -215,34 +247,21 @@ static void evaluate_absence(const RuleContext *context)
     }
 }
 
-/* The first deadline that a load at this time does not serve. A load serves each deadline that it
- * follows, and the next if it falls in that one's window. */
-static int64_t first_unserved_deadline_ms(const Policy *policy, int64_t load_ms)
-{
-    if (policy->deadline_window_ms != NO_TIME) {
-        return cron_next(policy->deadline, policy->zone, load_ms + policy->deadline_window_ms);
-    }
-    int64_t previous_ms = cron_previous(policy->deadline, policy->zone, load_ms);
-    int64_t next_ms = cron_next(policy->deadline, policy->zone, load_ms);
-    bool serves_next = load_ms >= next_ms - (next_ms - previous_ms) / 2;
-    return serves_next ? cron_next(policy->deadline, policy->zone, next_ms) : next_ms;
-}
-
 static void evaluate_deadline(const RuleContext *context)
 {
     const Policy *policy = context->policy;
     int64_t from_ms = waiting_since_ms(context);
     int64_t load_ms = from_ms + context->clock.lost_ms;
-    int64_t deadline_ms = has_had_data(context)
-                              ? first_unserved_deadline_ms(policy, load_ms)
-                              : cron_next(policy->deadline, policy->zone, load_ms);
+    int64_t deadline_ms = has_had_data(context) ? deadline_unserved_ms(policy, load_ms)
+                                                : deadline_after_ms(policy, load_ms);
     int64_t unread_ms = unread_commit_ms(context);
     if (has_passed(context, before_clock_step_ms(context, deadline_ms),
-                   unread_ms == NO_TIME ? NO_TIME : first_unserved_deadline_ms(policy, unread_ms),
+                   unread_ms == NO_TIME ? NO_TIME : deadline_unserved_ms(policy, unread_ms),
                    STATUS_STALE)) {
         add_reason(context, STATUS_STALE, "deadline-missed",
                    "%s missed its deadline of %s (%s, %s), and has received no data for %s. %s",
-                   context->name, timestamp_format(context->arena, deadline_ms),
+                   part_name(context, oldest_value(context)),
+                   timestamp_format(context->arena, deadline_ms),
                    policy_setting(policy, "deadline")->value, timezone_name(policy->zone),
                    since(context, from_ms), likely_cause(context, context->now_ms - deadline_ms));
     }
@@ -257,8 +276,9 @@ static void evaluate_watermark(const RuleContext *context)
                  STATUS_STALE)) {
         add_reason(context, STATUS_STALE, "watermark-behind",
                    "The %swatermark of %s is %s behind; its limit is %s. %s",
-                   watermark->time_ms == NO_TIME ? "last " : "", context->name,
-                   since(context, watermark->lag_from_ms), span(context, limit_ms),
+                   watermark->time_ms == NO_TIME ? "last " : "",
+                   part_name(context, watermark->partition), since(context, watermark->lag_from_ms),
+                   limit_text(context, limit_ms),
                    cause_of_old_watermark(context->arena, context->evidence, watermark,
                                           waiting_since_ms(context), context->now_ms));
     }
@@ -291,28 +311,106 @@ static void evaluate_source(const RuleContext *context)
                         STATUS_STALE)) {
         add_reason(context, STATUS_STALE, "source-too-old",
                    "%s was made from input that is now %s old; its limit is %s. %s", context->name,
-                   since(context, source_ms), span(context, limit_ms),
+                   since(context, source_ms), limit_text(context, limit_ms),
                    cause_of_old_source(context->arena, context->evidence, context->last_data.at_ms,
                                        context->now_ms));
+    }
+}
+
+static void evaluate_learned_limit(const RuleContext *context)
+{
+    const SnapshotEvidence *read = &context->evidence->head_stats.evidence;
+    int64_t limit_ms = read->learned_limit_ms;
+    int64_t data_ms = context->last_data.at_ms;
+    if (oldest_value(context)) {
+        data_ms += new_data_last_commit(read, context->progress, context->policy).at_ms -
+                   evidence_last_data(context->evidence).at_ms;
+    }
+    int64_t unread_ms = unread_commit_ms(context);
+    if (!has_passed(context, data_ms + limit_ms,
+                    unread_ms == NO_TIME ? NO_TIME : unread_ms + limit_ms, STATUS_LATE)) {
+        return;
+    }
+    if (is_past(context, data_ms + limit_ms + read->learned_rest_ms)) {
+        add_reason(context, STATUS_LATE, "cadence-broken",
+                   "%s last received data %s ago; going by its past commits, it should have had "
+                   "some within %s. %s",
+                   context->name, since(context, data_ms), span(context, limit_ms),
+                   cause_of_old_data(context->arena, context->evidence, data_ms, limit_ms,
+                                     context->now_ms));
+    } else {
+        add_reason(context, STATUS_UNKNOWN, "no-policy",
+                   "%s last received data %s ago, but has no freshness limit, and may rest at "
+                   "weekends: this is its first. Set its freshness.stale-after property.",
+                   context->name, since(context, data_ms));
     }
 }
 
 static void evaluate_cadence(const RuleContext *context)
 {
     const SnapshotEvidence *read = &context->evidence->head_stats.evidence;
+    const WorstValues *values = context->values;
     context->contract->policy_from = NULL;
-    if (read->learned_limit_ms != NO_TIME) {
+    if (read->learned_limit_ms != NO_TIME && has_had_data(context)) {
         context->contract->policy_from = "learned";
         context->contract->warn_after_ms = read->learned_limit_ms;
-        evaluate_age(context, read->learned_limit_ms, STATUS_LATE, "cadence-broken",
-                     "going by its past commits, it should have had some within");
+        evaluate_learned_limit(context);
     } else if (has_data(context)) {
-        add_reason(
-            context, STATUS_UNKNOWN, "no-policy",
-            "%s last received data %s ago, but has no freshness limit, and only %d of the %d gaps "
-            "between commits needed to learn one. Set its freshness.stale-after property.",
-            context->name, since(context, context->contract->as_of.at_ms),
-            (int)read->interval_count, CADENCE_INTERVALS_TRUSTED);
+        add_reason(context, STATUS_UNKNOWN, "no-policy",
+                   "%s last received data %s ago, but has no freshness limit, and has not had data "
+                   "for long enough to learn one. Set its freshness.stale-after property.",
+                   context->name, since(context, context->contract->as_of.at_ms));
+    }
+    if (values->silent) {
+        add_reason(context, STATUS_LATE, "cadence-broken",
+                   "%s last received data %s ago, though it used to keep pace with the other "
+                   "partitions. If it has ended, retire it.",
+                   part_name(context, values->silent), since(context, values->silent_since_ms));
+    }
+}
+
+static void evaluate_volume(const RuleContext *context)
+{
+    const SnapshotEvidence *read = &context->evidence->head_stats.evidence;
+    Arena *arena = context->arena;
+    Load load = read->last_load;
+    const char *limit = text_from_count(arena, context->policy->min_rows);
+    if (load.at_ms == NO_TIME) {
+        add_reason(context, STATUS_UNKNOWN, "volume-unknown",
+                   "Each load of %s must have %s rows, but the size of its last is not known. The "
+                   "next one will settle it.",
+                   context->name, limit);
+    } else if (load.rows < context->policy->min_rows) {
+        Contract *contract = context->contract;
+        contract->stale_at_ms =
+            contract->stale_at_ms == NO_TIME ? load.at_ms : MIN(contract->stale_at_ms, load.at_ms);
+        add_reason(context, STATUS_STALE, "too-few-rows",
+                   "The last load of %s, %s ago, had %s row%s; it must have at least %s.",
+                   context->name, since(context, load.at_ms), text_from_count(arena, load.rows),
+                   load.rows == 1 ? "" : "s", limit);
+    }
+}
+
+/* What keeps the catalog from vouching for every value of the `partition-by` field. */
+static void evaluate_values(const RuleContext *context)
+{
+    const WorstValues *values = context->values;
+    if (values->problem) {
+        add_reason(context, STATUS_UNKNOWN, "partitions-unknown",
+                   "%s must be fresh in each partition, but freshness.partition-by cannot be used: "
+                   "%s.",
+                   context->name, values->problem);
+    }
+    if (values->empty) {
+        add_reason(context, STATUS_UNKNOWN, "no-data",
+                   "%s has no rows. If that partition has ended, retire it.",
+                   part_name(context, values->empty));
+    }
+    if (values->of_unknown_age) {
+        add_reason(context, STATUS_UNKNOWN, "history-unknown",
+                   "The age of the data in %s is not known: its files have been rewritten since. "
+                   "Its next data will settle it.",
+                   part_name(context, values->of_unknown_age));
     }
 }
 
@@ -345,7 +443,8 @@ static void evaluate_obstacles(const RuleContext *context, bool is_from_the_futu
             "%s since its last data. Its next data commit will settle it.",
             context->name, timestamp_format(context->arena, doubted_until_ms));
     }
-    if (policy->zone_problem && (policy->deadline || evidence_has_event_time_column(evidence))) {
+    if (policy->zone_problem && (policy->deadline || active_time_ever_stops(&context->active) ||
+                                 evidence_has_event_time_column(evidence))) {
         add_reason(context, STATUS_UNKNOWN, "time-zone-unknown",
                    "The time zone of %s is not known: %s.", context->name, policy->zone_problem);
     }
@@ -357,8 +456,14 @@ int64_t rules_limits_key(const Policy *policy)
                            policy->max_source_age_ms, policy->allowed_lateness_ms,
                            policy->watermark_source,  policy->deadline_window_ms};
     const PolicySetting *deadline = policy_setting(policy, "deadline");
-    return digest_key(digest_key(0, (Bytes){(const char *)limits_ms, sizeof limits_ms}),
-                      bytes_of(deadline ? deadline->value : ""));
+    int64_t key = digest_key(digest_key(0, (Bytes){(const char *)limits_ms, sizeof limits_ms}),
+                             bytes_of(deadline ? deadline->value : ""));
+    static const char *const others[] = {"active-hours", "holidays", "min-rows", "partition-by"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        const PolicySetting *setting = policy_setting(policy, others[i]);
+        key = setting ? digest_key(key, bytes_of(setting->value)) : key;
+    }
+    return key;
 }
 
 /* Each commit of a writer that is behind moves the limit on, but the table stays stale throughout.
@@ -376,6 +481,7 @@ static void keep_first_stale_time(const RuleContext *context)
 
 static RuleContext context_new(Arena *arena, const Evidence *evidence, Contract *contract)
 {
+    static const WorstValues no_values = {0};
     const TableState *state = &evidence->state;
     Arrival last = evidence_last_data(evidence);
     Arrival changed = {.at_ms = state->changed_at_ms, .clock_steps = state->clock_steps};
@@ -390,7 +496,10 @@ static RuleContext context_new(Arena *arena, const Evidence *evidence, Contract 
                          contract->evaluated_at_ms,
                          contract,
                          last,
-                         clock};
+                         clock,
+                         policy_active_time(&evidence->policy),
+                         evidence->policy.partition_by ? &evidence->head_stats.evidence.values
+                                                       : &no_values};
 }
 
 bool rules_doubt_source(Arena *arena, const Evidence *evidence, Contract *contract)
@@ -445,6 +554,12 @@ void rules_apply(Arena *arena, const Evidence *evidence, Contract *contract)
     }
     if (has_source_limit(context) && has_had_data(context)) {
         evaluate_source(context);
+    }
+    if (has_data(context)) {
+        evaluate_values(context);
+    }
+    if (policy->min_rows > 0 && has_data(context)) {
+        evaluate_volume(context);
     }
     evaluate_age(context, policy->warn_after_ms, STATUS_LATE, "data-late", "it is late after");
     if (!has_limit(context)) {

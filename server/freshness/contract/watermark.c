@@ -37,7 +37,14 @@ static const char *explain_column(Arena *arena, const Evidence *evidence)
                             "freshness.time-zone, freshness.event-time-unit or the source",
                             head_stats->column);
     }
-    return "no live data file has an event time";
+    const WorstValues *values = &head_stats->evidence.values;
+    if (values->problem) {
+        return arena_printf(arena, "freshness.partition-by cannot be used: %s", values->problem);
+    }
+    return values->furthest_behind
+               ? arena_printf(arena, "no live data file of %s has an event time",
+                              values->furthest_behind)
+               : "no live data file has an event time";
 }
 
 static const char *explain_absence(Arena *arena, const Evidence *evidence)
@@ -68,15 +75,24 @@ static const Watermark no_watermark = {
 static Watermark newest_event(Arena *arena, const Evidence *evidence)
 {
     const SnapshotEvidence *read = &evidence->head_stats.evidence;
-    if (!evidence->newest_event_stands || read->newest_event_ms == NO_TIME || read->lacks_bounds) {
+    int64_t newest_ms = read->newest_event_ms;
+    const char *partition = NULL;
+    if (evidence->policy.partition_by && read->values.furthest_behind &&
+        read->values.newest_event_ms < newest_ms) {
+        newest_ms = read->values.newest_event_ms;
+        partition = read->values.furthest_behind;
+    }
+    if (!evidence->newest_event_stands || newest_ms == NO_TIME || read->lacks_bounds ||
+        (evidence->policy.partition_by && read->values.problem)) {
         return no_watermark;
     }
-    return (Watermark){.time_ms = read->newest_event_ms,
+    return (Watermark){.time_ms = newest_ms,
                        .kind = "observed",
                        .source = arena_printf(arena, "column:%s", evidence->head_stats.column),
-                       .lag_from_ms = read->newest_is_date ? event_day_end_ms(evidence->policy.zone,
-                                                                              read->newest_event_ms)
-                                                           : read->newest_event_ms};
+                       .partition = partition,
+                       .lag_from_ms = read->newest_is_date
+                                          ? event_day_end_ms(evidence->policy.zone, newest_ms)
+                                          : newest_ms};
 }
 
 static Watermark observed(Arena *arena, const Evidence *evidence)
@@ -85,8 +101,13 @@ static Watermark observed(Arena *arena, const Evidence *evidence)
     if (watermark.time_ms == NO_TIME || evidence->policy.watermark_source == WATERMARK_DECLARED) {
         return no_watermark;
     }
-    watermark.time_ms -= evidence->policy.allowed_lateness_ms;
-    watermark.lag_from_ms -= evidence->policy.allowed_lateness_ms;
+    const Policy *policy = &evidence->policy;
+    watermark.lateness_ms = policy->has_allowed_lateness
+                                ? policy->allowed_lateness_ms
+                                : evidence->head_stats.evidence.shown_lateness_ms;
+    watermark.is_lateness_learned = !policy->has_allowed_lateness && watermark.lateness_ms > 0;
+    watermark.time_ms -= watermark.lateness_ms;
+    watermark.lag_from_ms -= watermark.lateness_ms;
     return watermark;
 }
 
@@ -120,6 +141,7 @@ static Watermark of_one_writer(Arena *arena, const Evidence *evidence,
     }
     watermark.time_ms = MIN(watermark.time_ms, cap.time_ms);
     watermark.lag_from_ms = MIN(watermark.lag_from_ms, cap.lag_from_ms);
+    watermark.partition = watermark.time_ms == cap.time_ms ? cap.partition : NULL;
     return watermark;
 }
 

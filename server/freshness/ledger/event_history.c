@@ -1,7 +1,6 @@
 #include "freshness/ledger/event_history.h"
 
 #include "base/text.h"
-#include "freshness/ledger/cadence.h"
 
 enum {
     MAX_MARKS = 32,
@@ -32,8 +31,10 @@ const RecordField event_history_fields[] = {
     RECORD_LIST_FIELD(EventHistory, marks, "marks", EventMark, mark_fields),
     RECORD_LIST_FIELD(EventHistory, future_bounds, "future", FutureBound, future_bound_fields),
     RECORD_NESTED_FIELD(EventHistory, future_load, "future-load", future_load_fields),
-    RECORD_FIELD(EventHistory, intervals, "intervals", RECORD_JSON),
-    RECORD_NESTED_FIELD(EventHistory, last_data, "last-data", arrival_time_fields),
+    RECORD_NESTED_FIELD(EventHistory, cadence, "cadence", table_cadence_fields),
+    RECORD_NESTED_FIELD(EventHistory, volume, "volume", volume_fields),
+    RECORD_NESTED_FIELD(EventHistory, lateness, "lateness", lateness_fields),
+    RECORD_NESTED_FIELD(EventHistory, partitions, "partitions", partition_history_fields),
     RECORD_FIELD(EventHistory, succession_id, "succession", RECORD_NUMBER),
     {0},
 };
@@ -47,6 +48,7 @@ bool event_history_use_column(EventHistory *history, const char *column)
     history->marks.count = 0;
     history->future_bounds.count = 0;
     history->future_load = (FutureLoad){NO_TIME, NO_ARRIVAL, false};
+    history->lateness = NO_LATENESS;
     return false;
 }
 
@@ -139,17 +141,4 @@ void event_history_ignore(Arena *arena, EventHistory *history, int64_t future_bo
         memmove(bounds->items, bounds->items + 1, --bounds->count * sizeof *bounds->items);
     }
     LIST_PUSH(arena, bounds, (FutureBound){future_bound_ms});
-}
-
-void event_history_note_data(Arena *arena, EventHistory *history, Arrival commit)
-{
-    Arrival last = history->last_data;
-    if (!arrival_is_before(last, commit)) {
-        return;
-    }
-    history->last_data = commit;
-    if (last.at_ms != NO_TIME && last.clock_steps == commit.clock_steps) {
-        history->intervals = history->intervals ? history->intervals : JSON_ARRAY_IN(arena);
-        cadence_add_interval(history->intervals, commit.at_ms - last.at_ms);
-    }
 }

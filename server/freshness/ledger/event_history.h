@@ -2,7 +2,9 @@
  * evidence of a snapshot it is not taken back by a rollback, and it passes to a successor. */
 #pragma once
 
-#include "freshness/ledger/arrival.h"
+#include "freshness/ledger/lateness.h"
+#include "freshness/ledger/value_state.h"
+#include "freshness/ledger/volume.h"
 
 /* The table first held events after those of the mark before, and up to `bound_ms`, at `commit`. */
 typedef struct {
@@ -35,8 +37,11 @@ typedef struct {
      * row must not then pass for a new event. */
     FutureBounds future_bounds;
     FutureLoad future_load;
-    json_t *intervals; /* Between the commits that counted. May be NULL. */
-    Arrival last_data;
+    /* What has been learned from the commits that counted. */
+    TableCadence cadence;
+    Volume volume;
+    Lateness lateness;
+    PartitionHistory partitions;
     int64_t succession_id; /* The last change of the name's holder that has been taken in. */
 } EventHistory;
 
@@ -52,6 +57,3 @@ void event_history_add(Arena *arena, EventHistory *history, int64_t bound_ms, Ar
 
 void event_history_ignore(Arena *arena, EventHistory *history, int64_t future_bound_ms);
 bool future_bounds_contain(const FutureBounds *bounds, int64_t bound_ms);
-
-/* Learns the cadence from a commit that counted, if it is later than the last. */
-void event_history_note_data(Arena *arena, EventHistory *history, Arrival commit);

@@ -23,26 +23,30 @@ static const RecordField load_fields[] = {
     {0},
 };
 
-#define CONTRACT_FIELDS                                                                \
-    RECORD_FIELD(SnapshotEvidence, column_key, "column", RECORD_NUMBER),               \
-        RECORD_FIELD(SnapshotEvidence, revision, "revision", RECORD_NUMBER),           \
-        RECORD_FIELD(SnapshotEvidence, removals, "removals", RECORD_NUMBER),           \
-        RECORD_NESTED_FIELD(SnapshotEvidence, newer_events, "events", arrival_fields), \
-        RECORD_NESTED_FIELD(SnapshotEvidence, changed_rows, "rows", arrival_fields),   \
-        RECORD_NESTED_FIELD(SnapshotEvidence, overwrite, "overwrite", arrival_fields), \
-        RECORD_FIELD(SnapshotEvidence, vouched_at_ms, "vouched-at", RECORD_MS),        \
-        RECORD_FIELD(SnapshotEvidence, rewritten_at_ms, "rewritten-at", RECORD_MS),    \
-        RECORD_FIELD(SnapshotEvidence, taken_back_at_ms, "taken-back-at", RECORD_MS),  \
-        RECORD_FIELD(SnapshotEvidence, is_empty, "empty", RECORD_FLAG),                \
-        RECORD_FIELD(SnapshotEvidence, newest_bound_ms, "newest-bound", RECORD_MS),    \
-        RECORD_FIELD(SnapshotEvidence, newest_event_ms, "newest-event", RECORD_MS),    \
-        RECORD_FIELD(SnapshotEvidence, newest_is_date, "date", RECORD_FLAG),           \
-        RECORD_FIELD(SnapshotEvidence, highest_bound_ms, "highest-bound", RECORD_MS),  \
-        RECORD_FIELD(SnapshotEvidence, lacks_bounds, "lacks-bounds", RECORD_FLAG),     \
-        RECORD_FIELD(SnapshotEvidence, watermark_cap.at_ms, "capped-at", RECORD_MS),   \
-        RECORD_FIELD(SnapshotEvidence, watermark_cap.time_ms, "cap", RECORD_MS),       \
-        RECORD_FIELD(SnapshotEvidence, learned_limit_ms, "learned-limit", RECORD_MS),  \
-        RECORD_FIELD(SnapshotEvidence, interval_count, "intervals", RECORD_NUMBER)
+#define CONTRACT_FIELDS                                                                 \
+    RECORD_FIELD(SnapshotEvidence, column_key, "column", RECORD_NUMBER),                \
+        RECORD_FIELD(SnapshotEvidence, revision, "revision", RECORD_NUMBER),            \
+        RECORD_FIELD(SnapshotEvidence, removals, "removals", RECORD_NUMBER),            \
+        RECORD_NESTED_FIELD(SnapshotEvidence, newer_events, "events", arrival_fields),  \
+        RECORD_NESTED_FIELD(SnapshotEvidence, changed_rows, "rows", arrival_fields),    \
+        RECORD_NESTED_FIELD(SnapshotEvidence, overwrite, "overwrite", arrival_fields),  \
+        RECORD_FIELD(SnapshotEvidence, vouched_at_ms, "vouched-at", RECORD_MS),         \
+        RECORD_FIELD(SnapshotEvidence, rewritten_at_ms, "rewritten-at", RECORD_MS),     \
+        RECORD_FIELD(SnapshotEvidence, taken_back_at_ms, "taken-back-at", RECORD_MS),   \
+        RECORD_FIELD(SnapshotEvidence, is_empty, "empty", RECORD_FLAG),                 \
+        RECORD_FIELD(SnapshotEvidence, newest_bound_ms, "newest-bound", RECORD_MS),     \
+        RECORD_FIELD(SnapshotEvidence, newest_event_ms, "newest-event", RECORD_MS),     \
+        RECORD_FIELD(SnapshotEvidence, newest_is_date, "date", RECORD_FLAG),            \
+        RECORD_FIELD(SnapshotEvidence, highest_bound_ms, "highest-bound", RECORD_MS),   \
+        RECORD_FIELD(SnapshotEvidence, lacks_bounds, "lacks-bounds", RECORD_FLAG),      \
+        RECORD_FIELD(SnapshotEvidence, watermark_cap.at_ms, "capped-at", RECORD_MS),    \
+        RECORD_FIELD(SnapshotEvidence, watermark_cap.time_ms, "cap", RECORD_MS),        \
+        RECORD_FIELD(SnapshotEvidence, learned_limit_ms, "learned-limit", RECORD_MS),   \
+        RECORD_FIELD(SnapshotEvidence, learned_rest_ms, "learned-rest", RECORD_NUMBER), \
+        RECORD_FIELD(SnapshotEvidence, last_load.at_ms, "loaded-at", RECORD_MS),        \
+        RECORD_FIELD(SnapshotEvidence, last_load.rows, "loaded", RECORD_NUMBER),        \
+        RECORD_FIELD(SnapshotEvidence, shown_lateness_ms, "lateness", RECORD_NUMBER),   \
+        RECORD_NESTED_FIELD(SnapshotEvidence, values, "values", worst_values_fields)
 
 const RecordField snapshot_evidence_contract_fields[] = {CONTRACT_FIELDS, {0}};
 
@@ -61,6 +65,8 @@ const RecordField snapshot_evidence_fields[] = {
     RECORD_NESTED_FIELD(SnapshotEvidence, future_load, "future-load", future_load_fields),
     RECORD_FIELD(SnapshotEvidence, former_fingerprint, "former", RECORD_NUMBER),
     RECORD_NESTED_FIELD(SnapshotEvidence, former_changed_rows, "former-rows", arrival_fields),
+    RECORD_FIELD(SnapshotEvidence, former_rows, "former-count", RECORD_NUMBER),
+    RECORD_FIELD(SnapshotEvidence, last_load.replaced_rows, "replaced", RECORD_NUMBER),
     {0},
 };
 
@@ -100,6 +106,8 @@ SnapshotEvidence snapshot_evidence_none(void)
                  .declared_before_ms = NO_TIME},
         .future_load = {NO_TIME, NO_ARRIVAL, false},
         .former_changed_rows = NO_ARRIVAL,
+        .last_load.at_ms = NO_TIME,
+        .values = NO_WORST_VALUES,
         .learned_limit_ms = NO_TIME,
     };
 }

@@ -5,6 +5,8 @@
 
 #include "freshness/ledger/event_history.h"
 #include "freshness/ledger/progress.h"
+#include "freshness/ledger/value_state.h"
+#include "freshness/ledger/volume.h"
 
 /* Data files, told apart from others by their partitions, rows, bounds and sizes. The fingerprint
  * is a sum over the files, so sets can be added and subtracted without listing them. */
@@ -74,9 +76,16 @@ typedef struct {
     /* What the table held before it was last emptied or replaced, and its `changed_rows` then. */
     int64_t former_fingerprint;
     Arrival former_changed_rows;
+    int64_t former_rows;
 
-    /* The learned cadence. */
+    Load last_load;
+    int64_t shown_lateness_ms; /* What the watermark allows for, unless the policy says. */
+    WorstValues values;
+
+    /* The learned cadence: how long after its last data more is due, and how much longer it may
+     * be resting. */
     int64_t learned_limit_ms;
+    int64_t learned_rest_ms;
     int64_t interval_count;
 } SnapshotEvidence;
 

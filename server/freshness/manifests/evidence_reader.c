@@ -1,7 +1,6 @@
 #include "freshness/manifests/evidence_reader.h"
 
 #include "base/text.h"
-#include "freshness/ledger/cadence.h"
 #include "freshness/manifests/new_data.h"
 
 enum {
@@ -71,8 +70,11 @@ static Observation observation_of(const Reading *reading, const SnapshotStats *s
 {
     const EventTimeColumn *column = &reading->reader->reading.column;
     const Policy *policy = reading->plan->table.policy;
-    return (Observation){stats->is_closed, column->field_id != 0, stats->total,
+    return (Observation){stats->is_closed,
+                         column->field_id != 0,
+                         stats->total,
                          .allowed_lateness_ms = policy->allowed_lateness_ms,
+                         .counts_changed_rows = policy->counts_changed_rows,
                          .lacks_time_zone =
                              column->is_zoneless && !policy_setting(policy, "time-zone")};
 }
@@ -217,6 +219,48 @@ static Error *publish_ancestors(Arena *scratch, Reading *reading, int64_t head_i
     return NULL;
 }
 
+static bool is_by_value(const Reading *reading)
+{
+    const TrackedFields *tracked = &reading->reader->tracked;
+    return tracked->list.count > 0 && tracked->list.items[0].is_promised;
+}
+
+static void learn_from_head(const Reading *reading, const SnapshotEvidence *evidence,
+                            const Progress *progress)
+{
+    EventHistory *history = reading->history;
+    Arrival last = new_data_last_commit(evidence, progress, reading->plan->table.policy);
+    table_cadence_add(reading->arena, &history->cadence, last.at_ms);
+    volume_add(reading->arena, &history->volume, evidence->last_load,
+               text_equal(last.evidence, EVIDENCE_STREAM));
+    if (!is_by_value(reading)) {
+        lateness_follow(&history->lateness, evidence->newest_event_ms);
+    }
+}
+
+/* Only an append shows how late rows come. Whatever else adds files may be copying old rows. */
+static void learn_lateness(const Reading *reading, const SnapshotEvidence *before,
+                           const Request *request, const AddedFiles *added)
+{
+    const Policy *policy = reading->plan->table.policy;
+    Lateness *lateness = &reading->history->lateness;
+    Append append = {
+        request->at_ms,          NO_TIME, added->newest_bound_ms > before->newest_bound_ms,
+        before->newest_event_ms, NO_TIME, policy->has_allowed_lateness};
+    if (request->is_append && before->newest_event_ms != NO_TIME) {
+        append.oldest_event_ms = added->oldest_bound_ms;
+        append.watermark_ms =
+            before->newest_event_ms -
+            (policy->has_allowed_lateness ? policy->allowed_lateness_ms : lateness->allowed_ms);
+    }
+    if (before->declared_ms != NO_TIME && policy->watermark_source != WATERMARK_OBSERVED) {
+        append.watermark_ms = MIN(before->declared_ms, before->newest_event_ms);
+        /* Kafka Connect's is a time of arrival, and promises nothing of event times. */
+        append.is_watermark_promised = !request->is_stream;
+    }
+    lateness_add(reading->arena, lateness, append);
+}
+
 static void move_main(Reading *reading, const SnapshotEvidence *evidence, const Progress *progress)
 {
     EventHistory *history = reading->history;
@@ -233,8 +277,7 @@ static void move_main(Reading *reading, const SnapshotEvidence *evidence, const 
         if (arrival_is_before(history->future_load.commit, evidence->future_load.commit)) {
             history->future_load = evidence->future_load;
         }
-        event_history_note_data(reading->arena, history,
-                                new_data_last(evidence, progress, reading->plan->table.policy));
+        learn_from_head(reading, evidence, progress);
     }
     reading->main = evidence;
     reading->passed_over = NO_ARRIVAL;
@@ -312,8 +355,8 @@ static const SnapshotEvidence *pass_unreadable(Reading *reading, const SnapshotE
     return keep(reading, noted);
 }
 
-static SnapshotEvidence *stamp(Reading *reading, const SnapshotEvidence *evidence, int64_t revision,
-                               int64_t removals)
+static SnapshotEvidence *stamp(Reading *reading, const SnapshotEvidence *evidence,
+                               const Progress *progress, int64_t revision, int64_t removals)
 {
     SnapshotEvidence *stamped = ARENA_NEW(reading->arena, SnapshotEvidence);
     *stamped = *evidence;
@@ -324,8 +367,13 @@ static SnapshotEvidence *stamp(Reading *reading, const SnapshotEvidence *evidenc
         MAX(stamped->newest_bound_ms,
             mark_count > 0 ? reading->history->marks.items[mark_count - 1].bound_ms : NO_TIME);
     stamped->removals = removals;
-    stamped->learned_limit_ms = cadence_limit_ms(reading->history->intervals);
-    stamped->interval_count = (int64_t)json_array_size(reading->history->intervals);
+    stamped->shown_lateness_ms = reading->history->lateness.allowed_ms;
+    const Policy *policy = reading->plan->table.policy;
+    ActiveTime active = policy_active_time(policy);
+    int64_t last_ms = new_data_last_commit(stamped, progress, policy).at_ms;
+    Forecast forecast = table_cadence_forecast(&reading->history->cadence, &active, last_ms);
+    stamped->learned_limit_ms = forecast.due_ms == NO_TIME ? NO_TIME : forecast.due_ms - last_ms;
+    stamped->learned_rest_ms = forecast.late_ms - forecast.due_ms;
     return stamped;
 }
 
@@ -367,6 +415,9 @@ static Error *evaluate_request(Arena *scratch, Reading *reading, const UnreadEnt
     }
     if (stats->unreadable_count == 0) {
         *out = keep(reading, new_data_evaluate(&before, &described, &seen, reading->history));
+        if (last->is_on_main && seen.stats.added.files.rows > 0 && !is_by_value(reading)) {
+            learn_lateness(reading, &before, &described, &seen.stats.added);
+        }
     }
     return NULL;
 }
@@ -394,7 +445,8 @@ static Error *read_request(Arena *scratch, Reading *reading, const UnreadEntry *
         reading->main_id = last->snapshot_id;
     }
     if (after) {
-        after = stamp(reading, after, last->revision, last->head ? last->head->removals : 0);
+        after = stamp(reading, after, &last->progress, last->revision,
+                      last->head ? last->head->removals : 0);
         note_found(reading, last->snapshot_id, after);
     }
     if (is_read && (!last->evidence || reading->plan->ignores_stored)) {
@@ -428,7 +480,7 @@ static const UnreadEntry *pass_over_burst(Reading *reading, const UnreadEntry *f
         return first;
     }
     for (const UnreadEntry *entry = first; entry < last; entry++) {
-        event_history_note_data(reading->arena, reading->history, entry->progress.data);
+        table_cadence_add(reading->arena, &reading->history->cadence, entry->progress.data.at_ms);
     }
     if (reading->passed_over.at_ms == NO_TIME) {
         reading->passed_over = first->progress.data;
@@ -458,9 +510,9 @@ static Error *read_entries(Reading *reading)
         TRY(error_copy(reading->arena, follow_head(scratch, reading, first->head)));
         if (!first->adds_snapshot && !first->evidence && reading->main) {
             LIST_PUSH(reading->arena, &reading->result->updates,
-                      (EntryUpdate){
-                          first->revision, first->position, first->at_ms, NULL,
-                          stamp(reading, reading->main, first->revision, first->head->removals)});
+                      (EntryUpdate){first->revision, first->position, first->at_ms, NULL,
+                                    stamp(reading, reading->main, &first->head->progress,
+                                          first->revision, first->head->removals)});
         }
     }
     return NULL;
@@ -488,6 +540,9 @@ static HeadStats describe_head(const Reading *reading)
     const SnapshotStats *stats = &reading->result->snapshot_stats;
     const char *column = reading->reader->reading.column.name;
     return (HeadStats){.evidence = snapshot_evidence_none(),
+                       .silent.since_ms = NO_TIME,
+                       .volume_drop = {NO_TIME, NO_TIME, .rows = 0},
+                       .late_data = NO_LATENESS.late_data,
                        .column = column,
                        .column_problem = reading->reader->column_problem,
                        .is_closed = stats->is_closed,
@@ -519,6 +574,46 @@ static Error *read_snapshot_stats(Reading *reading, const Snapshot *head)
                 : NULL;
 }
 
+/* The values are read once, for the head. The commits before it in this reading get the same, which
+ * may miss a value's brief delay among them, but can never make one up. */
+static void share_values(const Reading *reading, const SnapshotEvidence *head)
+{
+    LIST_EACH (update, &reading->result->updates) {
+        if (update->evidence) {
+            SnapshotEvidence *shared = ARENA_NEW(reading->arena, SnapshotEvidence);
+            *shared = *update->evidence;
+            shared->values = head->values;
+            shared->shown_lateness_ms = head->shown_lateness_ms;
+            update->evidence = shared;
+        }
+    }
+}
+
+static void describe_readable_head(Reading *reading, const PartitionResult *partitions)
+{
+    const ReadingPlan *plan = reading->plan;
+    const TableState *state = plan->table.state;
+    EventHistory *history = reading->history;
+    HeadStats *stats = &reading->result->head_stats;
+    if (is_by_value(reading)) {
+        lateness_follow(&history->lateness, partitions->worst.newest_event_ms);
+    }
+    stats->evidence =
+        *stamp(reading, reading->main, &state->progress, plan->revision, state->removals);
+    stats->evidence.values = partitions->worst;
+    if (plan->table.policy->partition_by) {
+        share_values(reading, &stats->evidence);
+    }
+    stats->silent = partitions->silent;
+    int64_t dropped_ms = history->volume.drop.load_at_ms;
+    if (dropped_ms != NO_TIME && dropped_ms == stats->evidence.last_load.at_ms) {
+        stats->volume_drop = history->volume.drop;
+    }
+    stats->late_data = history->lateness.late_data;
+    reading->result->value_changes = partitions->changes;
+    head_stats_stamp(reading->arena, stats, state, plan->table.policy);
+}
+
 Error *evidence_read(ManifestReader *reader, const ReadingPlan *plan, EventHistory *history,
                      ReadingResult *out)
 {
@@ -533,14 +628,18 @@ Error *evidence_read(ManifestReader *reader, const ReadingPlan *plan, EventHisto
         TRY(read_entries(&reading));
         TRY(follow_head(reader->arena, &reading, table.state));
     }
+    PartitionResult partitions;
+    if (out->snapshot_stats.unreadable_count == 0 && reading.main) {
+        TRY(note_fault(partitions_read(reader, plan, &out->snapshot_stats,
+                                       keep(&reading, *reading.main), history, &partitions),
+                       &out->snapshot_stats));
+    }
     out->head_stats = describe_head(&reading);
     if (out->snapshot_stats.unreadable_count > 0 || !reading.main) {
         head_stats_stamp_unread(reader->arena, &out->head_stats, table.head_stats, table.state,
                                 table.policy);
     } else {
-        out->head_stats.evidence =
-            *stamp(&reading, reading.main, plan->revision, table.state->removals);
-        head_stats_stamp(reader->arena, &out->head_stats, table.state, table.policy);
+        describe_readable_head(&reading, &partitions);
     }
     return NULL;
 }

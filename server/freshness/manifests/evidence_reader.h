@@ -2,6 +2,7 @@
  * has recorded since it was last read, in order. */
 #pragma once
 
+#include "freshness/manifests/partition_reader.h"
 #include "freshness/manifests/request_entries.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
      */
     HeadStats head_stats;
     EntryUpdates updates;
+    ValueChanges value_changes;
 } ReadingResult;
 
 /* It also advances `history`. Everything lives in the reader's arena. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/digest.h"
 #include "base/text.h"
 
 static const RecordField partition_fields[] = {
@@ -33,6 +34,11 @@ const RecordField head_stats_fields[] = {
     RECORD_NESTED_FIELD(HeadStats, largest_bytes, "largest", partition_fields),
     RECORD_FIELD(HeadStats, median_bytes, "median", RECORD_NUMBER),
     RECORD_FIELD(HeadStats, median_changes_left, "median-changes", RECORD_NUMBER),
+    RECORD_FIELD(HeadStats, silent.count, "silent", RECORD_NUMBER),
+    RECORD_FIELD(HeadStats, silent.label, "silent-value", RECORD_TEXT),
+    RECORD_FIELD(HeadStats, silent.since_ms, "silent-since", RECORD_MS),
+    RECORD_NESTED_FIELD(HeadStats, volume_drop, "volume-drop", volume_drop_fields),
+    RECORD_NESTED_FIELD(HeadStats, late_data, "late-data", late_data_fields),
     {0},
 };
 
@@ -40,6 +46,9 @@ const char *head_stats_column_key(Arena *arena, const TableState *state, const P
 {
     const char *unit = policy->event_time_unit ? policy->event_time_unit : "-";
     const char *zone = timezone_name(policy->zone);
+    if (policy->partition_by) {
+        zone = arena_printf(arena, "%s by:%s", zone, policy->partition_by);
+    }
     if (policy->event_time_column) {
         return arena_printf(arena, "%s %s name:%s", unit, zone, policy->event_time_column);
     }
@@ -47,12 +56,26 @@ const char *head_stats_column_key(Arena *arena, const TableState *state, const P
                         state->shape.default_time_column_id);
 }
 
+/* The learned cadence goes by these, and `partition-by` by the spec. */
+static const char *settings_key(Arena *arena, const TableState *state, const Policy *policy)
+{
+    if (!policy->active_hours && policy->holidays.count == 0 && !policy->partition_by) {
+        return "";
+    }
+    const PolicySetting *hours = policy_setting(policy, "active-hours");
+    Bytes holidays = {(const char *)policy->holidays.items,
+                      policy->holidays.count * sizeof(int64_t)};
+    int64_t key = digest_key(state->shape.spec_id, bytes_of(hours ? hours->value : ""));
+    return arena_printf(arena, " %" PRId64, digest_key(key, holidays));
+}
+
 const char *head_stats_inputs_key(Arena *arena, const TableState *state, const Policy *policy)
 {
     const TableShape *shape = &state->shape;
-    return arena_printf(arena, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s", state->head_id,
-                        state->removals, shape->schema_id, shape->small_file_bytes,
-                        head_stats_column_key(arena, state, policy));
+    return arena_printf(arena, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s%s",
+                        state->head_id, state->removals, shape->schema_id, shape->small_file_bytes,
+                        head_stats_column_key(arena, state, policy),
+                        settings_key(arena, state, policy));
 }
 
 void head_stats_stamp(Arena *arena, HeadStats *head_stats, const TableState *state,

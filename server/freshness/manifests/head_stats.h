@@ -1,6 +1,7 @@
 /* What the manifests of a table's head showed when they were last read, in the background. */
 #pragma once
 
+#include "freshness/ledger/lateness.h"
 #include "freshness/ledger/snapshot_evidence.h"
 #include "freshness/ledger/state.h"
 #include "freshness/policy/policy.h"
@@ -10,6 +11,13 @@ typedef struct {
     const char *partition; /* Empty for an unpartitioned table. NULL if nothing was measured. */
     int64_t value;
 } WorstPartition;
+
+/* The values of partition fields that kept pace, and have stopped. */
+typedef struct {
+    int64_t count;
+    const char *label; /* The one that stopped first. */
+    int64_t since_ms;
+} SilentValues;
 
 typedef struct {
     /* These say what was read and how: see `head_stats_inputs_key` and `head_stats_column_key`.
@@ -41,13 +49,18 @@ typedef struct {
     int64_t median_bytes; /* 0 unless the largest is big enough for skew to matter. */
     /* Finding the median takes every partition, so it stands until a hundredth have changed. */
     int64_t median_changes_left;
+
+    SilentValues silent;
+    VolumeDrop volume_drop;
+    LateData late_data;
 } HeadStats;
 
 extern const RecordField head_stats_fields[];
 
 #define SKEW_FROM_BYTES ((int64_t)(1024 * MIB))
 
-/* Changes when event times would be read from another column, or would mean other instants. */
+/* Changes when event times would be read from another column, would mean other instants, or
+ * would be taken for each value of another partition field. */
 const char *head_stats_column_key(Arena *arena, const TableState *state, const Policy *policy);
 /* Changes with everything that the stats depend on. */
 const char *head_stats_inputs_key(Arena *arena, const TableState *state, const Policy *policy);

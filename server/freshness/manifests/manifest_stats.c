@@ -32,6 +32,7 @@ static const RecordField added_fields[] = {
     RECORD_FIELD(AddedFiles, files_without_bounds, "unbounded", RECORD_NUMBER),
     RECORD_FIELD(AddedFiles, has_bounds, "has-bounds", RECORD_FLAG),
     RECORD_FIELD(AddedFiles, newest_bound_ms, "bound", RECORD_MS),
+    RECORD_FIELD(AddedFiles, oldest_bound_ms, "oldest", RECORD_MS),
     RECORD_FIELD(AddedFiles, ahead_bound_ms, "ahead", RECORD_MS),
     {0},
 };
@@ -65,7 +66,9 @@ const RecordField manifest_stats_fields[] = {
 ManifestStats manifest_stats_none(void)
 {
     return (ManifestStats){
-        .added = {.newest_bound_ms = NO_TIME, .ahead_bound_ms = NO_TIME},
+        .added = {.newest_bound_ms = NO_TIME,
+                  .oldest_bound_ms = NO_TIME,
+                  .ahead_bound_ms = NO_TIME},
         .older_bound_ms = NO_TIME,
         .newest = {.bound_ms = NO_TIME, .event_ms = NO_TIME, .open_until_ms = NO_TIME},
         .farthest_future_ms = NO_TIME,
@@ -78,7 +81,7 @@ static int64_t add_rows(int64_t a, int64_t b)
     return file_set_add((FileSet){.rows = a}, (FileSet){.rows = b}).rows;
 }
 
-static void add_added(AddedFiles *total, const AddedFiles *more)
+void added_files_add(AddedFiles *total, const AddedFiles *more)
 {
     total->files = file_set_add(total->files, more->files);
     total->one_file = more->one_file.rows > total->one_file.rows ? more->one_file : total->one_file;
@@ -88,6 +91,10 @@ static void add_added(AddedFiles *total, const AddedFiles *more)
     total->files_without_bounds += more->files_without_bounds;
     total->has_bounds |= more->has_bounds;
     total->newest_bound_ms = MAX(total->newest_bound_ms, more->newest_bound_ms);
+    if (total->oldest_bound_ms == NO_TIME ||
+        (more->oldest_bound_ms != NO_TIME && more->oldest_bound_ms < total->oldest_bound_ms)) {
+        total->oldest_bound_ms = more->oldest_bound_ms;
+    }
     total->ahead_bound_ms = MAX(total->ahead_bound_ms, more->ahead_bound_ms);
 }
 
@@ -116,7 +123,7 @@ void manifest_stats_add(ManifestStats *total, const ManifestStats *more)
     total->last_revision = MAX(total->last_revision, more->last_revision);
     total->older_bound_ms = MAX(total->older_bound_ms, more->older_bound_ms);
     if (more->request_key == total->request_key) {
-        add_added(&total->added, &more->added);
+        added_files_add(&total->added, &more->added);
     } else {
         total->older_bound_ms = MAX(total->older_bound_ms, more->added.newest_bound_ms);
     }
@@ -197,7 +204,9 @@ struct ManifestScan {
     size_t live_files;
     IdMap partition_positions;
     IdMap unknown;
-    IdMap streamed; /* 1 for a snapshot of a streaming writer, else 0. */
+    IdMap streamed;                 /* 1 for a snapshot of a streaming writer, else 0. */
+    ScannedFileVisitor *visit_file; /* May be NULL. */
+    void *visit_context;
     ScanResult result;
 };
 
@@ -235,6 +244,12 @@ ManifestScan *manifest_scan_new(Arena *arena, const ManifestReading *reading,
         scan->result.stats.request_key = request_key(written.revision, written.at_ms);
     }
     return scan;
+}
+
+void manifest_scan_visit_files(ManifestScan *scan, ScannedFileVisitor *visit, void *context)
+{
+    scan->visit_file = visit;
+    scan->visit_context = context;
 }
 
 const ScanResult *manifest_scan_result(const ManifestScan *scan)
@@ -361,6 +376,7 @@ static void read_events(ManifestScan *scan, const ManifestEntry *entry, int64_t 
     } else if (lower.time_ms > time.time_ms) {
         time = lower;
     }
+    file->added.oldest_bound_ms = lower.time_ms;
     file->files_without_bounds = time.time_ms == NO_TIME || file->partition_stands_in;
     *(file->files_without_bounds ? &file->last_unbounded_commit_ms
                                  : &file->last_bounded_commit_ms) = commit_ms;
@@ -419,7 +435,9 @@ Error *manifest_scan_entry(Arena *arena, void *context, const ManifestEntry *ent
     }
     CommitTime commit = entry->has_snapshot_id ? commit_of(scan, entry->snapshot_id)
                                                : (CommitTime){.at_ms = NO_TIME};
-    count_in_partition(scan, entry, commit);
+    if (!scan->visit_file) {
+        count_in_partition(scan, entry, commit);
+    }
     if (++scan->live_files > MANIFEST_MAX_LIVE_FILES ||
         scan->result.partitions.count > MANIFEST_MAX_PARTITIONS) {
         return error_new(arena, ERROR_TOO_LARGE, "it lists more than %d files or %d partitions",
@@ -442,6 +460,7 @@ Error *manifest_scan_entry(Arena *arena, void *context, const ManifestEntry *ent
         total->older_bound_ms = total->newest.bound_ms;
         total->added = manifest_stats_none().added;
     }
+    int64_t undeleted_rows = scan->result.undeleted_rows;
     if (entry->content == FILE_OF_DATA) {
         read_data_file(scan, entry, rows, commit, &file);
     } else {
@@ -450,5 +469,10 @@ Error *manifest_scan_entry(Arena *arena, void *context, const ManifestEntry *ent
         file.added.delete_files = 1;
     }
     manifest_stats_add(total, &file);
+    if (scan->visit_file) {
+        scan->visit_file(scan->visit_context, entry,
+                         &(ScannedFile){file, is_known ? commit.at_ms : scan->written_at_ms,
+                                        scan->result.undeleted_rows > undeleted_rows});
+    }
     return NULL;
 }

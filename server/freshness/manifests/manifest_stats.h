@@ -32,9 +32,12 @@ typedef struct {
     int64_t files_without_bounds;
     bool has_bounds; /* Of any column. */
     int64_t newest_bound_ms;
+    int64_t oldest_bound_ms;
     /* The greatest bound that is ahead of its commit by no more than a time zone can explain. */
     int64_t ahead_bound_ms;
 } AddedFiles;
+
+void added_files_add(AddedFiles *total, const AddedFiles *more);
 
 /* Of the live files of one manifest, or of several. Files of no rows are left out. */
 typedef struct {
@@ -128,6 +131,18 @@ typedef struct ManifestScan ManifestScan;
 ManifestScan *manifest_scan_new(Arena *arena, const ManifestReading *reading,
                                 const ManifestFile *listed, const CommitTimes *commits,
                                 const FileFilter *filter);
+/* One live file, as the scan has read it. */
+typedef struct {
+    ManifestStats stats;
+    int64_t at_ms; /* Its commit, or by when it had been committed. */
+    bool has_rows; /* It is a data file, and not all of its rows are deleted. */
+} ScannedFile;
+
+typedef void ScannedFileVisitor(void *context, const ManifestEntry *entry, const ScannedFile *file);
+
+/* The scan then tells of each file, and counts no partitions. */
+void manifest_scan_visit_files(ManifestScan *scan, ScannedFileVisitor *visit, void *context);
+
 /* A ManifestVisitor whose context is the scan. ERROR_TOO_LARGE past the limits above. */
 FALLIBLE Error *manifest_scan_entry(Arena *arena, void *scan, const ManifestEntry *entry);
 

@@ -2,9 +2,6 @@
 
 #include "base/text.h"
 
-/* A day ends up to this much later than in UTC. */
-#define MOST_BEHIND_MS (12 * HOUR_MS)
-
 typedef struct {
     const SnapshotEvidence *before;
     const Request *request;
@@ -104,6 +101,7 @@ static void remember_former_rows(SnapshotEvidence *after, const SnapshotEvidence
     if (before->has_files && !before->is_empty) {
         after->former_fingerprint = before->live.fingerprint;
         after->former_changed_rows = before->changed_rows;
+        after->former_rows = before->live.rows;
     }
 }
 
@@ -477,6 +475,27 @@ static bool may_stem_from_unreadable(const Step *step)
                              stats->newest.bound_ms > unreadable_ms + FUTURE_TOLERANCE_MS));
 }
 
+/* A rebuild is a load even if it brings nothing new: it may have lost most of the rows. */
+static void note_load(Step *step, bool has_counted)
+{
+    const Request *request = step->request;
+    const Observation *seen = step->seen;
+    const SnapshotEvidence *before = step->before;
+    SnapshotEvidence *after = &step->after;
+    int64_t rows =
+        seen->stats.added.files.rows > 0 ? seen->stats.added.files.rows : step->added.rows;
+    rows = seen->is_closed ? request->claimed_rows : rows;
+    Arrival last = seen->counts_changed_rows ? after->changed_rows : after->newer_events;
+    bool counts = has_counted || (request->needs_manifests && last.at_ms == step->commit.at_ms);
+    bool rebuilds = request->needs_manifests && !seen->is_closed && rows >= after->live.rows;
+    if (rows > 0 && !request->is_compaction && (counts || rebuilds)) {
+        int64_t rows_before = before->is_empty ? before->former_rows : before->live.rows;
+        after->last_load = (Load){request->at_ms, rows, rebuilds ? rows_before : 0};
+    } else if (after->taken_back_at_ms == request->at_ms) {
+        after->last_load = (Load){NO_TIME, 0, 0};
+    }
+}
+
 SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request *request,
                                    const Observation *seen, const EventHistory *history)
 {
@@ -515,6 +534,7 @@ SnapshotEvidence new_data_evaluate(const SnapshotEvidence *before, const Request
     if (arrival_is_before(step.after.newer_events, before->newer_events)) {
         step.after.taken_back_at_ms = request->at_ms;
     }
+    note_load(&step, has_counted);
     const DeclaredWatermark *declared = progress_watermark(request->progress);
     step.after.declared_ms = declared ? declared->time_ms : NO_TIME;
     return step.after;
@@ -552,8 +572,8 @@ SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress
     return evidence;
 }
 
-Arrival new_data_last(const SnapshotEvidence *evidence, const Progress *progress,
-                      const Policy *policy)
+Arrival new_data_last_commit(const SnapshotEvidence *evidence, const Progress *progress,
+                             const Policy *policy)
 {
     Arrival last = policy->counts_changed_rows ? evidence->changed_rows : evidence->newer_events;
     if (new_data_is_vouched_since(evidence, progress)) {
@@ -566,4 +586,19 @@ Arrival new_data_last(const SnapshotEvidence *evidence, const Progress *progress
         last = arrival_later(last, arrival_later(rewrite, evidence->overwrite));
     }
     return last;
+}
+
+Arrival new_data_last(const SnapshotEvidence *evidence, const Progress *progress,
+                      const Policy *policy)
+{
+    Arrival last = new_data_last_commit(evidence, progress, policy);
+    Arrival oldest = evidence->values.as_of;
+    if (!policy->partition_by || !evidence->values.oldest || !arrival_is_before(oldest, last)) {
+        return last;
+    }
+    oldest.writer = last.writer;
+    oldest.source_as_of_ms = last.source_as_of_ms == SOURCE_IS_STATIC
+                                 ? SOURCE_IS_STATIC
+                                 : MIN(last.source_as_of_ms, oldest.at_ms);
+    return oldest;
 }

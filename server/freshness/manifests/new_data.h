@@ -6,6 +6,9 @@
 
 #include "freshness/manifests/manifest_stats.h"
 
+/* A day ends up to this much later than in UTC. */
+#define MOST_BEHIND_MS (12 * HOUR_MS)
+
 /* What the ledger and the summaries say of a request. */
 typedef struct {
     int64_t at_ms;
@@ -17,9 +20,10 @@ typedef struct {
     bool is_overwrite;
     bool replaces_table; /* It has no parent. */
     bool is_cherry_pick;
-    /* These two are believed only if the manifests are closed to us. */
+    /* These three are believed only if the manifests are closed to us. */
     bool claims_data;
     bool claims_empty;
+    int64_t claimed_rows;
 } Request;
 
 /* What the manifests say of it. */
@@ -28,6 +32,7 @@ typedef struct {
     bool has_column;
     ManifestStats stats;
     int64_t allowed_lateness_ms;
+    bool counts_changed_rows;
     bool lacks_time_zone; /* The column holds local times, and the policy does not say where. */
     /* Each of these takes a closer look, and is needed only if its question below says so. */
     bool are_rows_deleted;
@@ -57,7 +62,11 @@ SnapshotEvidence new_data_emptied(const SnapshotEvidence *before);
 
 /* The last commit that counts under this policy, heartbeats aside. It may be one that `progress`
  * vouches for and whose manifests are yet to be read. */
+Arrival new_data_last_commit(const SnapshotEvidence *evidence, const Progress *progress,
+                             const Policy *policy);
+
+/* The same, or under `partition-by`, the last for the value that has waited longest. */
 Arrival new_data_last(const SnapshotEvidence *evidence, const Progress *progress,
                       const Policy *policy);
-/* Whether there is such a commit. */
+/* Whether `progress` vouches for a commit whose manifests are yet to be read. */
 bool new_data_is_vouched_since(const SnapshotEvidence *evidence, const Progress *progress);

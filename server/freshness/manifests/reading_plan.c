@@ -7,7 +7,8 @@
 enum {
     /* Of a longer backlog, the earlier commits are passed over. */
     MAX_UNREAD_COMMITS = 2000,
-    /* When nothing has been read yet, or not by this column. Enough to learn a cadence. */
+    /* When nothing has been read yet, or not by this column. Earlier commits still teach the
+     * cadence, by their summaries. */
     MAX_REREAD_COMMITS = 120,
 };
 
@@ -65,4 +66,21 @@ Progress reading_plan_progress(const ReadingPlan *plan, const UnreadEntry *entry
         fill_in_source(&progress.data, plan->table.state->succession_source_ms);
     }
     return progress;
+}
+
+bool reading_plan_skips_loads(const ReadingPlan *plan, const EventHistory *history)
+{
+    return history->cadence.last_ms == NO_TIME &&
+           (plan->entries.count == plan->entry_limit ||
+            (plan->last && plan->last->changed_rows.at_ms != NO_TIME));
+}
+
+void reading_plan_learn(Arena *arena, const Loads *loads, EventHistory *history)
+{
+    LIST_EACH (load, loads) {
+        table_cadence_add(arena, &history->cadence, load->at_ms);
+        if (load->rows > 0) {
+            volume_add(arena, &history->volume, *load, false);
+        }
+    }
 }

@@ -29,6 +29,26 @@ typedef struct {
     const HeadStats *head_stats; /* Of the last reading. */
 } TableToRead;
 
+/* The values that a reading may change. */
+typedef struct {
+    int64_t table_id;
+    bool wants_all;
+    TextList labels;
+    IdList manifest_keys;
+    int64_t last_data_ms; /* The table's, by which values are overdue or have ended. */
+} ValueQuery;
+
+/* The stored values of the table's partition fields. */
+typedef struct {
+    void *self;
+    /* Of the values that the query does not ask for, `out_others` gets at least the worst by each
+     * measure of WorstValues, and the first few that may be silent. */
+    Error *(*find)(Arena *arena, void *self, const ValueQuery *query, ValueStates *out,
+                   ValueStates *out_others);
+    int64_t table_id;
+    const StoredStatsList *counted; /* The manifests of the head when they were last written. */
+} ValueSource;
+
 typedef struct {
     TableToRead table;
     int64_t revision;
@@ -41,6 +61,7 @@ typedef struct {
     int64_t after_revision;
     size_t entry_limit;
     UnreadEntries entries;
+    ValueSource values; /* It fills this in too. */
 } ReadingPlan;
 
 /* `history` is the table's, or the predecessor's if the table has yet to take that in; `inherited`
@@ -50,3 +71,9 @@ ReadingPlan reading_plan(const ManifestReader *reader, TableToRead table, int64_
 
 /* The entry's, with the age of the input filled in if the table was built under another name. */
 Progress reading_plan_progress(const ReadingPlan *plan, const UnreadEntry *entry);
+
+/* Whether the table had data before the plan's entries, from which nothing has been learned. */
+bool reading_plan_skips_loads(const ReadingPlan *plan, const EventHistory *history);
+
+/* Learns from those loads, which are in order. */
+void reading_plan_learn(Arena *arena, const Loads *loads, EventHistory *history);

@@ -26,7 +26,9 @@ Request request_describe(Arena *arena, const Metadata *metadata, const UnreadEnt
                        .is_compaction = true, .is_append = first->has_parent,
                        .is_stream = true,     .replaces_table = !first->has_parent};
     for (const UnreadEntry *entry = first; entry <= last; entry++) {
-        Summary summary = summary_of(arena, metadata_snapshot(metadata, entry->snapshot_id));
+        const json_t *fields =
+            snapshot_summary(arena, metadata_snapshot(metadata, entry->snapshot_id));
+        Summary summary = summary_read(arena, fields, NULL, "");
         request.needs_manifests |= entry->needs_manifests;
         request.is_compaction &=
             summary.kind == KIND_MAINTENANCE && !text_equal(summary.operation, "append");
@@ -35,6 +37,9 @@ Request request_describe(Arena *arena, const Metadata *metadata, const UnreadEnt
         request.is_overwrite |=
             text_equal(summary.operation, "overwrite") && summary.kind != KIND_DELETE;
         request.is_cherry_pick |= summary.has_source;
+        request.claimed_rows = file_set_add((FileSet){request.claimed_rows, 0},
+                                            (FileSet){summary_count(fields, "added-records", 0), 0})
+                                   .rows;
         request.claims_data |= summary.kind == KIND_DATA;
         request.claims_empty =
             summary.empties_table || (!entry->has_parent && summary.kind == KIND_EMPTY);
@@ -48,7 +53,7 @@ void request_update_entries(Arena *arena, const Metadata *metadata, const Policy
                             EntryUpdates *updates)
 {
     SCRATCH_ARENA(scratch);
-    int64_t data_ms = new_data_last(after, &last->progress, policy).at_ms;
+    int64_t data_ms = new_data_last_commit(after, &last->progress, policy).at_ms;
     bool counts = !after->is_empty && data_ms != NO_TIME &&
                   (data_ms == last->progress.written.at_ms || data_ms == last->at_ms);
     bool keeps_files = before->has_files && after->has_files &&

@@ -17,13 +17,15 @@ enum {
     FEW_MANIFESTS = 16,
 };
 
+#define MOST_FETCHED_BYTES (256 * KIB)
+
 ManifestReader manifest_reader_new(Arena *arena, ManifestSource source, const Metadata *metadata,
                                    const TableState *state, const Policy *policy, int64_t now_ms)
 {
     ManifestReader reader = {
         arena, source,
         .reading = {metadata, .small_file_bytes = state->shape.small_file_bytes, .now_ms = now_ms},
-        .read_revision = INT64_MAX};
+        .read_revision = INT64_MAX, .tracked = tracked_fields(arena, metadata, policy)};
     Error *problem = event_time_column(arena, metadata, state, policy, &reader.reading.column);
     if (problem) {
         reader.reading.column = (EventTimeColumn){0};
@@ -63,27 +65,82 @@ static Error *learn_commit_times(Arena *arena, ManifestReader *reader, const IdL
     return NULL;
 }
 
-/* A bound means little until the time of its file's commit is known. A new manifest mostly holds
- * files of the commit at hand; for one that has older ones, this looks them up and starts again. */
-static Error *scan_manifest(Arena *arena, ManifestReader *reader, const ManifestFile *listed,
-                            const FileFilter *filter, const ScanResult **out)
+static Error *fetch(Arena *arena, ManifestReader *reader, const ManifestFile *listed, Bytes *out)
+{
+    int64_t key = path_key(bytes_of(listed->path));
+    size_t position = id_map_get(&reader->fetched_positions, key);
+    if (position < reader->fetched.count) {
+        *out = reader->fetched.items[position];
+        return NULL;
+    }
+    const ManifestSource *source = &reader->source;
+    TRY(name_manifest(arena, source->fetch_manifest(arena, source->self, listed, out), listed));
+    if (reader->tracked.list.count > 0 && reader->fetched_bytes + out->size <= MOST_FETCHED_BYTES) {
+        reader->fetched_bytes += out->size;
+        id_map_put(reader->arena, &reader->fetched_positions, key, reader->fetched.count);
+        LIST_PUSH(reader->arena, &reader->fetched,
+                  (Bytes){arena_text(reader->arena, *out), out->size});
+    }
+    return NULL;
+}
+
+static Error *run_scan(Arena *arena, const ManifestReader *reader, Bytes file,
+                       const ManifestFile *listed, ManifestScan *scan)
 {
     const ManifestSource *source = &reader->source;
-    Bytes file;
-    TRY(name_manifest(arena, source->fetch_manifest(arena, source->self, listed, &file), listed));
+    return name_manifest(
+        arena, source->visit_manifest(arena, source->self, file, listed, manifest_scan_entry, scan),
+        listed);
+}
+
+/* A bound means little until the time of its file's commit is known. A new manifest mostly holds
+ * files of the commit at hand; for one that has older ones, this looks them up and starts again. */
+static Error *scan_file(Arena *arena, ManifestReader *reader, Bytes file,
+                        const ManifestFile *listed, const FileFilter *filter,
+                        const ScanResult **out)
+{
     for (bool is_first = true;; is_first = false) {
         ManifestScan *scan =
             manifest_scan_new(arena, &reader->reading, listed, &reader->commits, filter);
-        TRY(name_manifest(
-            arena,
-            source->visit_manifest(arena, source->self, file, listed, manifest_scan_entry, scan),
-            listed));
+        TRY(run_scan(arena, reader, file, listed, scan));
         *out = manifest_scan_result(scan);
         if (!is_first || (*out)->unknown_snapshot_ids.count == 0) {
             return NULL;
         }
         TRY(learn_commit_times(arena, reader, &(*out)->unknown_snapshot_ids));
     }
+}
+
+static Error *scan_manifest(Arena *arena, ManifestReader *reader, const ManifestFile *listed,
+                            const FileFilter *filter, const ScanResult **out)
+{
+    Bytes file;
+    TRY(fetch(arena, reader, listed, &file));
+    return scan_file(arena, reader, file, listed, filter, out);
+}
+
+static Error *visit_files(Arena *arena, ManifestReader *reader, const ManifestFile *listed,
+                          const FileFilter *filter, ScannedFileVisitor *visit_file, void *context)
+{
+    bool is_scanned =
+        id_map_get(&reader->fetched_positions, path_key(bytes_of(listed->path))) != ID_MAP_ABSENT;
+    Bytes file;
+    TRY(fetch(arena, reader, listed, &file));
+    /* Each file can be told of only once, so the times of all their commits must be known first. */
+    const ScanResult *unused;
+    TRY(is_scanned ? NULL : scan_file(arena, reader, file, listed, filter, &unused));
+    ManifestScan *scan =
+        manifest_scan_new(arena, &reader->reading, listed, &reader->commits, filter);
+    manifest_scan_visit_files(scan, visit_file, context);
+    return run_scan(arena, reader, file, listed, scan);
+}
+
+Error *manifest_reader_visit_files(Arena *arena, ManifestReader *reader, const ManifestFile *listed,
+                                   const FileFilter *filter, ScannedFileVisitor *visit_file,
+                                   void *context)
+{
+    SCRATCH_ARENA(scratch);
+    return error_copy(arena, visit_files(scratch, reader, listed, filter, visit_file, context));
 }
 
 static StoredStats copy_of(Arena *arena, StoredStats stored)
@@ -273,6 +330,11 @@ static Error *read_deletes_since(Arena *arena, const ManifestReader *reader, Sna
     }
     stats->deletes_since_revision = MIN(read_since, revision);
     return NULL;
+}
+
+Error *snapshot_stats_read_deletes(Arena *arena, const ManifestReader *reader, SnapshotStats *stats)
+{
+    return read_deletes_since(arena, reader, stats, 0);
 }
 
 Error *snapshot_stats_is_file_deleted(Arena *arena, ManifestReader *reader, SnapshotStats *stats,

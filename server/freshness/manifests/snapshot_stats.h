@@ -3,6 +3,7 @@
 #pragma once
 
 #include "freshness/manifests/manifest_stats.h"
+#include "freshness/manifests/tracked_fields.h"
 
 typedef struct {
     int64_t key;
@@ -44,6 +45,11 @@ typedef struct {
     int64_t read_revision; /* The manifests of later commits are not expected to have stats. */
     StoredStatsList known;
     IdMap known_positions;
+    TrackedFields tracked;
+    /* The first few manifests that it fetched, if they are to be read again for those fields. */
+    LIST_OF(Bytes) fetched;
+    IdMap fetched_positions;
+    size_t fetched_bytes;
 } ManifestReader;
 
 ManifestReader manifest_reader_new(Arena *arena, ManifestSource source, const Metadata *metadata,
@@ -54,6 +60,11 @@ void manifest_reader_remember(ManifestReader *reader, const StoredStatsList *sta
 /* The stats of these manifests, all of which it has read or remembered. */
 const StoredStatsList *manifest_reader_copy_stats(Arena *arena, const ManifestReader *reader,
                                                   const IdList *keys);
+
+/* Tells of each live file of a manifest. */
+FALLIBLE Error *manifest_reader_visit_files(Arena *arena, ManifestReader *reader,
+                                            const ManifestFile *listed, const FileFilter *filter,
+                                            ScannedFileVisitor *visit_file, void *context);
 
 typedef struct {
     bool is_closed; /* Encrypted, or not ours to read. Nothing else is then known. */
@@ -82,6 +93,10 @@ FALLIBLE Error *snapshot_stats_read(Arena *arena, ManifestReader *reader, const 
 FALLIBLE Error *snapshot_stats_settle_newest(Arena *arena, ManifestReader *reader,
                                              SnapshotStats *stats, EventHistory *history,
                                              bool is_append);
+/* Fills in `deleted_rows` from all of its delete files. */
+FALLIBLE Error *snapshot_stats_read_deletes(Arena *arena, const ManifestReader *reader,
+                                            SnapshotStats *stats);
+
 FALLIBLE Error *snapshot_stats_is_file_deleted(Arena *arena, ManifestReader *reader,
                                                SnapshotStats *stats, FileReference file, bool *out);
 /* Whether position deletes have removed every row. A delete file may outlive the data file that it

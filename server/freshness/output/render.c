@@ -72,6 +72,9 @@ static void write_watermark(JsonWriter *writer, const Contract *contract, bool h
     write_string(writer, "kind", watermark->kind);
     write_string(writer, "source", watermark->source);
     write_time(writer, "newest-event-at", watermark->newest_event_ms);
+    bool allows = watermark->time_ms != NO_TIME && !watermark->is_declared;
+    write_ms(writer, "allowed-lateness-ms", allows ? watermark->lateness_ms : NO_TIME);
+    write_bool(writer, "lateness-learned", watermark->is_lateness_learned);
     write_bool(writer, "pending", watermark->is_pending);
     write_string(writer, "reason", watermark->reason);
     write_object_end(writer);

@@ -2,6 +2,7 @@
  * the named policies. A limit that is not set is NO_TIME. */
 #pragma once
 
+#include "base/time/active_time.h"
 #include "base/time/cron.h"
 #include "base/time/daily_window.h"
 #include "freshness/policy/thresholds.h"
@@ -69,6 +70,11 @@ typedef struct {
     const char *zone_problem; /* Why `zone` is UTC, and not the one that was set. Or NULL. */
     int64_t max_watermark_lag_ms;
     int64_t max_source_age_ms;
+    const ActiveHours *active_hours; /* NULL for all. */
+    IdList holidays;
+    int64_t min_rows;         /* 0 for no limit. */
+    const char *partition_by; /* May be NULL. */
+    bool has_allowed_lateness;
     bool is_static;
     bool idle_is_fresh;
     bool overwrite_is_data;
@@ -90,6 +96,12 @@ typedef struct {
     LIST_OF(PolicySetting) settings; /* Those in force. */
     TextList problems;               /* Bad settings, which were passed over. */
 } Policy;
+
+/* The time in which its limits run. */
+static inline ActiveTime policy_active_time(const Policy *policy)
+{
+    return (ActiveTime){policy->zone, policy->active_hours, policy->holidays};
+}
 
 /* The result borrows from the layers. */
 Policy policy_resolve(Arena *arena, const ZoneSource *zones, const PolicyLayers *layers);

@@ -45,6 +45,54 @@ static Error *read_stale_after(Arena *arena, const char *value, Policy *policy, 
     return NULL;
 }
 
+static Error *read_lateness(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    TRY(read_duration(arena, value, policy, member));
+    policy->has_allowed_lateness = true;
+    return NULL;
+}
+
+static Error *read_active_hours(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    ActiveHours *hours = means_off(value) ? NULL : ARENA_NEW(arena, ActiveHours);
+    TRY(hours ? active_hours_parse(arena, value, hours) : NULL);
+    *(const ActiveHours **)member = hours;
+    return NULL;
+}
+
+static Error *read_holidays(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    IdList days = {0};
+    TRY(means_off(value) ? NULL : holidays_parse(arena, value, &days));
+    *(IdList *)member = days;
+    return NULL;
+}
+
+/* Drops the commas of "12,000". Any other comma might be a decimal one, and stays. */
+static const char *without_grouping(Arena *arena, const char *value)
+{
+    TextList groups = text_split(arena, value, ',');
+    for (size_t i = 1; i < groups.count; i++) {
+        if (strspn(groups.items[i], "0123456789") != 3 || value[0] == '0') {
+            return value;
+        }
+    }
+    return text_join(arena, &groups, "");
+}
+
+static Error *read_rows(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    (void)policy;
+    int64_t rows = 0;
+    if (!means_off(value) && (!text_to_int64(without_grouping(arena, value), &rows) || rows < 1)) {
+        return BAD_REQUEST(arena, "it must be a whole number above zero, such as 1000, or off");
+    }
+    *(int64_t *)member = rows;
+    return NULL;
+}
+
 static Error *read_deadline(Arena *arena, const char *value, Policy *policy, void *member)
 {
     (void)policy;
@@ -78,6 +126,16 @@ static Error *read_text(Arena *arena, const char *value, Policy *policy, void *m
         return BAD_REQUEST(arena, "it is longer than the limit of %d bytes", TEXT_MAX_BYTES);
     }
     *(const char **)member = value;
+    return NULL;
+}
+
+static Error *read_partition_field(Arena *arena, const char *value, Policy *policy, void *member)
+{
+    if (strpbrk(value, ",=")) {
+        return BAD_REQUEST(arena, "it must be the name of one partition field, such as region");
+    }
+    TRY(read_text(arena, text_unquote(arena, value), policy, member));
+    *(const char **)member = means_off(value) ? NULL : *(const char **)member;
     return NULL;
 }
 
@@ -243,15 +301,22 @@ const PolicyKey policy_keys[] = {
     {"deadline-window", read_duration, MEMBER(deadline_window_ms), NO_TIME,
      "How long before a deadline a load counts for it"},
     {"time-zone", read_zone, MEMBER(zone), 0,
-     "For the deadline and for event times, such as Europe/Berlin"},
+     "For deadlines, hours and event times, such as Europe/Berlin"},
     {"max-watermark-lag", read_limit, MEMBER(max_watermark_lag_ms), NO_TIME,
      "Stale once the watermark is further behind"},
+    {"active-hours", read_active_hours, MEMBER(active_hours), 0,
+     "When the limits run, such as Mon-Fri 08:00-18:00"},
+    {"holidays", read_holidays, MEMBER(holidays), 0,
+     "Days on which they do not, such as 2026-12-25, 2027-01-01"},
+    {"min-rows", read_rows, MEMBER(min_rows), 0, "Stale if the last load had fewer rows"},
+    {"partition-by", read_partition_field, MEMBER(partition_by), 0,
+     "A partition field, each value of which must meet the limits"},
     {"event-time-column", read_text, MEMBER(event_time_column), 0,
      "The column that dates a row, which tells new data and gives a watermark"},
     {"event-time-unit", read_unit, MEMBER(event_time_unit), 0,
      "s, ms, us or ns, for a column of numbers"},
-    {"allowed-lateness", read_duration, MEMBER(allowed_lateness_ms), 0,
-     "Taken off the newest event to give the watermark"},
+    {"allowed-lateness", read_lateness, MEMBER(allowed_lateness_ms), 0,
+     "Taken off the newest event to give the watermark; learned if it is not set"},
     {"watermark-source", read_watermark_source, MEMBER(watermark_source), 0,
      "auto, declared or observed"},
     {"watermark-key", read_text, MEMBER(watermark_key), 0,
@@ -319,18 +384,6 @@ bool policy_key_is_limit(const char *name)
         }
     }
     return false;
-}
-
-/* Drops the commas of "12,000". Any other comma might be a decimal one, and stays. */
-static const char *without_grouping(Arena *arena, const char *value)
-{
-    TextList groups = text_split(arena, value, ',');
-    for (size_t i = 1; i < groups.count; i++) {
-        if (strspn(groups.items[i], "0123456789") != 3 || value[0] == '0') {
-            return value;
-        }
-    }
-    return text_join(arena, &groups, "");
 }
 
 static Error *read_threshold(Arena *arena, const char *value, Threshold threshold, Policy *policy)

@@ -122,6 +122,19 @@ const char *partition_label(Arena *arena, const Metadata *metadata, int32_t spec
     return arena_strdup(arena, buffer_text(&label));
 }
 
+const char *partition_value_label(Arena *arena, const Metadata *metadata,
+                                  const PartitionField *field, const PartitionValue *value)
+{
+    const char *text = value_label(arena, metadata, field, &value->value);
+    Bytes bytes = value->value.bytes;
+    bool is_exact = value->value.kind == AVRO_STRING
+                        ? bytes_equal(bytes, bytes_of(text)) && !text_equal(text, "null")
+                        : bytes.size <= VALUE_MAX_BYTES / 2;
+    return is_exact ? arena_printf(arena, "%s=%s", field->name, text)
+                    : arena_printf(arena, "%s=%s#%08" PRIx32, field->name, text,
+                                   (uint32_t)digest_key(0, bytes));
+}
+
 int64_t partition_key(int32_t spec_id, const ManifestEntry *entry)
 {
     int64_t key = spec_id;

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "iceberg/manifest/manifest.h"
-#include "iceberg/metadata/metadata.h"
+#include "iceberg/metadata/columns.h"
 
 /* Empty for a file of an unpartitioned spec. Long values are cut short. Always valid UTF-8. */
 const char *partition_label(Arena *arena, const Metadata *metadata, int32_t spec_id,
                             const ManifestEntry *entry);
+
+/* Of one field: `region=eu`. No two values have the same, so a very long one ends in its hash. */
+const char *partition_value_label(Arena *arena, const Metadata *metadata,
+                                  const PartitionField *field, const PartitionValue *value);
 
 /* The same for all files of one partition. */
 int64_t partition_key(int32_t spec_id, const ManifestEntry *entry);

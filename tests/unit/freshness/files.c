@@ -112,6 +112,8 @@ Error *manifest_visit(Arena *arena, const Manifest *manifest, Layout layout, Man
                               {AVRO_LONG, .integer = file->rows.count > 0
                                                          ? file->rows.items[0].time_ms / DAY_MS
                                                          : 0}};
+        PartitionValue value = {
+            1000, {AVRO_LONG, .integer = file->rows.count > 0 ? file->rows.items[0].value : 0}};
         ManifestEntry entry = {listed->status,
                                true,
                                listed->added_by,
@@ -121,8 +123,8 @@ Error *manifest_visit(Arena *arena, const Manifest *manifest, Layout layout, Man
                                (int64_t)file->rows.count,
                                size_of(file, layout),
                                MANIFEST_UNKNOWN,
-                               &day,
-                               .partition_count = layout.is_partitioned};
+                               layout.is_by_value ? &value : &day,
+                               .partition_count = layout.is_partitioned || layout.is_by_value};
         if (file->content == FILE_OF_DATA) {
             add_metrics(arena, file, layout, &entry);
         } else if (file->target && !file->hides_target) {

@@ -51,6 +51,7 @@ typedef struct {
     bool is_date;        /* The time column keeps only the day. */
     bool is_partitioned; /* By the day of a file's first row. */
     bool lacks_bounds;   /* Of the time column. */
+    bool is_by_value;    /* Partitioned by that of a file's first row. */
 } Layout;
 
 bool files_contain(const Files *files, const File *file);

@@ -33,6 +33,7 @@ static json_t *add_update(Lake *lake, const char *action)
 Lake *lake_new(Arena *arena, LakeOptions options)
 {
     Lake *lake = ARENA_NEW(arena, Lake);
+    options.layout.is_by_value = options.partition_field != NULL;
     *lake = (Lake){arena, options, START_MS, .updates = JSON_ARRAY_IN(arena)};
     const char *text = arena_printf(
         arena,
@@ -45,6 +46,11 @@ Lake *lake_new(Arena *arena, LakeOptions options)
         options.extra_column ? options.extra_column : "",
         options.layout.is_partitioned
             ? "{\"source-id\":2,\"field-id\":1000,\"name\":\"day\",\"transform\":\"day\"}"
+        : options.partition_field
+            ? arena_printf(
+                  arena,
+                  "{\"source-id\":3,\"field-id\":1000,\"name\":\"%s\",\"transform\":\"identity\"}",
+                  options.partition_field)
             : "",
         MAX(options.format_version, 2));
     json_t *request;

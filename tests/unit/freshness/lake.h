@@ -26,9 +26,10 @@ typedef struct {
 typedef struct {
     int format_version;
     Layout layout;
-    const char *properties;   /* `stale-after=1h,event-time-column=ts`. May be NULL. */
-    const char *extra_column; /* JSON, after a comma. May be NULL. */
-    bool is_stored_as_text;   /* All state goes through its stored form. */
+    const char *properties;      /* `stale-after=1h,event-time-column=ts`. May be NULL. */
+    const char *extra_column;    /* JSON, after a comma. May be NULL. */
+    const char *partition_field; /* The name of an identity partition on `value`. May be NULL. */
+    bool is_stored_as_text;      /* All state goes through its stored form. */
 } LakeOptions;
 
 typedef struct {
@@ -49,6 +50,9 @@ typedef struct {
     EventHistory history;
     ClockSteps clock_steps;
     StoredStatsList stats;
+    StoredStatsList counted;
+    ValueStates values;
+    size_t values_read; /* By the last reading, to be changed. */
     const SnapshotEvidence *inherited;
     bool awaited_manifests; /* The last commit did. */
     int64_t fetch_count;

@@ -184,6 +184,7 @@ void lake_succeed(Lake *successor, const Lake *predecessor)
     *inherited = successor_evidence(&last, predecessor->inherited);
     successor->inherited = inherited;
     successor->history = predecessor->history;
+    successor->values = predecessor->values;
 }
 
 static Error *list_manifests(Arena *arena, void *lake, const Snapshot *snapshot, ManifestList *out)
@@ -297,6 +298,52 @@ static void update_entry(const Lake *lake, const EntryUpdate *update)
     }
 }
 
+static bool is_asked_for(const ValueQuery *query, const ValueState *value)
+{
+    LIST_EACH (key, &query->manifest_keys) {
+        if (value->is_promised && *key == value->manifest_key) {
+            return true;
+        }
+    }
+    return query->wants_all || text_list_contains(&query->labels, value->label);
+}
+
+static Error *find_values(Arena *arena, void *self, const ValueQuery *query, ValueStates *out,
+                          ValueStates *out_others)
+{
+    Lake *lake = self;
+    *out = (ValueStates){0};
+    *out_others = (ValueStates){0};
+    LIST_EACH (stored, &lake->values) {
+        ValueState value = *stored;
+        lake_require(record_parse(arena, record_to_text(arena, value_state_fields, stored),
+                                  value_state_fields, &value));
+        ValueStates *list = is_asked_for(query, stored) ? out : out_others;
+        LIST_PUSH(arena, list, value);
+    }
+    lake->values_read = out->count;
+    return NULL;
+}
+
+static void write_values(Lake *lake, const ReadingResult *result)
+{
+    ValueStates values = result->value_changes.values;
+    TextList written = {0};
+    LIST_EACH (value, &values) {
+        LIST_PUSH(lake->arena, &written, value->label);
+    }
+    LIST_EACH (old, result->value_changes.replaces_all ? &(ValueStates){0} : &lake->values) {
+        if (!text_list_contains(&written, old->label)) {
+            LIST_PUSH(lake->arena, &values, *old);
+        }
+    }
+    lake->values = values;
+    lake->counted = (StoredStatsList){0};
+    LIST_EACH (key, &result->snapshot_stats.keys) {
+        LIST_PUSH(lake->arena, &lake->counted, (StoredStats){.key = *key});
+    }
+}
+
 void lake_read(Lake *lake)
 {
     Arena *arena = lake->arena;
@@ -312,8 +359,12 @@ void lake_read(Lake *lake)
         &reader, (TableToRead){&evidence.state, &evidence.policy, &evidence.head_stats},
         lake->revision, lake->inherited, &lake->history);
     list_unread_entries(lake, &plan);
+    plan.values = (ValueSource){lake, find_values, 1, &lake->counted};
     ReadingResult result;
     lake_require(evidence_read(&reader, &plan, &lake->history, &result));
+    if (result.head_stats.unreadable_count == 0) {
+        write_values(lake, &result);
+    }
     lake->head_stats = result.head_stats;
     lake->inherited = NULL;
     pass_through_text(lake, head_stats_fields, &lake->head_stats);

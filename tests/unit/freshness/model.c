@@ -241,7 +241,7 @@ void model_run(uint64_t seed, ModelCounts *counts)
     LakeOptions options = {2 + model_chance(&model, 30),
                            {kind == TIME_DATE,
                             kind == TIME_PARTITION || kind == TIME_PARTITION_WITHOUT_BOUNDS,
-                            kind == TIME_PARTITION_WITHOUT_BOUNDS},
+                            kind == TIME_PARTITION_WITHOUT_BOUNDS, false},
                            kind == TIME_COLUMN || kind == TIME_DATE
                                ? "stale-after=2h,event-time-column=ts,time-zone=UTC"
                                : "stale-after=2h",

@@ -150,3 +150,14 @@ const char *verdict(void)
     Contract contract = lake_contract(lake);
     return status_text(&contract);
 }
+
+const char *finding_message(const char *code)
+{
+    Health health = lake_contract(lake).health;
+    LIST_EACH (found, &health.findings) {
+        if (text_equal(found->code, code)) {
+            return found->message;
+        }
+    }
+    return NULL;
+}

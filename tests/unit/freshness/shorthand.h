@@ -53,6 +53,10 @@ const char *status_text(const Contract *contract);
 /* The same of `lake`. */
 const char *verdict(void);
 
+/* That of `lake`'s finding with this code, or NULL. */
+const char *finding_message(const char *code);
+
+#define assert_no_finding(code) ck_assert_pstr_eq(finding_message(code), NULL)
 #define assert_verdict(expected) ck_assert_str_eq(verdict(), expected)
 #define assert_warning(part) assert_contains(lake_contract(lake).warning, part)
 #define assert_watermark(expected_ms) \

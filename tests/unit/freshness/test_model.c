@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/system/files.h"
-#include "base/text.h"
 #include "model.h"
 #include "support.h"
 
@@ -12,18 +10,10 @@ enum {
     DEFAULT_HISTORIES = 600
 };
 
-static int64_t setting(const char *name, int64_t fallback)
-{
-    const char *text = environment_get(name);
-    int64_t number = fallback;
-    ck_assert_msg(!text || text_to_int64(text, &number), "%s must be a number", name);
-    return number;
-}
-
 START_TEST(no_contract_says_more_than_the_rows_allow)
 {
-    int64_t first = setting("FRESHBERG_TEST_FIRST_SEED", 1);
-    int64_t histories = setting("FRESHBERG_TEST_HISTORIES", DEFAULT_HISTORIES);
+    int64_t first = test_setting("FRESHBERG_TEST_FIRST_SEED", 1);
+    int64_t histories = test_setting("FRESHBERG_TEST_HISTORIES", DEFAULT_HISTORIES);
     ModelCounts counts = {0};
     for (int64_t seed = first; seed < first + histories; seed++) {
         model_run((uint64_t)seed, &counts);

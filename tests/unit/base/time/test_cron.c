@@ -36,7 +36,9 @@ static const char *const bad_schedules[][2] = {
     {"06:00", "it has 1 field, not five"},
     {"", "it has 0 fields"},
     {"60 * * * *", "the minute must be 0 to 59, not \"60\""},
-    {"0 0 L * *", "the day of month must be 1 to 31"},
+    {"0 0 LW * *", "the day of month must be 1 to 31"},
+    {"0 0 * * L", "write 5L"},
+    {"0 0 */31 * 5L", "never fires"},
     {"0 0 * * mo", "or a name"},
     {"0 22-2 * * *", "write it as 22-23,0-2"},
     {"*/0 * * * *", "a step of the minute must be 1 to 60"},
@@ -56,8 +58,20 @@ END_TEST
 static const struct {
     const char *cron;
     const char *zone;
-    const char *firings[4]; /* In a row, in UTC. */
+    const char *firings[5]; /* In a row, in UTC. */
 } runs[] = {
+    {"0 18 L * *",
+     "UTC",
+     {"2028-01-31T18:00Z", "2028-02-29T18:00Z", "2028-03-31T18:00Z", "2028-04-30T18:00Z"}},
+    {"0 0 15,l 2 ?",
+     "UTC",
+     {"2027-02-15T00:00Z", "2027-02-28T00:00Z", "2028-02-15T00:00Z", "2028-02-29T00:00Z"}},
+    {"0 6 * * 5L",
+     "UTC",
+     {"2026-12-25T06:00Z", "2027-01-29T06:00Z", "2027-02-26T06:00Z", "2027-03-26T06:00Z"}},
+    {"0 6 * * L7,FriL",
+     "UTC",
+     {"2026-12-25T06:00Z", "2026-12-27T06:00Z", "2027-01-29T06:00Z", "2027-01-31T06:00Z"}},
     {"0 6 * * 1-5", "UTC", {"2025-01-02 06:00", "2025-01-03 06:00", "2025-01-06 06:00"}},
     {"0 0 13 * fri", "UTC", {"2025-01-10", "2025-01-13", "2025-01-17"}},
     {"0 0 */2 * fri", "UTC", {"2025-01-03", "2025-01-17", "2025-01-31"}},

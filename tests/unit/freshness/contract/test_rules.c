@@ -162,8 +162,38 @@ START_TEST(a_deadline_in_an_unreadable_zone_is_not_moved_to_utc)
 }
 END_TEST
 
+#define OFFICE ",active-hours=Mon-Fri 08:00-18:00"
+
+/* The load is on Friday 2026-12-25 at 10:00. */
+static const char *const calendars[][2] = {
+    {"stale-after=9h" OFFICE, "2026-12-28T09:00"},
+    {"stale-after=9h,time-zone=Asia/Tokyo" OFFICE, "2026-12-28T08:00"},
+    {"stale-after=9h,holidays=2026-12-28" OFFICE, "2026-12-29T09:00"},
+    {"stale-after=1h,holidays=2026-12-25", "2026-12-26T01:00"},
+    {"max-watermark-lag=9h,event-time-column=ts" OFFICE, "2026-12-28T09:00"},
+    {"deadline=0 6 * * *,holidays=2026-12-26 2026-12-27", "2026-12-28T06:00"},
+    {"deadline=* * * * *,holidays=2026-12-25", "2026-12-26T00:00"},
+    {"deadline=0 6 * * *" OFFICE, "2026-12-28T08:00"},
+    {"deadline=0 18 L * *,deadline-window=1d", "2026-12-31T18:00"},
+    {"deadline=0 18 L * *,deadline-window=1d,holidays=2026-12-31", "2027-01-31T18:00"},
+};
+
+START_TEST(hours_and_holidays_stop_the_clock_of_every_limit)
+{
+    create_table((LakeOptions){.properties = calendars[_i][0]});
+    load();
+    int64_t stale_at_ms = lake_contract(lake).stale_at_ms;
+    assert_contains(timestamp_format(arena, stale_at_ms), calendars[_i][1]);
+    lake->now_ms = stale_at_ms;
+    assert_verdict("fresh");
+    pass_time(1);
+    ck_assert_int_eq(lake_contract(lake).status, STATUS_STALE);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    ADD_ROWS(tests, hours_and_holidays_stop_the_clock_of_every_limit, calendars);
     tcase_add_test(tests, an_unread_commit_leaves_the_last_proven_as_of);
     tcase_add_test(tests, a_limit_that_passes_while_a_commit_is_unread_is_not_known_to_be_broken);
     tcase_add_test(tests, an_unread_commit_does_not_end_an_alarm);
