@@ -309,6 +309,7 @@ paths:
         - $ref: "#/components/parameters/ref"
         - $ref: "#/components/parameters/snapshot-id"
         - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/partition"
       responses:
         "200": {$ref: "#/components/responses/Contract"}
         "412": {$ref: "#/components/responses/Refusal"}
@@ -352,6 +353,40 @@ paths:
       summary: Stop a writer from holding the watermark back
       responses:
         "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/partitions:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: listPartitions
+      summary: List the values of a table's partition fields, each with its freshness
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Partitions"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/partitions/{name}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: retirePartition
+      summary: Retire a value that has ended, such as `region=apac`, until it gets data again
+      responses:
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/freshness/suggestion:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    get:
+      operationId: getSuggestion
+      summary: Propose a policy for a table, with a backtest
+      responses:
+        "200": {$ref: "#/components/responses/Suggestion"}
         default: {$ref: "#/components/responses/Error"}
   /v1/namespaces/{namespace}/tables/{table}/freshness/policy:
     parameters:
@@ -489,6 +524,17 @@ paths:
         - $ref: "#/components/parameters/pageSize"
       responses:
         "200": {$ref: "#/components/responses/Overview"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/suggestions:
+    get:
+      operationId: listSuggestions
+      summary: Propose a policy for each table, at most 20 to a page
+      parameters:
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200": {$ref: "#/components/responses/Suggestions"}
         default: {$ref: "#/components/responses/Error"}
   /v1/freshness/events:
     get:
@@ -1031,6 +1077,9 @@ components:
     at:
       {name: at, in: query, schema: {type: string},
        description: "A past time to judge the table at."}
+    partition:
+      {name: partition, in: query, schema: {type: string},
+       description: "Only this value of the `partition-by` field, such as `region=eu`."}
     window:
       {name: window, in: query, schema: {type: string},
        description: "A duration; `24h` by default."}
@@ -1152,6 +1201,15 @@ components:
     History:
       description: Done.
       content: {application/json: {schema: {$ref: "bodies.yaml#/History"}}}
+    Partitions:
+      description: Done.
+      content: {application/json: {schema: {$ref: "expectations.yaml#/Partitions"}}}
+    Suggestion:
+      description: Done.
+      content: {application/json: {schema: {$ref: "expectations.yaml#/Suggestion"}}}
+    Suggestions:
+      description: Done.
+      content: {application/json: {schema: {$ref: "expectations.yaml#/Suggestions"}}}
     Plan:
       description: Done.
       content: {application/json: {schema: {$ref: "../schema/maintenance.json"}}}

@@ -21,6 +21,7 @@ extern const Command check_command;
 extern const Command history_command;
 extern const Command report_command;
 extern const Command policy_command;
+extern const Command partitions_command;
 extern const Command lineage_command;
 extern const Command maintenance_command;
 extern const Command undrop_command;

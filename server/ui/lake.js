@@ -9,6 +9,7 @@ import { chosen, currentQuery, linkToggling, linkWith } from "./links.js";
 import { showLiveness } from "./liveness.js";
 import { call } from "./session.js";
 import { sourcesPanel } from "./sources.js";
+import { suggestForTables } from "./suggestions.js";
 import {
   ageAgainstLimit,
   badge,
@@ -137,15 +138,17 @@ export function lakePage(visit) {
   const counts = h("div", { class: "counts" });
   const tally = h("span", { class: "tally" });
   const tables = h("div", { class: "lake" });
+  const proposals = h("div");
   const filters = h(
     "div",
     { class: "filters", role: "search" },
     filterField("search", "Search tables", visit.signal, "input"),
     filterField("namespace", "Namespace", visit.signal),
     filterField("owner", "Owner", visit.signal),
+    suggestForTables(() => currentQuery().namespace?.trim(), proposals),
     tally,
   );
-  const listing = h("div", {}, counts, h("section", { class: "panel" }, filters, tables));
+  const listing = h("div", {}, counts, h("section", { class: "panel" }, filters, proposals, tables));
   const guide = h("div");
   const sources = h("div", { class: "sources" });
   feed.watch(() => {

@@ -5,6 +5,7 @@ import { byId, h } from "./dom.js";
 import { duration, origin } from "./format.js";
 import { policyForm } from "./policy-form.js";
 import { call } from "./session.js";
+import { suggestForTable } from "./suggestions.js";
 import { following, grid, note, panel, problem } from "./widgets.js";
 
 /** @import { Table } from "./table.js" */
@@ -37,7 +38,7 @@ export function policyPanel({ identifier, policy, verdict, series, history, main
   /** @param {HTMLFormElement} [form] */
   const showForm = (form) => {
     editor.replaceChildren(form ?? "");
-    view.hidden = Boolean(form);
+    view.hidden = suggest.hidden = Boolean(form);
     edit.hidden = Boolean(form) || !policy.value?.mayEdit;
     (form?.querySelector("input") ?? edit).focus();
   };
@@ -59,11 +60,14 @@ export function policyPanel({ identifier, policy, verdict, series, history, main
     policy.refresh();
   };
 
+  const proposal = h("div");
+  const suggest = suggestForTable(identifier, proposal, () => Boolean(policy.value?.mayEdit), save);
   edit.addEventListener("click", () => {
+    proposal.replaceChildren();
     showForm(policyForm(policy.value?.policy ?? {}, save, cancel));
   });
   policy.watch(() => {
     edit.hidden = Boolean(view.hidden) || !policy.value?.mayEdit;
   });
-  return panel("Policy", [view, editor], edit);
+  return panel("Policy", [view, proposal, editor], h("div", { class: "buttons" }, suggest, edit));
 }

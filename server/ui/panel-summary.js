@@ -82,7 +82,8 @@ function age(contract) {
 }
 
 /** @param {Contract} contract */
-function watermark({ watermark: { time, kind, source, pending, reason, "lag-ms": lagMs } }) {
+function watermark({ watermark: mark }) {
+  const { time, kind, source, pending, reason, "lag-ms": lagMs } = mark;
   if (time === null) {
     return fact("Watermark", muted("none"), reason);
   }
@@ -91,6 +92,8 @@ function watermark({ watermark: { time, kind, source, pending, reason, "lag-ms":
     timestamp(time),
     `${duration(lagMs ?? 0)} behind${pending ? ", still reading" : ""}`,
     `${kind}, from ${source?.replace(":", " ")}`,
+    mark["lateness-learned"] &&
+      `allows for rows that have come ${duration(mark["allowed-lateness-ms"] ?? 0)} late`,
   );
 }
 

@@ -11,6 +11,7 @@ import { commitsPanel } from "./panel-commits.js";
 import { filesPanel } from "./panel-files.js";
 import { findingsPanel } from "./panel-findings.js";
 import { maintenancePanel } from "./panel-maintenance.js";
+import { partitionsPanel } from "./panel-partitions.js";
 import { policyPanel } from "./panel-policy.js";
 import { refsPanel } from "./panel-refs.js";
 import { schemaPanel } from "./panel-schema.js";
@@ -22,13 +23,13 @@ import { badge, muted, note, rendered, tableLink, tableName } from "./widgets.js
 
 /** @import { Page, Visit } from "./main.js" */
 /** @import { Maintenance } from "./panel-maintenance.js" */
-/** @import { Contract, Downstream, Events, History, Identifier, Metadata, Policy, Privilege, Report, Series, Upstreams } from "./types.js" */
+/** @import { Contract, Downstream, Events, History, Identifier, Metadata, Partitions, Policy, Privilege, Report, Series, Upstreams } from "./types.js" */
 
 /**
  * @typedef {object} Table What a panel is given.
  * @property {Identifier} identifier
  * @property {Visit} visit
- * @property {Feed<{ contract: Contract, readers: Downstream } & Upstreams>} verdict Every status on the page.
+ * @property {Feed<{ contract: Contract, readers: Downstream, parts: Partitions & { mayRetire: boolean } } & Upstreams>} verdict Every status on the page.
  * @property {Feed<Report>} report Always of the default window: a long one is slow on a busy table.
  * @property {Feed<Series>} series Of the window that the address names.
  * @property {Feed<History>} history
@@ -38,6 +39,7 @@ import { badge, muted, note, rendered, tableLink, tableName } from "./widgets.js
  */
 
 const DOWNSTREAM_SHOWN = 50;
+const PARTITIONS_READ = 200;
 const COMMITS_PER_PAGE = 10;
 const RUNS_SHOWN = 5;
 
@@ -46,6 +48,7 @@ const WIDE_PANELS = [
   summaryPanel,
   findingsPanel,
   chartPanel,
+  partitionsPanel,
   upstreamsPanel,
   downstreamPanel,
   maintenancePanel,
@@ -86,11 +89,12 @@ function openFeeds(visit, identifier) {
       if (!(await may("monitor"))) {
         await visit.recheckCaller();
       }
-      const [upstreams, readers] = await Promise.all([
+      const [upstreams, readers, parts] = await Promise.all([
         get("/freshness/upstreams"),
         get("/freshness/downstream", { limit: String(DOWNSTREAM_SHOWN) }),
+        get("/freshness/partitions", { pageSize: String(PARTITIONS_READ) }),
       ]);
-      return { contract, readers, ...upstreams };
+      return { contract, readers, parts: { ...parts, mayRetire: await may("write") }, ...upstreams };
     }, VERDICT_PACE),
     report: feed((get) => get("/freshness/report")),
     series: feed((get) => get("/freshness/series", { window: currentQuery().window })),

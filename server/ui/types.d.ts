@@ -35,6 +35,8 @@ export interface Contract {
     "lag-ms": number | null;
     kind: string;
     source: string | null;
+    "allowed-lateness-ms": number | null;
+    "lateness-learned": boolean;
     pending: boolean;
     reason: string | null;
   };
@@ -74,6 +76,30 @@ export interface Warehouses {
       "delay-ms": number;
     } | null;
   }[];
+}
+
+export interface Partition {
+  partition: string;
+  status: Status | null;
+  "as-of": string | null;
+  watermark: string | null;
+  silent: boolean;
+  "retired-at": string | null;
+}
+
+export interface Partitions extends Paged {
+  partitions: Partition[];
+}
+
+export interface Suggestion {
+  settings: Record<string, { value: string; reason: string }>;
+  "no-limit": string | null;
+  backtest: { summary: string } | null;
+  yaml: string;
+}
+
+export interface Suggestions extends Paged {
+  tables: Suggestion[];
 }
 
 export interface Link {

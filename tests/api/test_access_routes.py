@@ -249,6 +249,16 @@ def prepare_retirement(scene):
     return {"name": scene.name}
 
 
+def prepare_partition(scene):
+    scene.server.sql(
+        """INSERT INTO freshberg.partition_values (table_id, label, field, is_promised,
+            manifest_key, state, as_of_ms, is_empty, is_age_unknown)
+        SELECT id, 'region=eu', 'region', false, 0, '{}', 0, false, false FROM freshberg.relations
+        WHERE name = 'orders' AND namespace IS NOT NULL ON CONFLICT DO NOTHING"""
+    )
+    return {"name": "region=eu"}
+
+
 def new_policy(scene):
     return scene.made(POLICIES, **POLICY)
 
@@ -343,6 +353,9 @@ ROWS = {
         is_marked(f"{ORDERS}/freshness/history"),
     ),
     f"DELETE {T}/freshness/writers/{{name}}": Row(on_table("write"), prepare_retirement),
+    f"GET {T}/freshness/partitions": Row(on_table("monitor")),
+    f"DELETE {T}/freshness/partitions/{{name}}": Row(on_table("write"), prepare_partition),
+    f"GET {T}/freshness/suggestion": Row(on_table("monitor")),
     f"GET {T}/freshness/policy": Row(on_table("monitor")),
     f"PUT {T}/freshness/policy": Row(
         on_table("write"), lambda s: {"json": {"owner": s.new_name()}}, is_marked(ORDERS)
@@ -372,6 +385,7 @@ ROWS = {
         on_table("admin"), maintained_run, Scene.stop_maintenance, refusal=HIDDEN_OR_REFUSED
     ),
     "GET /v1/freshness": Row(SIGNED_IN, shows=LISTED),
+    "GET /v1/freshness/suggestions": Row(SIGNED_IN, shows=LISTED),
     "GET /v1/freshness/events": Row(SIGNED_IN, shows=LISTED),
     #
     f"GET {POLICIES}": Row(on_catalog("admin")),

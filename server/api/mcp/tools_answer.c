@@ -5,6 +5,7 @@
 #include "api/mcp/tools.h"
 #include "base/text.h"
 #include "base/time/duration.h"
+#include "catalog/operations/partitions.h"
 #include "catalog/operations/pins.h"
 #include "catalog/read/manifest_waits.h"
 #include "freshness/output/combined_contract.h"
@@ -28,15 +29,16 @@ static Error *read_gate(Arena *arena, const ToolCall *use, Gate *out)
     return NULL;
 }
 
-static Error *evaluate_all(Arena *arena, const Services *services, Db *db, const Actor *actor,
-                           const Relations *tables, Contracts *out)
+static Error *evaluate_all(Arena *arena, const ToolCall *use, const Relations *tables, Contracts *out)
 {
+    Db *db = use->call->db;
+    const char *partition = argument_text(arena, use, "partition");
     *out =
         (Contracts){.items = ARENA_ARRAY(arena, Contract, tables->count), .count = tables->count};
     int64_t deadline_ms = reader_deadline_ms();
     for (size_t i = 0; i < tables->count; i++) {
         Evaluation evaluation;
-        TRY(evaluate_when_read(arena, services, db, actor, &tables->items[i], deadline_ms,
+        TRY(evaluate_when_read(arena, use->call->services, db, &use->actor, &tables->items[i], deadline_ms,
                                &evaluation));
         if (!evaluation_has_contract(&evaluation)) {
             return BAD_REQUEST(
@@ -44,6 +46,7 @@ static Error *evaluate_all(Arena *arena, const Services *services, Db *db, const
                 "view %s has no contract: it reads no table, or its freshness.upstreams is empty",
                 evaluation.evidence->name);
         }
+        TRY(partition ? catalog_narrow_to_value(arena, db, &use->actor, &tables->items[i], partition, &evaluation) : NULL);
         out->items[i] = evaluation.contract;
     }
     return NULL;
@@ -56,7 +59,7 @@ Error *check_freshness(Arena *arena, const ToolCall *use, JsonWriter *result)
     Relations tables;
     TRY(argument_relations(arena, use, "tables", MOST_CHECKED_TABLES, &tables));
     Contracts contracts;
-    TRY(evaluate_all(arena, use->call->services, use->call->db, &use->actor, &tables, &contracts));
+    TRY(evaluate_all(arena, use, &tables, &contracts));
     CombinedContract combined = contracts_combine(arena, &contracts, &gate);
     const Contract *oldest = &contracts.items[combined.oldest];
     write_bool(result, "holds", combined.holds);

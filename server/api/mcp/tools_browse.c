@@ -6,8 +6,10 @@
 #include "catalog/lineage/graph.h"
 #include "catalog/operations/events.h"
 #include "catalog/operations/maintenance.h"
+#include "catalog/operations/partitions.h"
 #include "catalog/operations/relations.h"
 #include "catalog/read/manifest_waits.h"
+#include "freshness/manifests/tracked_fields.h"
 #include "freshness/output/render.h"
 #include "iceberg/metadata/columns.h"
 #include "iceberg/metadata/schema.h"
@@ -108,6 +110,39 @@ static void write_layout(JsonWriter *result, const Metadata *metadata)
     write_partitioning(result, metadata);
 }
 
+static void write_settings(JsonWriter *result, const Policy *policy)
+{
+    write_object_start(result, "settings");
+    LIST_EACH (setting, &policy->settings) {
+        write_string(result, setting->key, text_shorten(result->buffer.arena, setting->value, DOC_MAX_BYTES));
+    }
+    write_object_end(result);
+}
+
+/* Only those that an answer should not rest on. */
+static Error *write_troubled_values(Arena *arena, const ToolCall *use, const EvaluatedTable *table, JsonWriter *result)
+{
+    ListedValues values;
+    TRY(catalog_list_values(arena, use->call->db, &use->actor, table, &(Page){.size = MAX_PROMISED_VALUES}, &values));
+    int64_t count = 0;
+    write_array_start(result, "partitions-in-trouble");
+    LIST_EACH (value, &values) {
+        const Contract *contract = value->contract;
+        if (!value_is_retired(&value->state) && (contract ? contract->status != STATUS_FRESH : value->is_silent) && count++ < DEFAULT_ITEMS) {
+            write_object_start(result, NULL);
+            write_string(result, "partition", value->state.label);
+            write_string(result, "status", contract ? status_name(contract->status) : "silent");
+            write_time(result, "as-of", value->state.is_empty || value->state.is_age_unknown ? NO_TIME : value->state.as_of.at_ms);
+            write_object_end(result);
+        }
+    }
+    write_array_end(result);
+    if (count > DEFAULT_ITEMS) {
+        write_int(result, "omitted-partitions", count - DEFAULT_ITEMS);
+    }
+    return NULL;
+}
+
 Error *get_table_profile(Arena *arena, const ToolCall *use, JsonWriter *result)
 {
     Relation table = {0};
@@ -120,6 +155,8 @@ Error *get_table_profile(Arena *arena, const ToolCall *use, JsonWriter *result)
     write_table_name(result, "table", table.identifier);
     contract_write(result, "freshness", &evaluation.contract);
     write_evidence_meaning(result, &evaluation.contract);
+    write_settings(result, &evaluation.evidence->policy);
+    TRY(write_troubled_values(arena, use, &(EvaluatedTable){table, evaluation}, result));
     plan_write_brief(result, "maintenance", &planned.plan);
     if (!access_allows(&use->actor, PRIVILEGE_READ, target_relation(&table))) {
         write_string(result, "note", "The columns are left out: they need the privilege \"read\".");

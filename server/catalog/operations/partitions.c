@@ -66,7 +66,7 @@ Error *catalog_narrow_to_value(Arena *arena, Db *db, const Actor *actor, const R
     const Evidence *evidence = evaluation->evidence;
     const char *field;
     const char *label;
-    TRY_IN(arena, value_label_parse(arena, typed, &field, &label), "parameter \"partition\"");
+    TRY_IN(arena, value_label_parse(arena, typed, &field, &label), "partition");
     if (!text_equal_ignoring_case(field, evidence->policy.partition_by)) {
         return BAD_REQUEST(arena,
                            "cannot tell the freshness of one \"%s\" in %s: set "

@@ -9,6 +9,8 @@
 #include "db/catalog/successions.h"
 #include "db/freshness/events.h"
 #include "db/freshness/ledger.h"
+#include "db/freshness/partition_values.h"
+#include "freshness/ledger/head.h"
 #include "freshness/output/render.h"
 
 /* A client that asks about "now" does so by its own clock. */
@@ -58,10 +60,20 @@ static Error *move_to_head(Arena *arena, const Services *services, Db *db, const
     TRY(stored_manifests_open(arena, services, db, table, evidence, NULL, &stored));
     ReadingResult result;
     TRY(evidence_read_snapshot(&stored.reader, head, &result));
+    /* The ledger has the values as they were for `main`'s own snapshots. */
+    const Metadata *metadata = table->metadata_file.table;
+    if (evidence->policy.partition_by &&
+        !(head_descends_from(metadata, head->id) && result.head_stats.evidence.values.field)) {
+        EventHistory history;
+        TRY(db_read_event_history(arena, db, table->relation.id, &history));
+        TRY(evidence_read_values(
+            &stored.reader, (TableToRead){state, &evidence->policy, &evidence->head_stats},
+            stored_manifests_values(&stored, &(StoredStatsList){0}), &history, &result));
+    }
     TRY(stored_manifests_save(arena, &stored));
     evidence->head_stats = result.head_stats;
     evidence->head_stats.evidence.learned_limit_ms = main.learned_limit_ms;
-    evidence->head_stats.evidence.interval_count = main.interval_count;
+    evidence->head_stats.evidence.learned_rest_ms = main.learned_rest_ms;
     state->pending_revision = is_unread ? INT64_MAX : 0;
     state->unproven_revision = state->pending_revision;
     state->last_watermark_ms = NO_TIME;

@@ -10,6 +10,7 @@
 #include "db/freshness/ledger.h"
 #include "freshness/contract/successor.h"
 #include "freshness/ledger/event_time.h"
+#include "freshness/manifests/tracked_fields.h"
 #include "iceberg/metadata/metadata_name.h"
 
 /* What a registered file brings along blocks nothing: it raises a finding instead. */
@@ -200,6 +201,13 @@ Error *change_check(Arena *arena, const Services *services, Db *db, const Actor 
         EventTimeColumn column;
         TRY(event_time_column(arena, pending->after.table, &pending->evidence.state,
                               &pending->policy, &column));
+    }
+    if (sets_anew(pending, POLICY_PREFIX "partition-by") && pending->policy.partition_by) {
+        PartitionField field;
+        TRY_IN(
+            arena,
+            tracked_field_find(arena, pending->after.table, pending->policy.partition_by, &field),
+            "cannot set " POLICY_PREFIX "partition-by");
     }
     return read_known_snapshots(arena, db, pending);
 }

@@ -134,16 +134,21 @@ static const char *limits_of(Arena *arena, const json_t *policy)
 static TextList other_limits(Arena *arena, const json_t *settings)
 {
     static const char *const keys[] = {"deadline",          "deadline-window", "time-zone",
-                                       "max-watermark-lag", "max-source-age",  "stale-after"};
+                                       "max-watermark-lag", "max-source-age",  "stale-after", "active-hours", "holidays", "min-rows", "partition-by"};
     bool has_deadline = field_get(settings, "deadline") != NULL;
+    bool has_calendar = has_deadline || field_get(settings, "active-hours") || field_get(settings, "holidays");
     TextList limits = {0};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const json_t *setting = field_get(settings, keys[i]);
         const char *value = text_trim(arena, field_string_or(setting, "value", ""));
-        bool is_shown = text_equal(keys[i], "stale-after")
-                            ? text_equal_ignoring_case(value, "never")
-                        : text_after(keys[i], "max-") ? *value
-                                                      : *value && has_deadline;
+        bool is_shown = *value;
+        if (text_equal(keys[i], "stale-after")) {
+            is_shown = text_equal_ignoring_case(value, "never");
+        } else if (text_equal(keys[i], "deadline-window")) {
+            is_shown &= has_deadline;
+        } else if (text_equal(keys[i], "time-zone")) {
+            is_shown &= has_calendar;
+        }
         if (is_shown) {
             LIST_PUSH(arena, &limits,
                       arena_printf(arena, "%s %s (%s)", keys[i], value,
@@ -169,8 +174,10 @@ static const char *watermark_line(Arena *arena, const json_t *watermark, int64_t
     if (!time) {
         return arena_printf(arena, "none: %s", field_string_or(watermark, "reason", "not known"));
     }
-    return arena_printf(arena, "%s, %s from %s%s", time, field_string_or(watermark, "kind", "?"),
-                        field_string_or(watermark, "source", "?"),
+    const char *learned = json_is_true(field_get(watermark, "lateness-learned"))
+        ? arena_printf(arena, ", less the %s by which its rows have been late", figure_or(figure_duration(arena, watermark, "allowed-lateness-ms"), "time")) : "";
+    return arena_printf(arena, "%s, %s from %s%s%s", time, field_string_or(watermark, "kind", "?"),
+                        field_string_or(watermark, "source", "?"), learned,
                         json_is_true(field_get(watermark, "pending"))
                             ? "; the newest commit is still being read"
                             : "");

@@ -100,6 +100,7 @@ static void conceal(Contract *contract)
     contract->policy_from = NULL;
     contract->watermark.source = NULL;
     contract->watermark.writer = NULL;
+    contract->watermark.partition = NULL;
     contract->watermark.reason = contract->watermark.reason ? "there is none" : NULL;
     LIST_EACH (finding, &contract->health.findings) {
         *finding = (Finding){.code = finding->code,

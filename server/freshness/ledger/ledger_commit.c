@@ -343,9 +343,12 @@ static void plan_reading(LedgerRecord *record, const Summary *summary, bool is_o
     bool is_idle_stream = summary->is_stream && summary->kind == KIND_EMPTY && summary->has_rows;
     bool needs_manifests = summary_needs_manifests(summary) && !is_idle_stream;
     record->awaits_manifests |= needs_manifests;
+    /* Only the manifests tell which partitions got rows, and how many. */
+    const Policy *policy = record->policy;
+    bool has_parts = summary->kind == KIND_DATA && (policy->partition_by || policy->min_rows > 0);
     /* A compaction or a declared overwrite needs no evidence, but may take the newest event away.
      */
-    if (is_on_main && (needs_manifests || summary->removes_files ||
+    if (is_on_main && (needs_manifests || has_parts || summary->removes_files ||
                        (summary->kind != KIND_DATA && summary->kind != KIND_EMPTY))) {
         ledger_note_pending(record);
     }

@@ -86,7 +86,6 @@ typedef struct {
      * be resting. */
     int64_t learned_limit_ms;
     int64_t learned_rest_ms;
-    int64_t interval_count;
 } SnapshotEvidence;
 
 extern const RecordField snapshot_evidence_fields[];

@@ -657,3 +657,16 @@ Error *evidence_read_snapshot(ManifestReader *reader, const Snapshot *snapshot, 
     out->head_stats.evidence = evidence ? *evidence : out->head_stats.evidence;
     return NULL;
 }
+
+Error *evidence_read_values(ManifestReader *reader, TableToRead table, ValueSource values,
+                            EventHistory *history, ReadingResult *result)
+{
+    SnapshotEvidence *head = &result->head_stats.evidence;
+    ReadingPlan plan = {table, .last = head, .ignores_stored = true, .values = values};
+    PartitionResult partitions = {.worst = NO_WORST_VALUES};
+    TRY(result->snapshot_stats.unreadable_count > 0
+            ? NULL
+            : partitions_read(reader, &plan, &result->snapshot_stats, head, history, &partitions));
+    head->values = partitions.worst;
+    return NULL;
+}

@@ -21,3 +21,7 @@ FALLIBLE Error *evidence_read(ManifestReader *reader, const ReadingPlan *plan,
 /* The same for another head than `main`'s, from what was stored when that snapshot was read. */
 FALLIBLE Error *evidence_read_snapshot(ManifestReader *reader, const Snapshot *snapshot,
                                        ReadingResult *out);
+
+/* Adds to that the values of the `partition-by` field, as they would be if `main` moved there. */
+FALLIBLE Error *evidence_read_values(ManifestReader *reader, TableToRead table, ValueSource values,
+                                     EventHistory *history, ReadingResult *result);
