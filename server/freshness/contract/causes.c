@@ -55,6 +55,49 @@ static const char *explain_rewrites(Arena *arena, const Evidence *evidence, int6
         last, timestamp_format(arena, read->highest_bound_ms));
 }
 
+/* A sink that gets no records makes no commit, so silence does not show which part has stopped. */
+static const char *explain_silent_pipeline(const Evidence *evidence)
+{
+    return evidence->state.shape.has_heartbeat_rows
+               ? "Not even a heartbeat has arrived, so this is not just a quiet source: Debezium "
+                 "or the sink seems to have stopped."
+               : "Its source is quiet, or Debezium or the sink has stopped. To tell which, send "
+                 "heartbeat rows through the same topic.";
+}
+
+/* When Kafka got the last records that the sink has committed, or NO_TIME. */
+static int64_t reached_kafka_ms(const Progress *progress)
+{
+    if (progress->has_idle_partition || progress->watermarks.count != 1) {
+        return NO_TIME;
+    }
+    const DeclaredWatermark *declared = &progress->watermarks.items[0];
+    return declared->source && text_after(declared->source, "summary:" KAFKA_CONNECT_PREFIX)
+               ? declared->time_ms
+               : NO_TIME;
+}
+
+/* The newest change was made at `changed_ms`, then reached Kafka, and was then committed. The
+ * longer of the two waits shows where the backlog is. */
+static const char *explain_backlog(Arena *arena, const Evidence *evidence, int64_t changed_ms)
+{
+    int64_t committed_ms = evidence_as_of(evidence).at_ms;
+    int64_t kafka_ms = reached_kafka_ms(&evidence->state.progress);
+    if (kafka_ms == NO_TIME) {
+        return "Changes still arrive, but old ones: the pipeline is working through a backlog.";
+    }
+    if (kafka_ms - changed_ms >= committed_ms - kafka_ms) {
+        return arena_printf(arena,
+                            "Changes still arrive, but Debezium is working through a backlog: the "
+                            "last took %s to reach Kafka.",
+                            ago(arena, changed_ms, kafka_ms));
+    }
+    return arena_printf(arena,
+                        "Changes still arrive, but the sink is working through a backlog: the last "
+                        "waited %s in Kafka.",
+                        ago(arena, kafka_ms, committed_ms));
+}
+
 const char *cause_of_old_data(Arena *arena, const Evidence *evidence, int64_t since_ms,
                               int64_t patience_ms, int64_t now_ms)
 {
@@ -81,6 +124,9 @@ const char *cause_of_old_data(Arena *arena, const Evidence *evidence, int64_t si
                            evidence_is_empty(evidence) ? progress->written.at_ms : NO_TIME);
     if (alive_ms > since_ms && now_ms - alive_ms <= MAX(patience_ms, MINUTE_MS)) {
         return "Its writer is alive but brings no rows.";
+    }
+    if (evidence_is_fed_by_debezium(evidence)) {
+        return explain_silent_pipeline(evidence);
     }
     const char *writer = evidence_as_of(evidence).writer;
     if (!writer) {
@@ -121,6 +167,16 @@ const char *cause_of_old_watermark(Arena *arena, const Evidence *evidence,
         evidence_as_of(evidence).at_ms >= now_ms - limit_ms) {
         return arena_printf(arena, "Its newest files have no bounds for column \"%s\"; %s.",
                             evidence->head_stats.column, evidence->head_stats.bounds_remedy);
+    }
+    int64_t changed_ms = watermark->newest_event_ms;
+    if (evidence_is_fed_by_debezium(evidence) && changed_ms != NO_TIME &&
+        changed_ms < now_ms - limit_ms) {
+        /* When a pipeline stops, its watermark passes the limit a little before its last commit
+         * does. So a recent commit shows a backlog only if most of the lag was already in it. */
+        int64_t committed_ms = evidence_as_of(evidence).at_ms;
+        return now_ms - committed_ms <= MIN(limit_ms, committed_ms - changed_ms)
+                   ? explain_backlog(arena, evidence, changed_ms)
+                   : cause_of_old_data(arena, evidence, since_ms, limit_ms, now_ms);
     }
     if (watermark->is_declared && progress->has_idle_partition) {
         return "Kafka Connect still commits, but declares no watermark while one of its partitions "

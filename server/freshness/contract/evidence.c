@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "freshness/ledger/event_time.h"
 #include "freshness/manifests/new_data.h"
 
 /* A limit on a view would be a promise that nothing keeps. */
@@ -103,6 +104,12 @@ bool evidence_has_event_time_column(const Evidence *evidence)
            (evidence->head_stats_are_current && evidence->head_stats.column);
 }
 
+bool evidence_is_fed_by_debezium(const Evidence *evidence)
+{
+    return event_time_is_source_time(evidence->head_stats.column) &&
+           text_equal(evidence_as_of(evidence).writer, "kafka-connect");
+}
+
 Arrival evidence_last_data(const Evidence *evidence)
 {
     const Progress *progress = &evidence->state.progress;
@@ -170,7 +177,8 @@ Evidence evidence_in_past(Arena *arena, const Evidence *now, const Head *head, j
     policy_add_learned(arena, &past.policy, &head->state.learned, now->identifier);
     past.state.shape =
         (TableShape){.default_time_column_id = now->state.shape.default_time_column_id,
-                     .is_change_feed = now->state.shape.is_change_feed};
+                     .is_change_feed = now->state.shape.is_change_feed,
+                     .has_heartbeat_rows = now->state.shape.has_heartbeat_rows};
     past.is_pending = evidence_has_unread_commit(&past);
     return past;
 }

@@ -70,6 +70,9 @@ bool evidence_is_unproven(const Evidence *evidence);
 bool evidence_is_unreadable(const Evidence *evidence);
 bool evidence_is_empty(const Evidence *evidence);
 bool evidence_has_event_time_column(const Evidence *evidence);
+/* Whether Kafka Connect writes the table, and its event time is Debezium's source time. A job that
+ * copies those columns into a table of its own does not count. */
+bool evidence_is_fed_by_debezium(const Evidence *evidence);
 
 /* When the table last got data, as the policy counts it, even if those rows are gone. Its time is
  * the recorded one, or NO_TIME. */

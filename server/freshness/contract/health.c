@@ -196,6 +196,11 @@ static void measure_silent_partitions(Probe *probe)
 static void measure_volume(Probe *probe)
 {
     const VolumeDrop *drop = &probe->evidence->head_stats.volume_drop;
+    /* A commit of heartbeat rows alone is tiny, and means only that the source is quiet. */
+    if (probe->evidence->state.shape.has_heartbeat_rows &&
+        evidence_is_fed_by_debezium(probe->evidence)) {
+        return;
+    }
     if (drop->rows == 0 || probe->now_ms > drop->load_at_ms + VOLUME_DROP_LIFETIME_MS) {
         return;
     }

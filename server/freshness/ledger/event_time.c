@@ -7,6 +7,7 @@
 
 #define COLUMN_KEY POLICY_PREFIX "event-time-column"
 #define CHANGE_STRUCT "_cdc"
+#define HEARTBEAT_COLUMN "__heartbeat"
 /* Raise it to have every manifest read again, when its stats must hold more. */
 #define STATS_EDITION 3
 
@@ -105,6 +106,16 @@ int32_t event_time_default_column_id(Arena *arena, const Metadata *metadata)
 bool event_time_is_change_feed(const Metadata *metadata)
 {
     return json_is_object(field_get(column_at_top(metadata, CHANGE_STRUCT), "type"));
+}
+
+bool event_time_is_source_time(const char *column)
+{
+    return debezium_unit(column) != NULL;
+}
+
+bool event_time_has_heartbeat_rows(const Metadata *metadata)
+{
+    return column_at_top(metadata, HEARTBEAT_COLUMN) != NULL;
 }
 
 /* Unless told otherwise, writers keep 16 characters of a string's bounds. */

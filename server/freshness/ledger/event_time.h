@@ -22,6 +22,11 @@ int32_t event_time_default_column_id(Arena *arena, const Metadata *metadata);
 /* Whether the table holds the change events of Iceberg's Kafka Connect transforms, whose `_cdc.ts`
  * is only the time at which a change was processed. */
 bool event_time_is_change_feed(const Metadata *metadata);
+/* Whether this is one of Debezium's names for the time of a change. `column` may be NULL. */
+bool event_time_is_source_time(const char *column);
+/* Whether the table has the column that marks the heartbeat rows of the manual's Debezium recipe.
+ */
+bool event_time_has_heartbeat_rows(const Metadata *metadata);
 
 /* The policy's column, else the default. ERROR_BAD_REQUEST if the policy names one that is missing
  * or cannot tell the time. */

@@ -27,6 +27,7 @@ static const RecordField shape_fields[] = {
     RECORD_FIELD(TableShape, spec_id, "spec-id", RECORD_NUMBER),
     RECORD_FIELD(TableShape, default_time_column_id, "time-column-id", RECORD_NUMBER),
     RECORD_FIELD(TableShape, is_change_feed, "change-feed", RECORD_FLAG),
+    RECORD_FIELD(TableShape, has_heartbeat_rows, "heartbeat-rows", RECORD_FLAG),
     RECORD_FIELD(TableShape, is_unpartitioned, "unpartitioned", RECORD_FLAG),
     {0},
 };
@@ -176,6 +177,7 @@ TableShape state_measure(Arena *arena, const Metadata *metadata, const json_t *h
         .spec_id = field_int64_or(metadata->fields, "default-spec-id", 0),
         .default_time_column_id = event_time_default_column_id(arena, metadata),
         .is_change_feed = event_time_is_change_feed(metadata),
+        .has_heartbeat_rows = event_time_has_heartbeat_rows(metadata),
         .is_unpartitioned = metadata_is_unpartitioned(metadata),
     };
 }

@@ -22,6 +22,7 @@ typedef struct {
     int64_t spec_id;
     int64_t default_time_column_id; /* See `event_time_default_column_id`. */
     bool is_change_feed;
+    bool has_heartbeat_rows;
     bool is_unpartitioned;
 } TableShape;
 

@@ -39,9 +39,10 @@ Lake *lake_new(Arena *arena, LakeOptions options)
         arena,
         "{\"name\":\"t\",\"schema\":{\"type\":\"struct\",\"fields\":["
         "{\"id\":1,\"name\":\"id\",\"type\":\"long\",\"required\":false},"
-        "{\"id\":2,\"name\":\"ts\",\"type\":\"%s\",\"required\":false},"
+        "{\"id\":2,\"name\":\"%s\",\"type\":\"%s\",\"required\":false},"
         "{\"id\":3,\"name\":\"value\",\"type\":\"long\",\"required\":false}%s]},"
         "\"partition-spec\":{\"fields\":[%s]},\"properties\":{\"format-version\":\"%d\"}}",
+        options.time_column ? options.time_column : "ts",
         options.layout.is_date ? "date" : "timestamptz",
         options.extra_column ? options.extra_column : "",
         options.layout.is_partitioned

@@ -27,6 +27,7 @@ typedef struct {
     int format_version;
     Layout layout;
     const char *properties;      /* `stale-after=1h,event-time-column=ts`. May be NULL. */
+    const char *time_column;     /* Its name, if not `ts`. */
     const char *extra_column;    /* JSON, after a comma. May be NULL. */
     const char *partition_field; /* The name of an identity partition on `value`. May be NULL. */
     bool is_stored_as_text;      /* All state goes through its stored form. */
