@@ -148,7 +148,12 @@ export function lakePage(visit) {
     suggestForTables(() => currentQuery().namespace?.trim(), proposals),
     tally,
   );
-  const listing = h("div", {}, counts, h("section", { class: "panel" }, filters, proposals, tables));
+  const listing = h(
+    "div",
+    {},
+    counts,
+    h("section", { class: "panel" }, filters, proposals, tables),
+  );
   const guide = h("div");
   const sources = h("div", { class: "sources" });
   feed.watch(() => {

@@ -18,7 +18,9 @@ function state({ status, silent, "retired-at": retiredAt }) {
 
 /** @param {Partition} value */
 function rank(value) {
-  return ["stale", "late", "silent", "unknown", "fresh", "watched", "retired"].indexOf(state(value));
+  return ["stale", "late", "silent", "unknown", "fresh", "watched", "retired"].indexOf(
+    state(value),
+  );
 }
 
 /**
@@ -34,7 +36,11 @@ function row(value, mayRetire) {
     asOf ? timestamp(asOf) : none(),
     watermark ? timestamp(watermark) : none(),
     mayRetire && isTrouble
-      ? h("button", { type: "button", value: partition, "aria-label": `Retire ${partition}` }, "Retire")
+      ? h(
+          "button",
+          { type: "button", value: partition, "aria-label": `Retire ${partition}` },
+          "Retire",
+        )
       : none(),
   ];
 }
@@ -43,7 +49,11 @@ function row(value, mayRetire) {
 function render({ partitions, mayRetire, "next-page-token": next }) {
   const shown = [...partitions].sort((a, b) => rank(a) - rank(b)).slice(0, SHOWN);
   return [
-    grid("Partitions", HEADINGS, shown.map((value) => row(value, mayRetire))),
+    grid(
+      "Partitions",
+      HEADINGS,
+      shown.map((value) => row(value, mayRetire)),
+    ),
     (next || shown.length < partitions.length) &&
       note("There are more. ", h("code", {}, "freshberg partitions"), " lists them all."),
   ];
@@ -67,7 +77,10 @@ export function partitionsPanel({ identifier, verdict }) {
     await verdict.refresh();
   };
   list.addEventListener("click", ({ target }) => {
-    if (target instanceof HTMLButtonElement && confirm(`Has ${target.value} ended? It will not count until it gets data again.`)) {
+    if (
+      target instanceof HTMLButtonElement &&
+      confirm(`Has ${target.value} ended? It will not count until it gets data again.`)
+    ) {
       retire(target.value);
     }
   });

@@ -85,7 +85,9 @@ export function suggestForTables(namespace, place) {
     let pageToken = null;
     do {
       /** @type {Suggestions} */
-      const page = await call("v1/freshness/suggestions", { query: { namespace: within, pageToken } });
+      const page = await call("v1/freshness/suggestions", {
+        query: { namespace: within, pageToken },
+      });
       entries.push(...page.tables.map(({ yaml }) => yaml));
       pageToken = page["next-page-token"];
     } while (pageToken && entries.length < MOST_TABLES);
@@ -96,7 +98,11 @@ export function suggestForTables(namespace, place) {
       h("pre", { tabindex: "0" }, file),
       h("div", { class: "buttons" }, copyButton(file, "the policies"), closeButton(place)),
       pageToken &&
-        note(`These are the first ${entries.length}. `, h("code", {}, "freshberg policy suggest"), " gives them all."),
+        note(
+          `These are the first ${entries.length}. `,
+          h("code", {}, "freshberg policy suggest"),
+          " gives them all.",
+        ),
     );
   });
 }

@@ -94,7 +94,12 @@ function openFeeds(visit, identifier) {
         get("/freshness/downstream", { limit: String(DOWNSTREAM_SHOWN) }),
         get("/freshness/partitions", { pageSize: String(PARTITIONS_READ) }),
       ]);
-      return { contract, readers, parts: { ...parts, mayRetire: await may("write") }, ...upstreams };
+      return {
+        contract,
+        readers,
+        parts: { ...parts, mayRetire: await may("write") },
+        ...upstreams,
+      };
     }, VERDICT_PACE),
     report: feed((get) => get("/freshness/report")),
     series: feed((get) => get("/freshness/series", { window: currentQuery().window })),

@@ -32,7 +32,9 @@ def verdict(table):
 def go_to(clock, weekday, hour):
     """The next such time in UTC. Monday is 0."""
     now = clock.now().astimezone(UTC)
-    then = now.replace(hour=hour, minute=0, second=0) + timedelta(days=(weekday - now.weekday()) % 7)
+    then = now.replace(hour=hour, minute=0, second=0) + timedelta(
+        days=(weekday - now.weekday()) % 7
+    )
     clock.set((then if then > now else then + timedelta(days=7)).isoformat())
 
 
@@ -101,7 +103,10 @@ def test_the_watermark_allows_for_the_lateness_that_rows_have_shown(server, rest
 
     rest.put(f"{table.path}/freshness/policy", {"allowed-lateness": "0"})
     watermark = table.contract()["watermark"]
-    assert (watermark["time"], watermark["lateness-learned"]) == (watermark["newest-event-at"], False)
+    assert (watermark["time"], watermark["lateness-learned"]) == (
+        watermark["newest-event-at"],
+        False,
+    )
 
 
 def test_the_clock_stops_outside_active_hours(rest, namespace, make, clock, replicas):

@@ -216,7 +216,9 @@ def test_values_come_in_pages_and_too_many_are_refused(rest, namespace, clock):
     assert seen == [100, 100, 50]
 
     load(table, clock.now(), *(f"s{number}" for number in range(9751)))
-    contract = wait_until(lambda: (c := table.contract())["reasons"][:1] == ["partitions-unknown"] and c, "it")
+    contract = wait_until(
+        lambda: (c := table.contract())["reasons"][:1] == ["partitions-unknown"] and c, "it"
+    )
     assert "limit of 10,000 values" in contract["warning"]
     assert contract["watermark"]["time"] is None and partitions(table) == {}
 

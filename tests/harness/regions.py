@@ -18,7 +18,11 @@ def settings_as_properties(**settings: str) -> dict[str, str]:
 
 
 def by_region(
-    rest: RestClient, namespace: str, field: str = "region", name: str | None = None, **settings: str
+    rest: RestClient,
+    namespace: str,
+    field: str = "region",
+    name: str | None = None,
+    **settings: str,
 ) -> ManifestTable:
     column = {"id": 3, "name": field, "type": "string", "required": False}
     schema = {**SCHEMA, "fields": [*SCHEMA["fields"], column]}

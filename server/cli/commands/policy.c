@@ -245,7 +245,7 @@ static Error *fetch_suggestions(Arena *arena, RestClient *client, Name name, jso
 {
     if (name.kind == NAME_NAMESPACE) {
         const char *path =
-            remote_with_parameter(arena, "/v1/freshness/suggestions", "namespace", name.key);
+            remote_with_parameter(arena, "/freshness/suggestions", "namespace", name.key);
         return remote_list(arena, client, path, "tables", INT64_MAX, out);
     }
     json_t *one;
