@@ -216,7 +216,8 @@ def test_an_ephemeral_model_gives_way_to_the_tables_in_the_sql(rest, namespace, 
     orders, sums = make(), make()
     datasets = [named(name, "spark://thrift:10000") for name in (f"{namespace}.clean", sums)]
     event = run_event(datasets[:1], datasets[1:], at=clock.now())
-    query = f"with __dbt__cte__clean as (select * from `{namespace}`.{orders.name}) table __dbt__cte__clean"
+    clean = f"select * from `{namespace}`.{orders.name}"
+    query = f"with __dbt__cte__clean as ({clean}) table __dbt__cte__clean"
     event["job"]["facets"] = {"sql": {"query": query}}
     assert rest.post(ROUTE, event)["unmatched"] == []
     assert edges(sums) == learned(orders)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
-from playwright.sync_api import Browser, ConsoleMessage, Locator, expect, sync_playwright
+from playwright.sync_api import Browser, ConsoleMessage, Dialog, Locator, expect, sync_playwright
 
 from harness.clients import RestClient
 from harness.clock import instant
@@ -61,15 +61,27 @@ class Dashboard:
         self.requests: list[str] = []
         self._complaints: list[str] = []
         self._tolerated: list[str] = []
+        self._answers: list[bool] = []
         self.context.on("console", self._hear)
         self.context.on("weberror", lambda error: self._complaints.append(str(error.error)))
-        self.context.on("dialog", lambda dialog: self._complaints.append(dialog.message))
+        self.context.on("dialog", self._answer)
         self.context.on("request", lambda request: self.requests.append(request.url))
         self.page = self.context.new_page()
 
     def _hear(self, message: ConsoleMessage) -> None:
         if message.type in ("error", "warning"):
             self._complaints.append(f"{message.text} at {message.location['url']}")
+
+    def _answer(self, dialog: Dialog) -> None:
+        if not self._answers:
+            self._complaints.append(dialog.message)
+        elif self._answers.pop(0):
+            dialog.accept()
+        else:
+            dialog.dismiss()
+
+    def will_confirm(self, *answers: bool) -> None:
+        self._answers += answers
 
     def tolerate(self, *causes: str) -> None:
         self._tolerated += causes

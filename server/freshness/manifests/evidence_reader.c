@@ -1,7 +1,7 @@
 #include "freshness/manifests/evidence_reader.h"
 
 #include "base/text.h"
-#include "freshness/manifests/new_data.h"
+#include "freshness/manifests/learning.h"
 
 enum {
     /* A stream's commits count without their manifests. Of more than this in a minute, only the
@@ -225,42 +225,6 @@ static bool is_by_value(const Reading *reading)
     return tracked->list.count > 0 && tracked->list.items[0].is_promised;
 }
 
-static void learn_from_head(const Reading *reading, const SnapshotEvidence *evidence,
-                            const Progress *progress)
-{
-    EventHistory *history = reading->history;
-    Arrival last = new_data_last_commit(evidence, progress, reading->plan->table.policy);
-    table_cadence_add(reading->arena, &history->cadence, last.at_ms);
-    volume_add(reading->arena, &history->volume, evidence->last_load,
-               text_equal(last.evidence, EVIDENCE_STREAM));
-    if (!is_by_value(reading)) {
-        lateness_follow(&history->lateness, evidence->newest_event_ms);
-    }
-}
-
-/* Only an append shows how late rows come. Whatever else adds files may be copying old rows. */
-static void learn_lateness(const Reading *reading, const SnapshotEvidence *before,
-                           const Request *request, const AddedFiles *added)
-{
-    const Policy *policy = reading->plan->table.policy;
-    Lateness *lateness = &reading->history->lateness;
-    Append append = {
-        request->at_ms,          NO_TIME, added->newest_bound_ms > before->newest_bound_ms,
-        before->newest_event_ms, NO_TIME, policy->has_allowed_lateness};
-    if (request->is_append && before->newest_event_ms != NO_TIME) {
-        append.oldest_event_ms = added->oldest_bound_ms;
-        append.watermark_ms =
-            before->newest_event_ms -
-            (policy->has_allowed_lateness ? policy->allowed_lateness_ms : lateness->allowed_ms);
-    }
-    if (before->declared_ms != NO_TIME && policy->watermark_source != WATERMARK_OBSERVED) {
-        append.watermark_ms = MIN(before->declared_ms, before->newest_event_ms);
-        /* Kafka Connect's is a time of arrival, and promises nothing of event times. */
-        append.is_watermark_promised = !request->is_stream;
-    }
-    lateness_add(reading->arena, lateness, append);
-}
-
 static void move_main(Reading *reading, const SnapshotEvidence *evidence, const Progress *progress)
 {
     EventHistory *history = reading->history;
@@ -277,7 +241,10 @@ static void move_main(Reading *reading, const SnapshotEvidence *evidence, const 
         if (arrival_is_before(history->future_load.commit, evidence->future_load.commit)) {
             history->future_load = evidence->future_load;
         }
-        learn_from_head(reading, evidence, progress);
+        learn_from_head(reading->arena, history, reading->plan->table.policy, evidence, progress);
+        if (!is_by_value(reading)) {
+            lateness_follow(&history->lateness, evidence->newest_event_ms);
+        }
     }
     reading->main = evidence;
     reading->passed_over = NO_ARRIVAL;
@@ -416,7 +383,8 @@ static Error *evaluate_request(Arena *scratch, Reading *reading, const UnreadEnt
     if (stats->unreadable_count == 0) {
         *out = keep(reading, new_data_evaluate(&before, &described, &seen, reading->history));
         if (last->is_on_main && seen.stats.added.files.rows > 0 && !is_by_value(reading)) {
-            learn_lateness(reading, &before, &described, &seen.stats.added);
+            learn_lateness(reading->arena, &reading->history->lateness, reading->plan->table.policy,
+                           &before, &described, &seen.stats.added);
         }
     }
     return NULL;
