@@ -125,7 +125,7 @@ def create_tables(catalog: RestCatalog, namespace: str, speed: float) -> dict[st
 
 def events(newest: datetime, count: int) -> pa.Table:
     columns = {
-        "at": [newest - timedelta(milliseconds=10 * index) for index in range(count)],
+        "at": [newest - timedelta(microseconds=index) for index in range(count)],
         "region": random.choices(["americas", "asia", "europe"], k=count),
         "value": random.choices(range(1, 500), k=count),
     }

@@ -5,6 +5,8 @@ import pytest
 from harness import RawTable, Receiver, namespace_path, table_path
 from harness.access import SignedIn
 from harness.following import record_absent_warehouse
+from harness.manifests import surveyed
+from harness.regions import by_region, load
 from harness.routes import routes_in_source
 from harness.tables import SCHEMA
 from harness.views import replace_view, view_request
@@ -41,6 +43,7 @@ STATE = """SELECT ARRAY(SELECT (namespace, name, revision, last_error, hold)::te
     ARRAY(SELECT p::text FROM freshberg.named_policies p),
     ARRAY(SELECT url FROM freshberg.webhooks),
     ARRAY(SELECT prefix FROM freshberg.reservations),
+    ARRAY(SELECT retired_at_ms FROM freshberg.partition_values),
     ARRAY(SELECT id FROM freshberg.maintenance_runs)"""
 
 
@@ -103,6 +106,16 @@ def changes(server, rest, hook_url):
         held,
         {key: held[key] for key in ["hold-id", "metadata-location"]},
     )
+
+    regions = by_region(rest, "sales", name="regions")
+    load(regions, None)
+    surveyed(regions)
+    yield (
+        f"DELETE {T}/freshness/partitions/{{name}}",
+        {"table": "regions", "name": "region=eu"},
+        None,
+    )
+    rest.delete(regions.path)
 
     yield f"POST {N}/views", {}, view_request("totals")
     view = yield f"POST {V}", {}, {"updates": replace_view(("spark", "select 2"))}

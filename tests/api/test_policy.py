@@ -430,7 +430,7 @@ def test_a_deadline_follows_the_local_clock_when_it_changes(
         table.add_snapshot()
 
 
-def test_a_cadence_is_learned_from_twenty_gaps_and_never_says_stale(make, clock):
+def test_a_cadence_is_learned_from_a_day_of_commits_and_never_says_stale(make, clock):
     table = make()
     for gap_hours in [1] * 10 + [50] + [1] * 9:
         assert verdict(table) == ("unknown", "no-policy")
@@ -449,14 +449,6 @@ def test_a_cadence_is_learned_from_twenty_gaps_and_never_says_stale(make, clock)
     assert verdict(table) == ("fresh",)
 
 
-def test_a_learned_limit_is_at_least_a_minute(make):
-    table = make()
-    for _ in range(20):
-        table.add_snapshot()
-    assert policy_of(table)["learned-limit-ms"] >= MINUTE_MS
-    assert verdict(table) == ("fresh",)
-
-
 def test_many_snapshots_in_one_request_teach_no_cadence(make):
     table = make()
     updates = table.snapshot_request()["updates"]
@@ -470,4 +462,4 @@ def test_many_snapshots_in_one_request_teach_no_cadence(make):
         }
         updates[-1]["snapshot-id"] = child["snapshot-id"]
         updates.insert(-1, {"action": "add-snapshot", "snapshot": child})
-    assert "only 1 of the 20 gaps" in table.commit(*updates)["freshness"]["warning"]
+    assert table.commit(*updates)["freshness"]["reasons"] == ["no-policy"]

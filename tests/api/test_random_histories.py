@@ -150,6 +150,7 @@ class History:
             "warn-after": WARN_AFTER,
             "stale-after": STALE_AFTER,
             "max-watermark-lag": MAX_LAG,
+            "allowed-lateness": timedelta(0),
         }
         properties = {f"freshness.{key}": f"{limit.seconds}s" for key, limit in limits.items()}
         server.rest.post("/v1/namespaces", {"namespace": ["sales"]})

@@ -41,9 +41,9 @@ def on_store(new_server, store):
 
 
 def keys_in(minio, bucket):
-    return [
-        item["Key"] for item in minio.client().list_objects_v2(Bucket=bucket).get("Contents", [])
-    ]
+    """But for the journal, which is written now and then."""
+    items = minio.client().list_objects_v2(Bucket=bucket).get("Contents", [])
+    return [item["Key"] for item in items if ".freshberg/" not in item["Key"]]
 
 
 @pytest.mark.parametrize("scheme", ["s3", "s3a"])

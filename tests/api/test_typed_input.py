@@ -1,12 +1,15 @@
 """What people type and paste either works, or is refused with its cause."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from harness import RawTable, namespace_path, unique_name
 from harness.access import SignedIn
 from harness.commands import Commands
+from harness.manifests import surveyed
+from harness.regions import with_past
 from harness.server import run_freshberg
 from harness.wire import Wire
 
@@ -181,9 +184,8 @@ def test_commands_tell_of_every_limit_and_of_a_learned_one_only_without_any(
     server, rest, namespace
 ):
     freshberg = Commands(server.url)
-    table = RawTable.create(rest, namespace, name="daily")
-    for _ in range(22):
-        table.add_snapshot()
+    times = [datetime.now(UTC) - timedelta(hours=hours) for hours in range(26, 0, -1)]
+    surveyed(with_past(rest, namespace, times).rename("daily"))
     assert "With no limit set" in freshberg("policy", f"{namespace}.daily")
     settings = ["deadline=0 6 1 1 *", "deadline-window=1h", "time-zone=Europe/Berlin"]
     assert "With no limit set" not in freshberg("policy", "set", f"{namespace}.daily", *settings)

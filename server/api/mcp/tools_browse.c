@@ -110,29 +110,40 @@ static void write_layout(JsonWriter *result, const Metadata *metadata)
     write_partitioning(result, metadata);
 }
 
+/* `get_table_lineage` has the upstreams, without those that the caller may not see. */
 static void write_settings(JsonWriter *result, const Policy *policy)
 {
     write_object_start(result, "settings");
     LIST_EACH (setting, &policy->settings) {
-        write_string(result, setting->key, text_shorten(result->buffer.arena, setting->value, DOC_MAX_BYTES));
+        if (!text_equal(setting->key, "upstreams")) {
+            write_string(result, setting->key,
+                         text_shorten(result->buffer.arena, setting->value, DOC_MAX_BYTES));
+        }
     }
     write_object_end(result);
 }
 
 /* Only those that an answer should not rest on. */
-static Error *write_troubled_values(Arena *arena, const ToolCall *use, const EvaluatedTable *table, JsonWriter *result)
+static Error *write_troubled_values(Arena *arena, const ToolCall *use, const EvaluatedTable *table,
+                                    JsonWriter *result)
 {
     ListedValues values;
-    TRY(catalog_list_values(arena, use->call->db, &use->actor, table, &(Page){.size = MAX_PROMISED_VALUES}, &values));
+    TRY(catalog_list_values(arena, use->call->db, &use->actor, table,
+                            &(Page){.size = MAX_PROMISED_VALUES}, &values));
     int64_t count = 0;
     write_array_start(result, "partitions-in-trouble");
     LIST_EACH (value, &values) {
         const Contract *contract = value->contract;
-        if (!value_is_retired(&value->state) && (contract ? contract->status != STATUS_FRESH : value->is_silent) && count++ < DEFAULT_ITEMS) {
+        if (!value_is_retired(&value->state) &&
+            (contract ? contract->status != STATUS_FRESH : value->is_silent) &&
+            count++ < DEFAULT_ITEMS) {
             write_object_start(result, NULL);
             write_string(result, "partition", value->state.label);
             write_string(result, "status", contract ? status_name(contract->status) : "silent");
-            write_time(result, "as-of", value->state.is_empty || value->state.is_age_unknown ? NO_TIME : value->state.as_of.at_ms);
+            write_time(result, "as-of",
+                       value->state.is_empty || value->state.is_age_unknown
+                           ? NO_TIME
+                           : value->state.as_of.at_ms);
             write_object_end(result);
         }
     }

@@ -90,6 +90,19 @@ Error *catalog_narrow_to_value(Arena *arena, Db *db, const Actor *actor, const R
     return NULL;
 }
 
+typedef struct {
+    int64_t table_id;
+    const char *label;
+    int64_t number;
+} Retirement;
+
+static Error *retire(Arena *arena, Db *transaction, void *context)
+{
+    Retirement *retirement = context;
+    return db_retire_value(arena, transaction, retirement->table_id, retirement->label,
+                           &retirement->number);
+}
+
 Error *catalog_retire_value(Arena *arena, const Services *services, Db *db, const Actor *actor,
                             Identifier table, const char *typed)
 {
@@ -105,15 +118,15 @@ Error *catalog_retire_value(Arena *arena, const Services *services, Db *db, cons
         return error_new(arena, ERROR_NO_SUCH_OBJECT, "%s has no partition %s",
                          identifier_display(arena, table), text_shorten(arena, label, 100));
     }
-    int64_t number;
-    TRY(db_retire_value(arena, db, row.id, value->label, &number));
+    Retirement retirement = {row.id, value->label, 0};
+    TRY(request_in_transaction(arena, db, actor, retire, &retirement));
     manifest_waits_note_commit(services->manifest_waits, row.id);
     /* So that the caller's next contract leaves the value out. It is retired in any case. */
     bool is_read = false;
     for (int64_t deadline_ms = reader_deadline_ms();
          !is_read && clock_monotonic_ms() < deadline_ms;) {
         clock_sleep_ms(RETIREMENT_POLL_MS);
-        is_read |= db_is_retirement_read(arena, db, row.id, number, &is_read) != NULL;
+        is_read |= db_is_retirement_read(arena, db, row.id, retirement.number, &is_read) != NULL;
     }
     return NULL;
 }

@@ -13,6 +13,8 @@
 #define CLOCK_CHANGE_MS (90 * MINUTE_MS)
 /* Commits within so long are steps of one job. */
 #define LONGEST_JOB_MS (3 * HOUR_MS)
+/* A longer pause is a weekend or an outage, and says nothing of the other days. */
+#define LONGEST_DAILY_PAUSE_MS (36 * HOUR_MS)
 #define PAUSES_KEPT_MS (10 * WEEK_MS)
 
 enum {
@@ -96,12 +98,16 @@ static int64_t earliest_start_ms(const TableCadence *cadence, size_t index, Peri
     return MIN(earliest_ms, before.end_ms - MIN(length_ms(before), length_ms(pause)) / 3);
 }
 
-/* How long the table was away after a commit at about that time, by its first `known` pauses. */
+/* How long the table was away after a commit at about that time, by its first `known` pauses.
+ * NO_TIME if that time cannot tell. */
 static int64_t wait_from(const TableCadence *cadence, size_t known, Period period, int64_t at_ms)
 {
     for (size_t i = known; i > 0 && pause_at(cadence, i - 1).end_ms > at_ms; i--) {
         if (earliest_start_ms(cadence, i - 1, period) <= at_ms) {
-            return pause_at(cadence, i - 1).end_ms - at_ms;
+            Pause pause = pause_at(cadence, i - 1);
+            return period == BY_DAY && length_ms(pause) > LONGEST_DAILY_PAUSE_MS
+                       ? NO_TIME
+                       : pause.end_ms - at_ms;
         }
     }
     return 0;
@@ -118,8 +124,10 @@ static int64_t usual_wait_ms(const TableCadence *cadence, size_t known, Period p
                                 : cadence->first_ms;
     for (int back = 1; back <= PERIODS_COMPARED; back++) {
         int64_t then_ms = same_time_before(at_ms, period, back);
-        if (then_ms >= known_from_ms) {
-            waits[count++] = wait_from(cadence, known, period, then_ms);
+        int64_t wait_ms =
+            then_ms < known_from_ms ? NO_TIME : wait_from(cadence, known, period, then_ms);
+        if (wait_ms != NO_TIME) {
+            waits[count++] = wait_ms;
         }
     }
     qsort(waits, count, sizeof *waits, ids_compare);

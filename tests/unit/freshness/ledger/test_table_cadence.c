@@ -80,6 +80,20 @@ START_TEST(quick_commits_teach_nothing)
 }
 END_TEST
 
+START_TEST(an_outage_in_the_first_week_excuses_no_other)
+{
+    create_table((LakeOptions){0});
+    set_clock("2027-01-04");
+    for (int i = 0; i < 24; i++) {
+        pass_time(i == 11 ? 50 * HOUR_MS : HOUR_MS);
+        load();
+    }
+    assert_verdict("fresh");
+    pass_time(4 * HOUR_MS);
+    assert_verdict("late cadence-broken");
+}
+END_TEST
+
 START_TEST(a_month_end_is_learned_from_four_loads)
 {
     static const char *const ends[] = {"2027-01-31", "2027-02-28", "2027-03-31", "2027-04-30"};
@@ -112,6 +126,7 @@ void add_tests(TCase *tests)
     ADD_ROWS(tests, the_limit_follows_the_time_of_day_and_the_day_of_the_week, stops);
     tcase_add_test(tests, a_first_weekend_is_unknown_and_neither_fresh_nor_late);
     tcase_add_test(tests, quick_commits_teach_nothing);
+    tcase_add_test(tests, an_outage_in_the_first_week_excuses_no_other);
     tcase_add_test(tests, a_month_end_is_learned_from_four_loads);
     tcase_add_test(tests, a_registered_table_learns_from_the_snapshots_that_it_brings);
 }
