@@ -14,6 +14,8 @@ def source_postgres():
     with Postgres() as cluster:
         with psycopg.connect(cluster.url(), autocommit=True) as connection:
             connection.execute(manual.code_block("PostgreSQL", "sql", PAGE))
+            # Each test leaves its slot behind.
+            connection.execute("ALTER SYSTEM SET max_replication_slots = 100")
         cluster.restart()
         yield cluster
 
