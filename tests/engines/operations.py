@@ -231,7 +231,7 @@ APPEND_CASES = [
         reasons=BEHIND,
         always=True,
     ),
-    # Neither one partition that lags nor a low volume is judged.
+    # One earlier load is too few to show that a partition lags, or that the volume is low.
     Case(
         "region",
         MOVES,
