@@ -360,6 +360,10 @@ TablePolicy:
   required: [policy, learned-limit-ms, problems]
   properties:
     policy: {$ref: ../schema/policy.json}
+    overridden:
+      description: The table's own values that a policy file sets aside.
+      type: object
+      additionalProperties: {type: string}
     learned-limit-ms: {$ref: "#/Duration"}
     problems: {type: array, items: {type: string}}
 

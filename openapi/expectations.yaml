@@ -1,4 +1,4 @@
-# The bodies of the routes of partitions and of suggested policies.
+# The bodies of the routes of partitions, suggested policies and policy files.
 
 Time: {$ref: "../schema/contract.json#/$defs/time"}
 NextPage: {type: [string, "null"]}
@@ -57,3 +57,50 @@ Suggestions:
   properties:
     tables: {type: array, items: {$ref: "#/Suggestion"}}
     next-page-token: {$ref: "#/NextPage"}
+
+EntryChanges:
+  type: array
+  items:
+    type: object
+    required: [section, name, action, keys]
+    properties:
+      section: {enum: [policies, namespaces, tables]}
+      name: {type: string}
+      action: {enum: [add, change, remove]}
+      keys:
+        type: object
+        additionalProperties:
+          type: object
+          required: [from, to]
+          properties:
+            from: {}
+            to: {}
+            own: {type: string, description: What the table's own property says.}
+
+Applied:
+  type: object
+  required: [dry-run, changes, unlisted, statuses, missing, reread, unchecked]
+  properties:
+    dry-run: {type: boolean}
+    changes: {$ref: "#/EntryChanges"}
+    unlisted: {$ref: "#/EntryChanges", description: What `prune` would remove.}
+    statuses:
+      description: The tables whose status it changes, the worst first.
+      type: array
+      items:
+        type: object
+        required: [identifier, from, to, warning]
+        properties:
+          identifier: {$ref: "bodies.yaml#/Identifier"}
+          from: {enum: [fresh, unknown, late, stale]}
+          to: {enum: [fresh, unknown, late, stale]}
+          warning: {type: [string, "null"]}
+    missing:
+      description: The entries whose tables do not exist.
+      type: array
+      items:
+        type: object
+        required: [name, nearest]
+        properties: {name: {type: string}, nearest: {type: [string, "null"]}}
+    reread: {type: integer, description: "Tables whose manifests are read again, so that their status may change too."}
+    unchecked: {type: integer, description: Tables whose schemas could not be checked.}

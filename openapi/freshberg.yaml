@@ -552,6 +552,27 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Events"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/policy-file:
+    get:
+      operationId: exportPolicies
+      summary: Give the policies that the caller may read, as a policy file
+      parameters:
+        - $ref: "#/components/parameters/namespaceFilter"
+      responses:
+        "200": {$ref: "#/components/responses/PolicyFile"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: applyPolicies
+      summary: Apply a policy file, all or nothing
+      description: If the file is at fault, `problems` beside the error gives each `path` and `message`.
+      parameters:
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/prune"
+        - $ref: "#/components/parameters/dry-run"
+      requestBody: {content: {application/json: {schema: {$ref: "../schema/policy-file.json"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Applied"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/freshness/policies:
     get:
       operationId: listNamedPolicies
@@ -1092,6 +1113,11 @@ components:
     status:
       {name: status, in: query, schema: {type: string},
        description: "Statuses, such as `stale,late`."}
+    prune:
+      {name: prune, in: query, schema: {type: boolean},
+       description: "Also remove the entries that the file lacks, and that the caller may change."}
+    dry-run:
+      {name: dry-run, in: query, schema: {type: boolean}, description: "Change nothing."}
     namespaceFilter:
       {name: namespace, in: query, schema: {type: string},
        description: "Only this namespace and those under it."}
@@ -1207,6 +1233,12 @@ components:
     Suggestion:
       description: Done.
       content: {application/json: {schema: {$ref: "expectations.yaml#/Suggestion"}}}
+    PolicyFile:
+      description: Done.
+      content: {application/json: {schema: {$ref: "../schema/policy-file.json"}}}
+    Applied:
+      description: Done.
+      content: {application/json: {schema: {$ref: "expectations.yaml#/Applied"}}}
     Suggestions:
       description: Done.
       content: {application/json: {schema: {$ref: "expectations.yaml#/Suggestions"}}}

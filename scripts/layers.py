@@ -21,7 +21,8 @@ FOLDERS = """
     db db/catalog db/freshness db/follow db/maintenance db/auth db/admin
     auth
     remote
-    catalog catalog/read catalog/write catalog/follow catalog/operations catalog/lineage
+    catalog catalog/read catalog/write catalog/follow catalog/operations catalog/policy
+    catalog/lineage
     jobs
     http
     api api/freshness api/rest api/admin api/mcp api/metrics

@@ -81,6 +81,9 @@ Handler post_lineage;
 /* dashboard.c */
 Handler get_dashboard_file;
 
+/* policy_files.c */
+Handler export_policies, apply_policies;
+
 /* policies.c */
 Handler get_policy, put_policy, list_named_policies, create_named_policy, get_named_policy,
     put_named_policy, delete_named_policy;

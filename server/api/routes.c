@@ -100,6 +100,9 @@ const Route routes[] = {
     {"POST", RUNS "/{id}/renew", renew_run, ON_EACH(ADMIN), ROUTE_NO_CONTENT | ROUTE_ROUTINE, ""},
     {"POST", RUNS "/{id}/finish", finish_run, ON_EACH(ADMIN), ROUTE_BODY | ROUTE_ROUTINE, ""},
 
+    {"GET", "/v1/freshness/policy-file", export_policies, ON_EACH(MONITOR), 0, "namespace"},
+    {"POST", "/v1/freshness/policy-file", apply_policies, ON_EACH(WRITE), ROUTE_BODY,
+     "namespace prune dry-run"},
     {"GET", POLICIES, list_named_policies, ON_CATALOG(ADMIN), 0, PAGE},
     {"POST", POLICIES, create_named_policy, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
     {"GET", POLICIES "/{name}", get_named_policy, ON_CATALOG(ADMIN), 0, ""},

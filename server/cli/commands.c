@@ -15,13 +15,17 @@ enum {
 };
 
 static const Command *const commands[] = {
-    &serve_command,   &status_command,      &check_command,
-    &history_command, &report_command,      &policy_command,
-    &partitions_command, &lineage_command, &maintenance_command, &undrop_command,
-    &purges_command,  &import_command,      &client_command,
-    &grant_command,   &revoke_command,      &grants_command,
-    &audit_command,   &backup_command,      &restore_command,
-    &recover_command, &completion_command,  NULL,
+    &serve_command,       &status_command,
+    &check_command,       &history_command,
+    &report_command,      &policy_command,
+    &partitions_command,  &lineage_command,
+    &maintenance_command, &undrop_command,
+    &purges_command,      &import_command,
+    &client_command,      &grant_command,
+    &revoke_command,      &grants_command,
+    &audit_command,       &backup_command,
+    &restore_command,     &recover_command,
+    &completion_command,  NULL,
 };
 
 static int print(const char *text)

@@ -14,8 +14,16 @@ typedef struct ConfigEntry {
     LIST_OF(struct ConfigEntry) entries;
 } ConfigEntry;
 
-/* Gives the whole file as a map. Every fault is ERROR_BAD_REQUEST, with its line. */
-FALLIBLE Error *config_file_read(Arena *arena, const char *typed_path, ConfigEntry *out);
+typedef struct {
+    size_t bytes;
+    int maps;       /* Within each other, the file's own included. */
+    size_t entries; /* Once aliases, which could otherwise nest without end, are expanded. */
+} ConfigLimits;
+
+/* Gives the whole file as a map. `-` is standard input. Every fault is ERROR_BAD_REQUEST, with its
+ * line. */
+FALLIBLE Error *config_file_read(Arena *arena, const char *typed_path, ConfigLimits limits,
+                                 ConfigEntry *out);
 
 /* NULL if the map, which may be NULL, has none. */
 const ConfigEntry *config_find(const ConfigEntry *map, const char *key);

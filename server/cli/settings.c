@@ -301,7 +301,8 @@ static Error *store_value(Arena *arena, const Setting *setting, const char *text
     case SETTING_CONFIG: {
         ConfigEntry *file = ARENA_NEW(arena, ConfigEntry);
         *(const ConfigEntry **)field = file;
-        return config_file_read(arena, text, file);
+        /* The file, `warehouses`, and a warehouse. */
+        return config_file_read(arena, text, (ConfigLimits){MIB, 3, 20000}, file);
     }
     case SETTING_COUNT:
     case SETTING_SIZE:

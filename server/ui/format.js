@@ -86,12 +86,15 @@ export function dotted(table) {
 }
 
 /**
- * Where a setting was made, from the API's "table", "predecessor", "namespace:sales" or "policy:gold".
+ * Where a setting was made, from the API's "table", "file", "namespace:sales" and so on.
  * @param {string} from
  */
 export function origin(from) {
   if (from === "table") {
     return "this table";
+  }
+  if (from === "file") {
+    return "a policy file";
   }
   if (from === "predecessor") {
     return "the table that it replaced";

@@ -259,6 +259,15 @@ def prepare_partition(scene):
     return {"name": "region=eu"}
 
 
+def prepare_file(scene):
+    return {"json": {"tables": {"company.sales.orders": {"owner": scene.new_name()}}}}
+
+
+def remove_file_entry(scene):
+    removed = scene.admin.post(POLICY_FILE, {"tables": {"company.sales.orders": None}})
+    assert removed["changes"][0]["keys"]["owner"]["from"] == scene.name
+
+
 def new_policy(scene):
     return scene.made(POLICIES, **POLICY)
 
@@ -283,7 +292,7 @@ ORDERS = f"{HERE}/tables/orders"
 USUAL = {"namespace": HERE.rpartition("/")[2], "table": "orders", "view": "totals"}
 RUNS = "/v1/maintenance/runs"
 HIDDEN_OR_REFUSED = {role: 403 if role in on_table("monitor") else 404 for role in SIGNED_IN}
-POLICIES = "/v1/freshness/policies"
+POLICIES, POLICY_FILE = "/v1/freshness/policies", "/v1/freshness/policy-file"
 POLICY = {"scope": "elsewhere", "settings": {"owner": "ops"}}
 WEBHOOKS = "/v1/freshness/webhooks"
 CLIENTS = "/v1/access/clients"
@@ -388,6 +397,8 @@ ROWS = {
     "GET /v1/freshness/suggestions": Row(SIGNED_IN, shows=LISTED),
     "GET /v1/freshness/events": Row(SIGNED_IN, shows=LISTED),
     #
+    f"GET {POLICY_FILE}": Row(SIGNED_IN),
+    f"POST {POLICY_FILE}": Row(on_namespace("write"), prepare_file, remove_file_entry),
     f"GET {POLICIES}": Row(on_catalog("admin")),
     f"POST {POLICIES}": Row(on_catalog("admin"), named_body(**POLICY), delete_new(POLICIES)),
     f"GET {POLICIES}/{{name}}": Row(on_catalog("admin"), new_policy),

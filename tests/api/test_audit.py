@@ -41,6 +41,7 @@ STATE = """SELECT ARRAY(SELECT (namespace, name, revision, last_error, hold)::te
     ARRAY(SELECT hash FROM freshberg.tokens),
     ARRAY(SELECT g::text FROM freshberg.grants g),
     ARRAY(SELECT p::text FROM freshberg.named_policies p),
+    ARRAY(SELECT p::text FROM freshberg.table_policies p),
     ARRAY(SELECT url FROM freshberg.webhooks),
     ARRAY(SELECT prefix FROM freshberg.reservations),
     ARRAY(SELECT retired_at_ms FROM freshberg.partition_values),
@@ -136,6 +137,7 @@ def changes(server, rest, hook_url):
     yield f"POST {POLICIES}", {}, {"name": "one", **policy}
     yield f"PUT {POLICIES}/{{name}}", {}, policy | {"scope": "hr"}
     yield f"DELETE {POLICIES}/{{name}}", {}, None
+    yield "POST /v1/freshness/policy-file", {}, {"tables": {"sales.later": {"owner": "ops"}}}
     rest.new_namespace("quiet")
     hook = {"url": hook_url, "namespace": ["quiet"]}
     yield f"POST {WEBHOOKS}", {}, {"name": "one", **hook}

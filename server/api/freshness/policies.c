@@ -1,8 +1,23 @@
-#include "catalog/operations/policies.h"
+#include "catalog/policy/policies.h"
 #include "api/handlers.h"
 #include "api/query.h"
 #include "base/text.h"
 #include "catalog/read/evaluate.h"
+
+/* The table's own values that a policy file sets aside. */
+static void write_overridden(JsonWriter *writer, const Policy *policy)
+{
+    json_t *own = policy_layer_properties(policy, POLICY_FROM_TABLE);
+    write_object_start(writer, "overridden");
+    const char *key;
+    json_t *value;
+    json_object_foreach (policy_layer_properties(policy, POLICY_FROM_FILE), key, value) {
+        if (field_get(own, key) && !json_equal(field_get(own, key), value)) {
+            write_value(writer, text_after(key, POLICY_PREFIX), field_get(own, key));
+        }
+    }
+    write_object_end(writer);
+}
 
 static Error *reply_policy(Arena *arena, Call *call, const Relation *table)
 {
@@ -13,6 +28,7 @@ static Error *reply_policy(Arena *arena, Call *call, const Relation *table)
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
     write_value(&writer, "policy", policy_settings(arena, &evidence->policy));
+    write_overridden(&writer, &evidence->policy);
     write_ms(&writer, "learned-limit-ms", is_learned ? evaluation.contract.warn_after_ms : NO_TIME);
     write_strings(&writer, "problems", &evidence->policy.problems);
     write_object_end(&writer);

@@ -1,7 +1,7 @@
 /* Proposed policies, for one table or for many. */
-#include "catalog/operations/suggestions.h"
 #include "api/handlers.h"
 #include "api/query.h"
+#include "catalog/policy/suggest.h"
 
 /* Each goes through months of a table's ledger. */
 enum {

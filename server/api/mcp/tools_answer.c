@@ -29,7 +29,8 @@ static Error *read_gate(Arena *arena, const ToolCall *use, Gate *out)
     return NULL;
 }
 
-static Error *evaluate_all(Arena *arena, const ToolCall *use, const Relations *tables, Contracts *out)
+static Error *evaluate_all(Arena *arena, const ToolCall *use, const Relations *tables,
+                           Contracts *out)
 {
     Db *db = use->call->db;
     const char *partition = argument_text(arena, use, "partition");
@@ -38,15 +39,17 @@ static Error *evaluate_all(Arena *arena, const ToolCall *use, const Relations *t
     int64_t deadline_ms = reader_deadline_ms();
     for (size_t i = 0; i < tables->count; i++) {
         Evaluation evaluation;
-        TRY(evaluate_when_read(arena, use->call->services, db, &use->actor, &tables->items[i], deadline_ms,
-                               &evaluation));
+        TRY(evaluate_when_read(arena, use->call->services, db, &use->actor, &tables->items[i],
+                               deadline_ms, &evaluation));
         if (!evaluation_has_contract(&evaluation)) {
             return BAD_REQUEST(
                 arena,
                 "view %s has no contract: it reads no table, or its freshness.upstreams is empty",
                 evaluation.evidence->name);
         }
-        TRY(partition ? catalog_narrow_to_value(arena, db, &use->actor, &tables->items[i], partition, &evaluation) : NULL);
+        TRY(partition ? catalog_narrow_to_value(arena, db, &use->actor, &tables->items[i],
+                                                partition, &evaluation)
+                      : NULL);
         out->items[i] = evaluation.contract;
     }
     return NULL;

@@ -7,7 +7,13 @@
 #include "db/catalog/namespaces.h"
 #include "db/freshness/clock_steps.h"
 #include "db/freshness/policies.h"
+#include "db/freshness/table_policies.h"
 #include "freshness/policy/named_policy.h"
+
+enum {
+    /* About what one takes in its bucket. */
+    TABLE_POLICY_BYTES = 400
+};
 
 /* A cached value may be newer than its version, which was read first, but is never older. */
 
@@ -78,6 +84,72 @@ static Error *find_namespace_layers(Arena *arena, const Services *services, Db *
     return NULL;
 }
 
+static Error *count_table_policies(Arena *arena, const Services *services, Db *db, Bytes version,
+                                   int64_t *out)
+{
+    const int64_t *count = cache_get(arena, services->evidence_cache, "table policies", version);
+    if (count) {
+        *out = *count;
+        return NULL;
+    }
+    TRY(db_count_table_policies(arena, db, out));
+    Arena *memory = arena_new_child(arena);
+    int64_t *kept = ARENA_NEW(memory, int64_t);
+    *kept = *out;
+    cache_put(services->evidence_cache, "table policies", version, kept, memory);
+    return NULL;
+}
+
+/* The text of the properties that a policy file gives this name, or NULL. Reading them by the
+ * bucket bounds both the queries after a change of policy and the size of what is cached. */
+static Error *find_table_policy(Arena *arena, const Services *services, Db *db, Identifier table,
+                                Bytes version, const char **out)
+{
+    *out = NULL;
+    int64_t count;
+    TRY(count_table_policies(arena, services, db, version, &count));
+    if (count == 0) {
+        return NULL;
+    }
+    int bucket = table_policy_bucket(arena, table);
+    const char *key = arena_printf(arena, "table policies %d", bucket);
+    const json_t *entries = cache_get(arena, services->evidence_cache, key, version);
+    if (!entries) {
+        Arena *memory = arena_new_child(arena);
+        json_t *read;
+        TRY(db_read_policy_bucket(memory, db, bucket, &read));
+        arena_charge(memory, json_object_size(read) * TABLE_POLICY_BYTES);
+        cache_put(services->evidence_cache, key, version, read, memory);
+        entries = read;
+    }
+    *out = field_string_or(entries, identifier_key(arena, table), NULL);
+    return NULL;
+}
+
+static Error *add_file_layer(Arena *arena, const Services *services, Db *db,
+                             const Relation *relation, PolicyLayers *layers)
+{
+    /* Or the table's evidence would keep the whole bucket in memory. */
+    SCRATCH_ARENA(scratch);
+    const char *text;
+    TRY(error_copy(arena, find_table_policy(scratch, services, db, relation->identifier,
+                                            bytes_of(relation->policy_version), &text)));
+    json_t *properties;
+    if (text) {
+        TRY(json_parse(arena, bytes_of(text), &properties));
+        policy_add_file_layer(arena, properties, layers);
+    }
+    return NULL;
+}
+
+static Policy resolve(Arena *arena, const PolicyLayers *layers, const TableState *state,
+                      Identifier name)
+{
+    Policy policy = policy_resolve(arena, tzdata_source(), layers);
+    policy_add_learned(arena, &policy, &state->learned, name);
+    return policy;
+}
+
 Error *evaluate_policy(Arena *arena, const Services *services, Db *db, const Relation *relation,
                        const TableState *state, Policy *out)
 {
@@ -99,8 +171,13 @@ Error *evaluate_policy(Arena *arena, const Services *services, Db *db, const Rel
     LIST_EACH (layer, &inherited->sources) {
         LIST_PUSH(arena, &layers, *layer);
     }
-    *out = policy_resolve(arena, tzdata_source(), &layers);
-    policy_add_learned(arena, out, &state->learned, relation->identifier);
+    PolicyLayers all = layers;
+    TRY(add_file_layer(arena, services, db, relation, &all));
+    *out = resolve(arena, &all, state, relation->identifier);
+    out->own_upstreams =
+        field_get(policy_layer_properties(out, POLICY_FROM_FILE), POLICY_PREFIX "upstreams")
+            ? resolve(arena, &layers, state, relation->identifier).upstreams
+            : out->upstreams;
     if (relation->last_poll && out->maintenance_mode == MAINTENANCE_RUN) {
         out->maintenance_mode = MAINTENANCE_ADVISE;
     }

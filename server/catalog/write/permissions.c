@@ -9,6 +9,8 @@
 #include "db/catalog/namespaces.h"
 #include "iceberg/metadata/metadata_name.h"
 
+#define UPSTREAMS_KEY POLICY_PREFIX "upstreams"
+
 static bool is_administrator(const Actor *actor)
 {
     return access_allows(actor, PRIVILEGE_ADMIN, WHOLE_CATALOG);
@@ -77,8 +79,8 @@ static const char *changed_maintenance_key(Arena *arena, json_t *first, const js
     return NULL;
 }
 
-static Error *check_maintenance(Arena *arena, const Actor *actor, Target target, json_t *before,
-                                json_t *after)
+Error *permissions_check_maintenance(Arena *arena, const Actor *actor, Target target,
+                                     json_t *before, json_t *after)
 {
     const char *key = changed_maintenance_key(arena, after, before);
     key = key ? key : changed_maintenance_key(arena, before, after);
@@ -88,25 +90,31 @@ static Error *check_maintenance(Arena *arena, const Actor *actor, Target target,
 }
 
 /* Those that it had before stay, so that anyone who writes the table can still edit the list. */
-static Error *check_upstreams(Arena *arena, const Actor *actor, const PendingChange *pending)
+Error *permissions_check_upstreams(Arena *arena, const Actor *actor, const json_t *before,
+                                   const IdentifierList *upstreams)
 {
-    static const char key[] = POLICY_PREFIX "upstreams";
-    const char *former = field_string_or(pending->evidence.state.properties, key, NULL);
-    if (text_equal(former, field_string_or(pending->properties, key, NULL)) ||
-        !policy_lists_upstreams(&pending->policy)) {
-        return NULL;
-    }
+    const char *former = field_string_or(before, UPSTREAMS_KEY, NULL);
     TextList kept;
     if (!former || dotted_names_parse(arena, former, &kept)) {
         kept = (TextList){0};
     }
-    LIST_EACH (upstream, &pending->policy.upstreams) {
+    LIST_EACH (upstream, upstreams) {
         if (!text_list_contains(&kept, identifier_key(arena, *upstream))) {
             TRY_IN(arena, access_require(arena, actor, PRIVILEGE_MONITOR, target_named(*upstream)),
-                   "cannot set property \"%s\"", key);
+                   "cannot set property \"" UPSTREAMS_KEY "\"");
         }
     }
     return NULL;
+}
+
+static Error *check_upstreams(Arena *arena, const Actor *actor, const PendingChange *pending)
+{
+    const json_t *before = pending->evidence.state.properties;
+    bool is_same = text_equal(field_string_or(before, UPSTREAMS_KEY, NULL),
+                              field_string_or(pending->properties, UPSTREAMS_KEY, NULL));
+    return is_same || !policy_lists_upstreams(&pending->policy)
+               ? NULL
+               : permissions_check_upstreams(arena, actor, before, &pending->policy.own_upstreams);
 }
 
 /* Whoever came to own the folder of a file outside them could rewrite the table. */
@@ -183,8 +191,8 @@ Error *permissions_check_change(Arena *arena, const Services *services, Db *db, 
     }
     TRY(check_confined(arena, services, db, actor, &pending->relation, &pending->prefixes));
     TRY(pending->registered_file ? check_registered_file(arena, pending) : NULL);
-    TRY(check_maintenance(arena, actor, target_relation(&pending->relation),
-                          pending->evidence.state.properties, pending->properties));
+    TRY(permissions_check_maintenance(arena, actor, target_relation(&pending->relation),
+                                      pending->evidence.state.properties, pending->properties));
     return check_upstreams(arena, actor, pending);
 }
 
@@ -329,7 +337,7 @@ bool permissions_allow_undrop(const Actor *actor, const Relation *dropped,
 Error *permissions_check_namespace(Arena *arena, const Services *services, const Actor *actor,
                                    const char *name, json_t *before, json_t *after)
 {
-    TRY(check_maintenance(arena, actor, target_namespace(name), before, after));
+    TRY(permissions_check_maintenance(arena, actor, target_namespace(name), before, after));
     const char *chosen = field_string_or(after, "location", "");
     if (!*chosen || text_equal(chosen, field_string_or(before, "location", "")) ||
         access_allows(actor, PRIVILEGE_WRITE, WHOLE_CATALOG)) {

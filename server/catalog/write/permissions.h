@@ -37,3 +37,9 @@ bool permissions_allow_undrop(const Actor *actor, const Relation *dropped,
 FALLIBLE Error *permissions_check_namespace(Arena *arena, const Services *services,
                                             const Actor *actor, const char *name, json_t *before,
                                             json_t *after);
+
+/* These two are for properties from anywhere. `before` may be NULL. */
+FALLIBLE Error *permissions_check_maintenance(Arena *arena, const Actor *actor, Target target,
+                                              json_t *before, json_t *after);
+FALLIBLE Error *permissions_check_upstreams(Arena *arena, const Actor *actor, const json_t *before,
+                                            const IdentifierList *upstreams);

@@ -81,8 +81,9 @@ static Error *run(Arena *arena, const void *given)
 const Command partitions_command = {
     .name = "partitions",
     .summary = "List the freshness of each of a table's partitions, or retire one.",
-    .details = "The values of the table's partition-by field each have a status. Those of its other\n"
-               "identity partitions are only watched, and are silent if they stop.",
+    .details =
+        "The values of the table's partition-by field each have a status. Those of its other\n"
+        "identity partitions are only watched, and are silent if they stop.",
     .examples = "freshberg partitions sales.orders\n"
                 "freshberg partitions sales.orders --retire region=apac",
     .settings = settings,

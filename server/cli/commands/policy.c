@@ -1,13 +1,14 @@
 /* `freshberg policy`. */
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/commands/policy_file.h"
 #include "cli/figures.h"
 #include "cli/names.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
 #include "freshness/policy/policy_keys.h"
 
-#define ACTIONS "show set unset suggest"
+#define ACTIONS "show set unset suggest export apply"
 
 /* In the order of ACTIONS. */
 typedef enum {
@@ -15,6 +16,8 @@ typedef enum {
     ACTION_SET,
     ACTION_UNSET,
     ACTION_SUGGEST,
+    ACTION_EXPORT,
+    ACTION_APPLY,
 } Action;
 
 typedef struct {
@@ -22,19 +25,22 @@ typedef struct {
     const char *action;
     const char *name;
     TextList words;
+    const char *namespace_name;
+    bool is_dry_run;
+    bool prunes;
 } PolicyOptions;
 
 static const Setting settings[] = {
     {.name = "action",
      .placeholder = "ACTION",
-     .help = "show, which is the default, set, unset or suggest.",
+     .help = "show, which is the default, set, unset, suggest, export or apply.",
      .choices = ACTIONS,
      .name_kinds = NAME_TABLE | NAME_NAMESPACE,
      .is_positional = true,
      .offset = offsetof(PolicyOptions, action)},
     {.name = "name",
      .placeholder = "NAME",
-     .help = "A table, or a namespace, whose tables inherit from it. Required.",
+     .help = "A table, or a namespace, whose tables inherit from it. For apply, a file.",
      .name_kinds = NAME_TABLE | NAME_NAMESPACE,
      .is_positional = true,
      .offset = offsetof(PolicyOptions, name)},
@@ -45,6 +51,19 @@ static const Setting settings[] = {
      .type = SETTING_LIST,
      .is_positional = true,
      .offset = offsetof(PolicyOptions, words)},
+    {.name = "dry-run",
+     .help = "With apply: only show the difference, and which tables would change status.",
+     .type = SETTING_SWITCH,
+     .offset = offsetof(PolicyOptions, is_dry_run)},
+    {.name = "prune",
+     .help = "With apply: also remove the entries that the file does not have.",
+     .type = SETTING_SWITCH,
+     .offset = offsetof(PolicyOptions, prunes)},
+    {.name = "namespace",
+     .placeholder = "NAMESPACE",
+     .help = "With export and apply: keep to this namespace and those under it.",
+     .name_kinds = NAME_NAMESPACE,
+     .offset = offsetof(PolicyOptions, namespace_name)},
     REMOTE_SETTINGS,
     {0},
 };
@@ -65,13 +84,18 @@ static Error *read_action(Arena *arena, const PolicyOptions *options, Action *ou
         return error;
     }
     *out = (Action)choice;
-    if (!*out_name) {
-        return BAD_REQUEST(arena, "NAME is missing: give a table or a namespace");
+    const char *word = text_split(arena, ACTIONS, ' ').items[choice];
+    if ((*out == ACTION_SET || *out == ACTION_UNSET) && (options->is_dry_run || options->prunes)) {
+        return BAD_REQUEST(arena, "--%s goes only with apply, and not with %s",
+                           options->prunes ? "prune" : "dry-run", word);
     }
-    if (*out == ACTION_SHOW || *out == ACTION_SUGGEST) {
-        return options->words.count == 0 ? NULL
-                                         : BAD_REQUEST(arena, "%s takes only a name",
-                                                       *out == ACTION_SHOW ? "show" : "suggest");
+    if (!*out_name && *out != ACTION_EXPORT) {
+        return *out == ACTION_APPLY
+                   ? BAD_REQUEST(arena, "give the file to apply, or - for standard input")
+                   : BAD_REQUEST(arena, "NAME is missing: give a table or a namespace");
+    }
+    if (*out != ACTION_SET && *out != ACTION_UNSET) {
+        return options->words.count == 0 ? NULL : BAD_REQUEST(arena, "%s takes only a name", word);
     }
     return options->words.count > 0
                ? NULL
@@ -153,7 +177,9 @@ static Error *check_is_set(Arena *arena, Name name, json_t *answer, const char *
     json_t *policy = field_get(answer, "policy");
     const char *origin = figure_text(field_get(policy, key), "from");
     const char *problems = figure_or(figure_words(arena, answer, "problems"), "");
-    if (text_equal(origin, origin_of(arena, name)) || text_equal(origin, POLICY_FROM_PREDECESSOR) ||
+    if (text_equal(origin, origin_of(arena, name)) ||
+        field_get(field_get(answer, "overridden"), key) ||
+        text_equal(origin, POLICY_FROM_PREDECESSOR) ||
         strstr(problems, arena_printf(arena, POLICY_PREFIX "%s ", key)) ||
         strstr(problems, arena_printf(arena, "property \"" POLICY_PREFIX "%s\"", key)) ||
         strstr(problems, arena_printf(arena, "property \"%s\"", key))) {
@@ -166,7 +192,9 @@ static Error *check_is_set(Arena *arena, Name name, json_t *answer, const char *
         LIST_PUSH(arena, &keys, other);
     }
     const char *nearest = text_nearest(key, &keys, true);
-    const char *hint = origin    ? arena_printf(arena, "; it inherits that from %s", origin)
+    const char *hint = text_equal(origin, POLICY_FROM_FILE)
+                           ? "; a policy file does, so take it out there"
+                       : origin  ? arena_printf(arena, "; it inherits that from %s", origin)
                        : nearest ? arena_printf(arena, "; did you mean %s?", nearest)
                                  : "";
     return error_new(arena, ERROR_NO_SUCH_OBJECT, "%s does not set \"%s\"%s",
@@ -230,6 +258,10 @@ static void write_policy(Buffer *page, Name name, json_t *answer)
     if (has_predecessor) {
         terminal_write_line(page, "The predecessor is the table that had this name before.");
     }
+    json_object_foreach (field_get(answer, "overridden"), key, value) {
+        terminal_write_line(page, "A policy file overrides the table's own %s of %s.", key,
+                            figure_or(json_string_value(value), "?"));
+    }
     const char *learned = figure_duration(arena, answer, "learned-limit-ms");
     if (learned) {
         terminal_write_line(page, "With no limit set, it is late after %s, by its past commits.",
@@ -277,12 +309,31 @@ static Error *suggest(Arena *arena, const Remote *remote, RestClient *client, Na
     return terminal_show_exactly(arena, &lines, "\n");
 }
 
+static Error *run_with_file(Arena *arena, const PolicyOptions *options, Action action,
+                            const char *typed)
+{
+    ConfigEntry file;
+    TRY(action == ACTION_APPLY ? policy_file_load(arena, typed, &file) : NULL);
+    RestClient *client;
+    TRY(remote_connect(arena, &options->remote.server, &client));
+    const char *scope = action == ACTION_EXPORT && typed ? typed : options->namespace_name;
+    Name name = {0};
+    TRY(scope ? name_find(arena, client, scope, NAME_NAMESPACE, &name) : NULL);
+    return action == ACTION_EXPORT ? policy_export(arena, &options->remote, client, name.key)
+                                   : policy_apply(arena, &options->remote, client,
+                                                  &(ApplyOptions){&file, name.key, options->prunes,
+                                                                  options->is_dry_run});
+}
+
 static Error *run(Arena *arena, const void *given)
 {
     const PolicyOptions *options = given;
     Action action;
     const char *typed;
     TRY(read_action(arena, options, &action, &typed));
+    if (action == ACTION_EXPORT || action == ACTION_APPLY) {
+        return run_with_file(arena, options, action, typed);
+    }
     json_t *changes = JSON_OBJECT_IN(arena);
     TRY(action == ACTION_SET ? read_assignments(arena, &options->words, changes) : NULL);
     RestClient *client;
@@ -311,12 +362,16 @@ const Command policy_command = {
     .details = "show, set and unset end by showing a table's settings in force, and where each\n"
                "comes from. For a namespace they show only what the namespace itself sets.\n"
                "suggest changes nothing: it prints a file of policies, in YAML, with a limit for\n"
-               "each table, the reason for it, and how often it would have alerted.",
+               "each table, the reason for it, and how often it would have alerted. export\n"
+               "prints such a file of what is set now. apply makes each entry as the file has it,\n"
+               "all or nothing.",
     .examples = "freshberg policy sales.orders\n"
                 "freshberg policy set sales.orders stale-after=5m owner=checkout-team\n"
                 "freshberg policy set sales 'deadline=0 6 * * *'\n"
                 "freshberg policy unset sales.orders stale-after\n"
-                "freshberg policy suggest sales > policies.yaml",
+                "freshberg policy suggest sales > policies.yaml\n"
+                "freshberg policy export > policies.yaml\n"
+                "freshberg policy apply policies.yaml --dry-run --prune",
     .settings = settings,
     .options_size = sizeof(PolicyOptions),
     .run = run,

@@ -133,10 +133,12 @@ static const char *limits_of(Arena *arena, const json_t *policy)
 /* The limits that a contract does not carry, as they were set. */
 static TextList other_limits(Arena *arena, const json_t *settings)
 {
-    static const char *const keys[] = {"deadline",          "deadline-window", "time-zone",
-                                       "max-watermark-lag", "max-source-age",  "stale-after", "active-hours", "holidays", "min-rows", "partition-by"};
+    static const char *const keys[] = {
+        "deadline",    "deadline-window", "time-zone", "max-watermark-lag", "max-source-age",
+        "stale-after", "active-hours",    "holidays",  "min-rows",          "partition-by"};
     bool has_deadline = field_get(settings, "deadline") != NULL;
-    bool has_calendar = has_deadline || field_get(settings, "active-hours") || field_get(settings, "holidays");
+    bool has_calendar =
+        has_deadline || field_get(settings, "active-hours") || field_get(settings, "holidays");
     TextList limits = {0};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const json_t *setting = field_get(settings, keys[i]);
@@ -174,8 +176,12 @@ static const char *watermark_line(Arena *arena, const json_t *watermark, int64_t
     if (!time) {
         return arena_printf(arena, "none: %s", field_string_or(watermark, "reason", "not known"));
     }
-    const char *learned = json_is_true(field_get(watermark, "lateness-learned"))
-        ? arena_printf(arena, ", less the %s by which its rows have been late", figure_or(figure_duration(arena, watermark, "allowed-lateness-ms"), "time")) : "";
+    const char *learned =
+        json_is_true(field_get(watermark, "lateness-learned"))
+            ? arena_printf(
+                  arena, ", less the %s by which its rows have been late",
+                  figure_or(figure_duration(arena, watermark, "allowed-lateness-ms"), "time"))
+            : "";
     return arena_printf(arena, "%s, %s from %s%s%s", time, field_string_or(watermark, "kind", "?"),
                         field_string_or(watermark, "source", "?"), learned,
                         json_is_true(field_get(watermark, "pending"))

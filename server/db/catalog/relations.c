@@ -105,7 +105,9 @@ Error *db_read_lineage(Arena *arena, Db *db, const IdentifierList *upstreams, in
         "  SELECT 0::bigint, $1::jsonb"
         "  UNION SELECT found.id, found.upstreams"
         "  FROM lineage, jsonb_array_elements(lineage.upstreams) AS named,"
-        "    LATERAL (SELECT id, upstreams FROM relations"
+        "    LATERAL (SELECT id, coalesce(upstreams, '[]') || coalesce((SELECT upstreams"
+        "               FROM table_policies WHERE namespace = r.namespace AND name = r.name), '[]')"
+        "             AS upstreams FROM relations r"
         "             WHERE namespace = named ->> 0 AND name = named ->> 1 LIMIT 1) AS found)"
         "SELECT " RELATION_COLUMNS " FROM relations r"
         " WHERE r.id = ANY(ARRAY(SELECT id FROM lineage LIMIT $2::bigint + 1))";

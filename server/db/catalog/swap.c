@@ -162,7 +162,7 @@ static LedgerRows ledger_rows(Arena *arena, const Swap *swap)
 Error *db_swap(Arena *arena, Db *db, const Swap *swap, Relation *out)
 {
     const LedgerRecord *record = swap->record;
-    const IdentifierList *upstreams = &record->policy->upstreams;
+    const IdentifierList *upstreams = &record->policy->own_upstreams;
     LedgerRows rows = ledger_rows(arena, swap);
     *out = *swap->base;
     out->revision++;

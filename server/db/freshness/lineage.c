@@ -10,8 +10,14 @@ Error *db_read_readers(Arena *arena, Db *db, const IdentifierList *upstreams, in
     /* The index ignores the order of a pair's two texts. */
     static const char sql[] =
         "SELECT " RELATION_COLUMNS " FROM relations r WHERE r.id = ANY(ARRAY("
-        "  SELECT id FROM jsonb_array_elements($1) AS named, LATERAL (SELECT id FROM relations"
+        "  SELECT id FROM jsonb_array_elements($1) AS named, LATERAL (SELECT id FROM relations own"
         "   WHERE upstreams @> jsonb_build_array(named) AND namespace IS NOT NULL"
+        "   AND named IN (SELECT jsonb_array_elements(upstreams))"
+        "   AND (SELECT upstreams FROM table_policies"
+        "        WHERE namespace = own.namespace AND name = own.name) IS NULL"
+        "   UNION ALL SELECT (SELECT id FROM relations"
+        "        WHERE namespace = entry.namespace AND name = entry.name) FROM table_policies entry"
+        "   WHERE upstreams @> jsonb_build_array(named)"
         "   AND named IN (SELECT jsonb_array_elements(upstreams)) OFFSET 0) AS reader))"
         " ORDER BY r.namespace, r.name LIMIT $2";
     Rows rows;

@@ -2,11 +2,25 @@
 
 #include "db/sql.h"
 
+/* This holds the evaluator off until the commit. So a table that is created meanwhile, and is not
+ * among those noted, gets its first evaluation under the new policy. */
+static const char version_sql[] = "UPDATE settings SET policy_version = gen_random_uuid()";
+
+Error *db_note_policy_changes(Arena *arena, Db *transaction, const TextList *keys)
+{
+    TRY(SQL_CHANGE(arena, transaction, NULL, version_sql));
+    static const char sql[] =
+        "INSERT INTO changed_tables (table_id, is_bulk) SELECT id, true FROM ("
+        " SELECT id FROM relations WHERE namespace || chr(31) || name IN (SELECT "
+        "unnest($1::text[]))"
+        " UNION SELECT id FROM namespaces n, relations"
+        "  WHERE n.name IN (SELECT unnest($1::text[])) AND " SQL_IN_NAMESPACE(
+            "namespace", "n.name") ") AS named";
+    return SQL_CHANGE(arena, transaction, NULL, sql, sql_texts(arena, keys));
+}
+
 Error *db_note_policy_change(Arena *arena, Db *transaction, const char *namespace_name)
 {
-    /* This holds the evaluator off until the commit. So a table that is created meanwhile, which
-     * the list below misses, gets its first evaluation under the new policy. */
-    static const char version_sql[] = "UPDATE settings SET policy_version = gen_random_uuid()";
     TRY(SQL_CHANGE(arena, transaction, NULL, version_sql));
     static const char sql[] =
         "INSERT INTO changed_tables (table_id, is_bulk) SELECT id, true FROM relations"

@@ -6,6 +6,8 @@
 
 /* Call after changing what tables inherit: under this namespace or, with NULL, anywhere. */
 FALLIBLE Error *db_note_policy_change(Arena *arena, Db *transaction, const char *namespace_name);
+/* The same for the tables and the namespaces with these keys. */
+FALLIBLE Error *db_note_policy_changes(Arena *arena, Db *transaction, const TextList *keys);
 FALLIBLE Error *db_read_policy_version(Arena *arena, Db *db, const char **out_version,
                                        int64_t *out_now_ms);
 

@@ -11,8 +11,8 @@ static void note_ignored_settings(Arena *arena, Policy *policy)
 {
     LIST_EACH (setting, &policy->settings) {
         const char *key = setting->key;
-        if (setting->layer == 0 && !text_equal(key, "upstreams") && !text_equal(key, "owner") &&
-            !text_equal(key, "authority")) {
+        if (policy_is_for_table(setting->from) && !text_equal(key, "upstreams") &&
+            !text_equal(key, "owner") && !text_equal(key, "authority")) {
             LIST_PUSH(arena, &policy->problems,
                       arena_printf(arena, POLICY_PREFIX "%s belongs on the view's tables", key));
         }

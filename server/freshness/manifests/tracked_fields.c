@@ -110,8 +110,7 @@ TrackedFields tracked_fields(Arena *arena, const Metadata *metadata, const Polic
         const char *from = policy_setting(policy, "partition-by")->from;
         if (!error) {
             LIST_PUSH(arena, &tracked.list, (TrackedField){promised, true});
-        } else if (text_equal(from, POLICY_FROM_TABLE) ||
-                   text_equal(from, POLICY_FROM_PREDECESSOR)) {
+        } else if (policy_is_for_table(from)) {
             tracked.problem = error->message;
         }
     }

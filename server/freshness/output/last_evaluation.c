@@ -397,6 +397,18 @@ IdentifierList review_upstream_names(Arena *arena, const LastEvaluation *last_ev
     LIST_EACH (name, &review->evidence->policy.upstreams) {
         LIST_PUSH(arena, &names, *name);
     }
+    /* A policy file may have given the table its list since, or taken one away. */
+    LIST_EACH (name, &review->evidence->policy.own_upstreams) {
+        identifiers_add(arena, &names, *name);
+    }
+    if (field_get(last_evaluation->inherited, "upstreams")) {
+        PolicyLayers layers = policy_own_layers(arena, NULL, NULL);
+        policy_add_layers_of_settings(arena, last_evaluation->inherited, &layers);
+        Policy policy = policy_resolve(arena, review->evidence->policy.zones, &layers);
+        LIST_EACH (name, &policy.upstreams) {
+            identifiers_add(arena, &names, *name);
+        }
+    }
     const char *last = upstreams_text(&review->evidence->state);
     for (size_t i = review->heads.count + 1; i > 0; i--) {
         const TableState *head =

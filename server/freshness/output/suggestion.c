@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/json/json_writer.h"
+#include "base/json/yaml_writer.h"
 #include "base/text.h"
 #include "base/time/duration.h"
 #include "freshness/contract/deadline.h"
@@ -74,8 +74,7 @@ static void backtest(Arena *arena, const Policy *current, const Loads *loads, in
 
 static bool has_own_limit(const Policy *policy)
 {
-    return policy->is_static || text_equal(policy->from, POLICY_FROM_TABLE) ||
-           text_equal(policy->from, POLICY_FROM_PREDECESSOR);
+    return policy->is_static || policy_is_for_table(policy->from);
 }
 
 /* What it inherits would go on applying beside the proposal. */
@@ -91,7 +90,8 @@ static void cancel_inherited(Arena *arena, const Policy *policy, const char *key
 
 Suggestion suggest_limits(Arena *arena, const Policy *policy, const Loads *loads, int64_t now_ms)
 {
-    Suggestion suggestion = {.tested_from_ms = NO_TIME};
+    Suggestion suggestion = {.tested_from_ms = NO_TIME,
+                             .file_properties = policy_layer_properties(policy, POLICY_FROM_FILE)};
     Habits habits;
     if (has_own_limit(policy)) {
         suggestion.no_limit = "It already has a limit of its own, or is static.";
@@ -150,33 +150,14 @@ const char *suggestion_backtest(Arena *arena, const Suggestion *suggestion, cons
                         days, text_join(arena, &dates, ", "), dates.count > 0 ? " and " : "", last);
 }
 
-/* A JSON string is also a YAML one, but for the characters that YAML alone takes for line breaks.
- */
-static const char *quoted(Arena *arena, const char *text)
+static bool proposes(const Suggestion *suggestion, const char *key)
 {
-    JsonWriter writer = json_writer(arena);
-    write_string(&writer, NULL, text);
-    Buffer escaped = {.arena = arena};
-    for (const char *at = json_written(&writer).data; *at; at++) {
-        const unsigned char *bytes = (const unsigned char *)at;
-        if (bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0)) {
-            at += bytes[0] == 0xC2;
-            buffer_printf(&escaped, "\\x%02x", (unsigned char)*at);
-        } else if (text_after(at, "\u2028") || text_after(at, "\u2029")) {
-            at += 2;
-            buffer_add_text(&escaped, bytes[2] == 0xA8 ? "\\L" : "\\P");
-        } else {
-            buffer_add_char(&escaped, *at);
+    LIST_EACH (setting, &suggestion->settings) {
+        if (text_equal(setting->key, key)) {
+            return true;
         }
     }
-    return buffer_text(&escaped);
-}
-
-/* A column's name may be anything, and must not end the comment. */
-static void add_comment(Buffer *text, const char *indent, const char *sentence)
-{
-    const char *escaped = quoted(text->arena, sentence);
-    buffer_printf(text, "%s# %.*s\n", indent, (int)strlen(escaped) - 2, escaped + 1);
+    return false;
 }
 
 const char *suggestion_entry(Arena *arena, const Suggestion *suggestion, Identifier table,
@@ -185,17 +166,23 @@ const char *suggestion_entry(Arena *arena, const Suggestion *suggestion, Identif
     Buffer text = {.arena = arena};
     const char *name = dotted_name_format(arena, identifier_key(arena, table));
     if (suggestion->settings.count == 0) {
-        add_comment(&text, "  ", arena_printf(arena, "%s: %s", name, suggestion->no_limit));
+        yaml_add_comment(&text, 1, arena_printf(arena, "%s: %s", name, suggestion->no_limit));
         return buffer_text(&text);
     }
-    bool is_plain =
-        is_letter(*name) &&
-        strspn(text_lower(arena, name), "abcdefghijklmnopqrstuvwxyz0123456789_.") == strlen(name);
-    buffer_printf(&text, "  %s:\n", is_plain ? name : quoted(arena, name));
-    add_comment(&text, "    ", backtest ? backtest : suggestion->no_limit);
+    buffer_printf(&text, "  %s:\n", yaml_scalar(arena, name));
+    yaml_add_comment(&text, 2, backtest ? backtest : suggestion->no_limit);
+    /* An entry that is applied takes the place of the last, so it must keep what that one set. */
+    const char *property;
+    json_t *value;
+    json_object_foreach (suggestion->file_properties, property, value) {
+        const char *key = text_after(property, POLICY_PREFIX);
+        if (!proposes(suggestion, key)) {
+            yaml_add_pair(&text, 2, key, value);
+        }
+    }
     LIST_EACH (setting, &suggestion->settings) {
-        add_comment(&text, "    ", setting->reason);
-        buffer_printf(&text, "    %s: %s\n", setting->key, quoted(arena, setting->value));
+        yaml_add_comment(&text, 2, setting->reason);
+        buffer_printf(&text, "    %s: %s\n", setting->key, yaml_scalar(arena, setting->value));
     }
     return buffer_text(&text);
 }

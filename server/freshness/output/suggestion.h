@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     LIST_OF(SuggestedSetting) settings;
-    const char *no_limit; /* A sentence on why it proposes no limit, or NULL if it does. */
+    const char *no_limit;    /* A sentence on why it proposes no limit, or NULL if it does. */
+    json_t *file_properties; /* What a policy file has set for the table. May be NULL. */
     int64_t tested_from_ms;
     IdList alerts_ms; /* When the table would have turned stale since then. */
 } Suggestion;

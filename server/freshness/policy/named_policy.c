@@ -147,6 +147,28 @@ Error *named_policy_read(Arena *arena, const char *name, json_t *request, NamedP
     return NULL;
 }
 
+static Error *check_names(Arena *arena, const json_t *document, const char *key,
+                          const TextList *names)
+{
+    TextList typed;
+    TRY(field_strings(arena, document, key, &typed));
+    const char *text = text_join(arena, &typed, ",");
+    LIST_EACH (name, names) {
+        TRY_IN(arena, dotted_name_check_listed(arena, *name, text), "field \"%s\"", key);
+    }
+    return NULL;
+}
+
+Error *named_policy_read_new(Arena *arena, const ZoneSource *zones, const char *name,
+                             json_t *request, NamedPolicy *out)
+{
+    TRY(name_check(arena, "policy", name));
+    TRY(named_policy_read(arena, name, request, out));
+    TRY(policy_check_change(arena, zones, NULL, out->properties, true));
+    TRY(check_names(arena, out->document, "scope", &out->scope.names));
+    return check_names(arena, out->document, "exclude", &out->exclusions.names);
+}
+
 /* The length of the longest of the names that is the table or one of its namespaces, or 0. */
 static size_t longest_covering(const TextList *names, const char *table_key)
 {

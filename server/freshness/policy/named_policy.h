@@ -26,6 +26,10 @@ typedef LIST_OF(NamedPolicy) NamedPolicies;
 FALLIBLE Error *named_policy_read(Arena *arena, const char *name, json_t *request,
                                   NamedPolicy *out);
 
+/* The same with every check, for one that is not yet stored. */
+FALLIBLE Error *named_policy_read_new(Arena *arena, const ZoneSource *zones, const char *name,
+                                      json_t *request, NamedPolicy *out);
+
 /* Appends the policies that cover the table: the most specific first, then by priority and name.
  * Thread-safe. */
 void named_policies_add_layers(Arena *arena, const NamedPolicies *policies, Identifier table,

@@ -40,6 +40,21 @@ static bool is_own_layer(const char *from)
     return text_equal(from, POLICY_FROM_TABLE) || text_equal(from, POLICY_FROM_PREDECESSOR);
 }
 
+bool policy_is_for_table(const char *from)
+{
+    return is_own_layer(from) || text_equal(from, POLICY_FROM_FILE);
+}
+
+json_t *policy_layer_properties(const Policy *policy, const char *from)
+{
+    LIST_EACH (layer, &policy->layers) {
+        if (text_equal(layer->from, from)) {
+            return layer->properties;
+        }
+    }
+    return NULL;
+}
+
 static void apply_layer(Arena *arena, const PolicyLayer *layer, size_t index, Policy *policy)
 {
     const char *key;
@@ -51,7 +66,8 @@ static void apply_layer(Arena *arena, const PolicyLayer *layer, size_t index, Po
             continue;
         }
         const char *text = json_string_value(value);
-        Error *error = policy_key_apply(arena, key, text, !is_own_layer(layer->from), policy);
+        Error *error =
+            policy_key_apply(arena, key, text, !policy_is_for_table(layer->from), policy);
         if (error && text_equal(name, "time-zone") && !policy->zone_problem) {
             policy->zone_problem = error->message;
         }
@@ -134,13 +150,20 @@ Policy policy_resolve(Arena *arena, const ZoneSource *zones, const PolicyLayers 
     if (fault) {
         LIST_PUSH(arena, &policy.problems, fault);
     }
-    if (!policy.owner && layers->count > 0) {
-        policy.owner = field_string_or(layers->items[0].properties, "owner", NULL);
+    if (!policy.owner) {
+        policy.owner =
+            field_string_or(policy_layer_properties(&policy, POLICY_FROM_TABLE), "owner", NULL);
     }
     if (!policy.authority && policy.upstreams.count > 0) {
         policy.authority = "derived";
     }
     return policy;
+}
+
+Policy policy_of_table_alone(Arena *arena, const ZoneSource *zones, json_t *properties)
+{
+    PolicyLayers layers = policy_own_layers(arena, properties, NULL);
+    return policy_resolve(arena, zones, &layers);
 }
 
 json_t *policy_properties(Arena *arena, json_t *properties)
@@ -164,8 +187,7 @@ static bool sets_anew(const json_t *before, const json_t *after, const char *key
 
 static Error *check_order_of_limits(Arena *arena, const ZoneSource *zones, json_t *properties)
 {
-    PolicyLayers layers = policy_own_layers(arena, properties, NULL);
-    Policy alone = policy_resolve(arena, zones, &layers);
+    Policy alone = policy_of_table_alone(arena, zones, properties);
     const char *fault = fault_of_limits(arena, &alone);
     return fault ? BAD_REQUEST(arena,
                                "cannot set these limits: %s; lower warn-after, or set it to off",
@@ -212,7 +234,8 @@ Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properti
             json_put(*out_properties, key, value);
         } else if (json_is_boolean(value) || json_is_number(value)) {
             json_put_string(*out_properties, key, json_to_bytes(arena, value).data);
-        } else if (json_is_array(value) && text_equal(key, POLICY_PREFIX "upstreams")) {
+        } else if (json_is_array(value) && (text_equal(key, POLICY_PREFIX "upstreams") ||
+                                            text_equal(key, POLICY_PREFIX "holidays"))) {
             TextList names;
             TRY(field_strings(arena, settings, typed, &names));
             json_put_string(*out_properties, key, text_join(arena, &names, ", "));
@@ -268,6 +291,16 @@ PolicyLayers policy_own_layers(Arena *arena, json_t *properties, json_t *taken_o
     return layers;
 }
 
+void policy_add_file_layer(Arena *arena, json_t *properties, PolicyLayers *layers)
+{
+    PolicyLayers all = {0};
+    LIST_PUSH(arena, &all, (PolicyLayer){POLICY_FROM_FILE, properties});
+    LIST_EACH (layer, layers) {
+        LIST_PUSH(arena, &all, *layer);
+    }
+    *layers = all;
+}
+
 void policy_add_layers_of_settings(Arena *arena, json_t *settings, PolicyLayers *layers)
 {
     const char *key;
@@ -277,10 +310,13 @@ void policy_add_layers_of_settings(Arena *arena, json_t *settings, PolicyLayers 
         if (is_own_layer(from)) {
             continue;
         }
-        if (!text_equal(from, layers->items[layers->count - 1].from)) {
+        bool is_from_file = text_equal(from, POLICY_FROM_FILE);
+        if (is_from_file && !text_equal(from, layers->items[0].from)) {
+            policy_add_file_layer(arena, JSON_OBJECT_IN(arena), layers);
+        } else if (!is_from_file && !text_equal(from, layers->items[layers->count - 1].from)) {
             LIST_PUSH(arena, layers, (PolicyLayer){from, JSON_OBJECT_IN(arena)});
         }
-        json_put_string(layers->items[layers->count - 1].properties,
+        json_put_string(layers->items[is_from_file ? 0 : layers->count - 1].properties,
                         arena_printf(arena, POLICY_PREFIX "%s", key),
                         field_string_or(setting, "value", NULL));
     }

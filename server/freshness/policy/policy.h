@@ -9,6 +9,7 @@
 #include "iceberg/dialect.h"
 
 #define POLICY_PREFIX "freshness."
+#define POLICY_FROM_FILE "file" /* The entry of a policy file, which is bound to the name. */
 #define POLICY_FROM_TABLE "table"
 #define POLICY_FROM_PREDECESSOR "predecessor"
 #define POLICY_FROM_SOURCE "source" /* With ":" and a name for one of its namespaces. */
@@ -47,11 +48,11 @@ typedef struct {
 
 /* One source of settings. */
 typedef struct {
-    const char *from; /* "table", "predecessor", "namespace:sales" or "policy:gold". */
+    const char *from; /* "file", "table", "predecessor", "namespace:sales" or "policy:gold". */
     json_t *properties;
 } PolicyLayer;
 
-/* The table's own layer first, and each layer before those that it overrides. */
+/* Each before those that it overrides. */
 typedef LIST_OF(PolicyLayer) PolicyLayers;
 
 typedef struct {
@@ -90,6 +91,7 @@ typedef struct {
     MaintenanceMode maintenance_mode;
     MaintenancePolicy maintenance;
     IdentifierList upstreams;
+    IdentifierList own_upstreams; /* Those that it would have with no policy file. */
     Thresholds thresholds;
     PolicyLayers layers;
     const ZoneSource *zones; /* Kept, like the layers, to resolve an earlier form of the policy. */
@@ -105,6 +107,10 @@ static inline ActiveTime policy_active_time(const Policy *policy)
 
 /* The result borrows from the layers. */
 Policy policy_resolve(Arena *arena, const ZoneSource *zones, const PolicyLayers *layers);
+/* Of a table that has these properties, and inherits nothing. */
+Policy policy_of_table_alone(Arena *arena, const ZoneSource *zones, json_t *properties);
+/* Whether a setting from there was made for this one table. `from` may be NULL. */
+bool policy_is_for_table(const char *from);
 /* NULL if the key, which has no prefix, is not in force. */
 const PolicySetting *policy_setting(const Policy *policy, const char *key);
 
@@ -118,7 +124,8 @@ FALLIBLE Error *policy_check_change(Arena *arena, const ZoneSource *zones, const
                                     json_t *after, bool is_inherited);
 
 /* Reads a request's settings, whose keys may lack the prefix and whose values may be booleans,
- * numbers or a list of upstreams, as properties. Keys whose value is null go to `out_removals`. */
+ * numbers or a list of upstreams or holidays, as properties. Keys whose value is null go to
+ * `out_removals`. */
 FALLIBLE Error *policy_read_request(Arena *arena, json_t *settings, json_t **out_properties,
                                     TextList *out_removals);
 
@@ -129,5 +136,9 @@ json_t *policy_inherited_settings(Arena *arena, const Policy *policy);
 
 /* The layers of a table's own properties and of those that it took over. Either may be NULL. */
 PolicyLayers policy_own_layers(Arena *arena, json_t *properties, json_t *taken_over);
-/* Adds layers of what those settings had from namespaces and named policies. */
+/* Puts a policy file's layer above the others. */
+void policy_add_file_layer(Arena *arena, json_t *properties, PolicyLayers *layers);
+/* The properties of the layer that is from there, or NULL. */
+json_t *policy_layer_properties(const Policy *policy, const char *from);
+/* Adds layers of what those settings had from a policy file, namespaces and named policies. */
 void policy_add_layers_of_settings(Arena *arena, json_t *settings, PolicyLayers *layers);

@@ -1,5 +1,5 @@
 /* The keys of a policy. `policy_keys` is their one definition: parsing, defaults and the shell's
- * completion come from it. The dashboard's form, schema/policy.json and the manual are files of
+ * completion come from it. The dashboard's form, schema/policy*.json and the manual are files of
  * their own, and test_policy_keys.c names any key that one of them lacks. The `health.*` keys
  * follow from thresholds.h. */
 #pragma once

@@ -37,6 +37,19 @@ START_TEST(the_schema_lists_every_key_and_no_other)
 }
 END_TEST
 
+START_TEST(the_schema_of_files_has_the_help_of_every_key_and_no_other)
+{
+    json_t *schema;
+    assert_ok(json_parse(arena, bytes_of(project_file("schema/policy-file.json")), &schema));
+    const json_t *keys = field_get(field_get(field_get(schema, "$defs"), "settings"), "properties");
+    for (const PolicyKey *key = policy_keys; key->name; key++) {
+        ck_assert_pstr_eq(field_string_or(field_get(keys, key->name), "description", key->name),
+                          key->help);
+    }
+    ck_assert_uint_eq(json_object_size(keys), policy_key_names(arena).count);
+}
+END_TEST
+
 START_TEST(the_dashboards_form_has_the_help_of_every_key_and_no_other)
 {
     static const char path[] = "server/ui/policy-form.js";
@@ -275,6 +288,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_schema_lists_every_key_and_no_other);
+    tcase_add_test(tests, the_schema_of_files_has_the_help_of_every_key_and_no_other);
     tcase_add_test(tests, the_dashboards_form_has_the_help_of_every_key_and_no_other);
     tcase_add_test(tests, the_manual_describes_every_key);
     ADD_ROWS(tests, a_duration_has_its_default_until_it_is_set, durations);

@@ -1,8 +1,9 @@
-#include "catalog/operations/policies.h"
+#include "catalog/policy/policies.h"
 
 #include "base/system/tzdata.h"
 #include "base/text.h"
 #include "catalog/operations/commit.h"
+#include "catalog/read/evaluate.h"
 #include "catalog/write/change.h"
 #include "db/freshness/policies.h"
 #include "freshness/policy/named_policy.h"
@@ -47,12 +48,34 @@ static Error *attempt_override(Arena *arena, const Services *services, Db *db, c
     return NULL;
 }
 
+/* The table's own value would have no effect. */
+static Error *check_not_in_file(Arena *arena, const Services *services, Db *db, const Actor *actor,
+                                Identifier table, json_t *properties)
+{
+    Relation row;
+    TRY(catalog_find(arena, services, db, actor, table, false, &row));
+    const Evidence *evidence;
+    TRY(evaluate_evidence(arena, services, db, &row, &evidence));
+    const char *key;
+    json_t *value;
+    json_object_foreach (policy_layer_properties(&evidence->policy, POLICY_FROM_FILE), key, value) {
+        if (field_get(properties, key) && !json_equal(field_get(properties, key), value)) {
+            return BAD_REQUEST(arena,
+                               "cannot set %s: a policy file sets it to \"%s\"; change it there, "
+                               "and apply the file",
+                               key, text_shorten(arena, json_string_value(value), 100));
+        }
+    }
+    return NULL;
+}
+
 Error *catalog_set_policy(Arena *arena, const Services *services, Db *db, const Actor *actor,
                           Identifier table, json_t *settings, Relation *out)
 {
     json_t *properties;
     TextList removals;
     TRY(policy_read_request(arena, settings, &properties, &removals));
+    TRY(check_not_in_file(arena, services, db, actor, table, properties));
     if (warehouse_of(services, table.namespace_name)->is_followed) {
         return change_with_retries(arena, services, db, actor, &table, 1, attempt_override,
                                    &(Overriding){table, properties, &removals, out});
@@ -70,38 +93,27 @@ Error *catalog_set_policy(Arena *arena, const Services *services, Db *db, const 
     return NULL;
 }
 
-static Error *check_names(Arena *arena, const json_t *document, const char *key,
-                          const TextList *names)
+Error *named_policies_check_count(Arena *arena, Db *transaction)
 {
-    TextList typed;
-    TRY(field_strings(arena, document, key, &typed));
-    const char *text = text_join(arena, &typed, ",");
-    LIST_EACH (name, names) {
-        TRY_IN(arena, dotted_name_check_listed(arena, *name, text), "field \"%s\"", key);
-    }
-    return NULL;
+    json_t *all;
+    TRY(db_read_named_policies(arena, transaction, &all));
+    return json_array_size(all) > MAX_NAMED_POLICIES
+               ? BAD_REQUEST(arena, "there may be at most %d named policies", MAX_NAMED_POLICIES)
+               : NULL;
 }
 
 Error *catalog_put_named_policy(Arena *arena, Db *db, const Actor *actor, const char *name,
                                 json_t *request, bool may_replace, json_t **out)
 {
     TRY(access_require_admin(arena, actor));
-    TRY(name_check(arena, "policy", name));
     NamedPolicy policy;
-    TRY(named_policy_read(arena, name, request, &policy));
-    TRY(policy_check_change(arena, tzdata_source(), NULL, policy.properties, true));
-    TRY(check_names(arena, policy.document, "scope", &policy.scope.names));
-    TRY(check_names(arena, policy.document, "exclude", &policy.exclusions.names));
+    TRY(named_policy_read_new(arena, tzdata_source(), name, request, &policy));
     *out = policy.document;
     TRANSACTION(transaction);
     TRY(db_begin(arena, db, &transaction));
     TRY(db_note_policy_change(arena, transaction, NULL));
     TRY(db_put_named_policy(arena, transaction, name, policy.document, may_replace));
-    json_t *all;
-    TRY(db_read_named_policies(arena, transaction, &all));
-    if (json_array_size(all) > MAX_NAMED_POLICIES) {
-        return BAD_REQUEST(arena, "there may be at most %d named policies", MAX_NAMED_POLICIES);
-    }
+    TRY(named_policies_check_count(arena, transaction));
     return request_commit(arena, actor, transaction, 0, NULL);
 }
 

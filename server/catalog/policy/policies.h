@@ -12,6 +12,9 @@ FALLIBLE Error *catalog_set_policy(Arena *arena, const Services *services, Db *d
 FALLIBLE Error *catalog_put_named_policy(Arena *arena, Db *db, const Actor *actor, const char *name,
                                          json_t *request, bool may_replace, json_t **out);
 
+/* ERROR_BAD_REQUEST if there are too many. */
+FALLIBLE Error *named_policies_check_count(Arena *arena, Db *transaction);
+
 /* Both give ERROR_NO_SUCH_OBJECT if there is none of that name. */
 FALLIBLE Error *catalog_read_named_policy(Arena *arena, Db *db, const Actor *actor,
                                           const char *name, json_t **out);

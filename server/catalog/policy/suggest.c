@@ -1,4 +1,4 @@
-#include "catalog/operations/suggestions.h"
+#include "catalog/policy/suggest.h"
 
 #include "catalog/operations/relations.h"
 #include "catalog/read/manifest_source.h"
