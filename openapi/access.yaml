@@ -68,8 +68,22 @@ Caller:
   required: [principal, grants]
   properties:
     principal: {type: [string, "null"], description: "Null if authentication is off."}
+    groups: {type: array, items: {type: string}, description: "Each as `group:NAME`, if there are any."}
     warning: {type: string, description: "Only if the identity provider left the caller's groups out of the token."}
     grants: {type: array, items: {$ref: "#/Grant"}}
+
+SignIn:
+  type: object
+  required: [provider, reason]
+  properties:
+    reason: {type: [string, "null"], description: Why there is no provider.}
+    provider:
+      type: [object, "null"]
+      required: [issuer, client-id, scope, token-field, authorization-endpoint, token-endpoint,
+                 device-authorization-endpoint, revocation-endpoint]
+      properties:
+        token-field: {enum: [access_token, id_token], description: Which token the catalog takes.}
+      additionalProperties: {type: [string, "null"]}
 
 Audit:
   type: object

@@ -282,6 +282,24 @@ TimeInEachStatus:
       type: array
       items: {type: object, required: [started-at, ended-at, duration-ms, reasons]}
 
+Times:
+  type: object
+  required: [time-ms, fresh-share, breach-count]
+  properties:
+    time-ms: {type: object, description: By status., additionalProperties: {$ref: "#/Count"}}
+    fresh-share: {type: [number, "null"]}
+    breach-count: {$ref: "#/Count"}
+
+NamespaceReport:
+  $ref: "#/Times"
+  required: [namespace, from, to, window-ms, table-count, owners, tables]
+  properties:
+    owners: {type: array, items: {$ref: "#/Times", required: [owner, table-count]}}
+    tables:
+      description: The 100 that were stale the longest.
+      type: array
+      items: {$ref: "#/Times", required: [identifier, status, owner]}
+
 Report:
   type: object
   allOf: [{$ref: "#/TimeInEachStatus"}]

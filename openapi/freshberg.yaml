@@ -520,10 +520,25 @@ paths:
         - $ref: "#/components/parameters/namespaceFilter"
         - $ref: "#/components/parameters/owner"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/tableOrder"
         - $ref: "#/components/parameters/pageToken"
         - $ref: "#/components/parameters/pageSize"
       responses:
         "200": {$ref: "#/components/responses/Overview"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/report:
+    get:
+      operationId: getNamespaceReport
+      summary: How much of the time many tables were fresh, in all, by owner, and the worst of them
+      parameters:
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/owner"
+        - $ref: "#/components/parameters/window"
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "bodies.yaml#/NamespaceReport"}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/freshness/suggestions:
     get:
@@ -848,6 +863,16 @@ paths:
         "400": {$ref: "#/components/responses/OAuthError"}
         "401": {$ref: "#/components/responses/OAuthError"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/access/sign-in:
+    get:
+      operationId: describeSignIn
+      summary: Where the dashboard and `freshberg login` send people to sign in
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "access.yaml#/SignIn"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/access/me:
     get:
       operationId: getCaller
@@ -1130,6 +1155,9 @@ components:
     search:
       {name: search, in: query, schema: {type: string},
        description: "Only tables whose dotted name holds each of these words."}
+    tableOrder:
+      {name: order, in: query, schema: {type: string},
+       description: "`worst` first, which is the default, or by `name`."}
     order:
       {name: order, in: query, schema: {type: string},
        description: "`oldest` first by id, which is the default, or `newest` first by time."}

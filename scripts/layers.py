@@ -26,7 +26,7 @@ FOLDERS = """
     jobs
     http
     api api/freshness api/rest api/admin api/mcp api/metrics
-    cli cli/serve cli/commands
+    cli cli/serve cli/commands cli/admin
     .
 """.split()  # noqa: SIM905
 

@@ -2,6 +2,7 @@
 #include "api/handlers.h"
 #include "base/digest.h"
 #include "base/embedded.h"
+#include "base/system/http_client.h"
 #include "base/text.h"
 
 extern const EmbeddedFile dashboard_files[];
@@ -14,11 +15,6 @@ static const HttpField content_types[] = {
 };
 
 static const HttpField headers[] = {
-    /* With trusted types and no policy for them, no string can become markup. */
-    {"Content-Security-Policy",
-     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-     "require-trusted-types-for 'script'; trusted-types 'none'"},
     {"X-Content-Type-Options", "nosniff"},
     {"Referrer-Policy", "same-origin"},
     {"Cross-Origin-Opener-Policy", "same-origin"},
@@ -26,8 +22,35 @@ static const HttpField headers[] = {
     {"Cache-Control", "no-cache"},
 };
 
+/* The page trades its code for a token at the identity provider. */
+static const char *provider_origins(Arena *arena, const Call *call)
+{
+    Provider provider = call->api->authenticator
+                            ? authenticator_provider(arena, call->api->authenticator)
+                            : (Provider){0};
+    const char *urls[] = {provider.issuer, provider_endpoint(arena, &provider, "token_endpoint"),
+                          provider_endpoint(arena, &provider, "revocation_endpoint")};
+    const char *origins = "";
+    for (size_t i = 0; provider.client_id && i < COUNT_OF(urls); i++) {
+        HttpUrl url;
+        if (urls[i] && !http_url_parse(arena, urls[i], &url) && !strpbrk(url.authority, " ;,'*")) {
+            origins = arena_printf(arena, "%s %s://%s", origins, url.scheme, url.authority);
+        }
+    }
+    return origins;
+}
+
 static void reply_file(Arena *arena, Call *call, const EmbeddedFile *file)
 {
+    /* With trusted types and no policy for them, no string can become markup. */
+    reply_header(
+        arena, call, "Content-Security-Policy",
+        arena_printf(
+            arena,
+            "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+            "connect-src 'self'%s; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+            "require-trusted-types-for 'script'; trusted-types 'none'",
+            text_ends_with(file->name, ".html") ? provider_origins(arena, call) : ""));
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         reply_header(arena, call, headers[i].name, headers[i].value);
     }

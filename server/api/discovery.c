@@ -1,4 +1,4 @@
-/* How an MCP client finds out where to get a token: RFC 9728 and RFC 8414. */
+/* How a caller finds out where to get a token. For an MCP client, that is RFC 9728 and RFC 8414. */
 #include "api/discovery.h"
 
 #include "api/handlers.h"
@@ -98,6 +98,55 @@ Error *describe_token_route(Arena *arena, Call *call)
     write_raw(&writer, "token_endpoint_auth_methods_supported",
               bytes_of("[\"client_secret_basic\",\"client_secret_post\"]"));
     write_object_end(&writer);
+    reply_written(arena, call, &writer);
+    return NULL;
+}
+
+static const char *obstacle_to_sign_in(Arena *arena, const Call *call, const Provider *provider)
+{
+    if (!call->api->authenticator) {
+        return "it has no authentication, so there is no need";
+    }
+    if (!provider->client_id) {
+        return "it was not started with --oidc-issuer and --oidc-client-id; use a client's secret";
+    }
+    return provider_endpoint(arena, provider, "authorization_endpoint") &&
+                   provider_endpoint(arena, provider, "token_endpoint")
+               ? NULL
+               : "its identity provider cannot be reached, or has no https endpoints for signing "
+                 "in";
+}
+
+Error *describe_sign_in(Arena *arena, Call *call)
+{
+    static const HttpField endpoints[] = {
+        {"authorization-endpoint", "authorization_endpoint"},
+        {"token-endpoint", "token_endpoint"},
+        {"device-authorization-endpoint", "device_authorization_endpoint"},
+        {"revocation-endpoint", "revocation_endpoint"},
+    };
+    Provider provider = call->api->authenticator ? provider_of(arena, call) : (Provider){0};
+    const char *obstacle = obstacle_to_sign_in(arena, call, &provider);
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_string(&writer, "reason", obstacle);
+    if (obstacle) {
+        write_null(&writer, "provider");
+    } else {
+        write_object_start(&writer, "provider");
+        write_string(&writer, "issuer", provider.issuer);
+        write_string(&writer, "client-id", provider.client_id);
+        write_string(&writer, "scope", text_join(arena, &provider.scopes, " "));
+        write_string(&writer, "token-field",
+                     provider.takes_id_tokens ? "id_token" : "access_token");
+        for (size_t i = 0; i < COUNT_OF(endpoints); i++) {
+            write_string(&writer, endpoints[i].name,
+                         provider_endpoint(arena, &provider, endpoints[i].value));
+        }
+        write_object_end(&writer);
+    }
+    write_object_end(&writer);
+    reply_header(arena, call, "Cache-Control", "no-store");
     reply_written(arena, call, &writer);
     return NULL;
 }

@@ -10,7 +10,7 @@ Handler get_config, get_liveness, get_readiness;
 Handler post_token, delete_own_token;
 
 /* discovery.c */
-Handler describe_mcp_sign_in, describe_token_route;
+Handler describe_sign_in, describe_mcp_sign_in, describe_token_route;
 
 /* mcp.c */
 Handler post_mcp;
@@ -70,7 +70,7 @@ Handler list_history;
 Handler list_events;
 
 /* report.c */
-Handler get_report, get_series;
+Handler get_report, get_namespace_report, get_series;
 
 /* upstreams.c */
 Handler list_upstreams, list_downstream;

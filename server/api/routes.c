@@ -85,7 +85,9 @@ const Route routes[] = {
     {"POST", "/v1/lineage", post_lineage, ON_EACH(WRITE), LINEAGE, "warehouse"},
     {"POST", "/api/v1/lineage", post_lineage, ON_EACH(WRITE), LINEAGE, "warehouse"},
     {"GET", "/v1/freshness", list_contracts, ON_EACH(MONITOR), 0,
-     PAGE " status health namespace owner search"},
+     PAGE " status health namespace owner search at order"},
+    {"GET", "/v1/freshness/report", get_namespace_report, ON_EACH(MONITOR), 0,
+     "namespace owner window"},
     {"GET", "/v1/freshness/suggestions", list_suggestions, ON_EACH(MONITOR), 0, PAGE " namespace"},
     {"GET", "/v1/freshness/events", list_events, ON_EACH(MONITOR), 0,
      PAGE " cursor order type namespace table search"},
@@ -130,6 +132,7 @@ const Route routes[] = {
     {"POST", "/v1/recovery/{id}", recover_relation, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
 
     {"POST", "/v1/oauth/tokens", post_token, OPEN, ROUTE_ROUTINE, NULL},
+    {"GET", "/v1/access/sign-in", describe_sign_in, OPEN, 0, ""},
     {"GET", "/v1/access/me", get_caller, SIGNED_IN, 0, ""},
     {"DELETE", "/v1/access/me/token", delete_own_token, SIGNED_IN, ROUTE_NO_CONTENT | ROUTE_ATOMIC,
      ""},

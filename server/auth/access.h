@@ -17,6 +17,7 @@ typedef struct RequestContext RequestContext; /* In catalog/request.h. */
 typedef struct {
     ActorKind kind;
     const char *principal;   /* The name in the ledger and the logs. May be NULL. */
+    TextList groups;         /* Each as `group:NAME`. */
     Grants grants;           /* A principal's own, and its groups'. */
     const char *warning;     /* Why it may have fewer grants than it expects, or NULL. */
     Privilege needs;         /* A table or a view is found only if the actor holds this on it. */

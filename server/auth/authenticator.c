@@ -100,6 +100,9 @@ static Error *read_outsider(Arena *arena, const Authenticator *authenticator, Db
     Identity identity;
     TRY(error_copy(arena, oidc_identify(scratch, authenticator->oidc, token, &identity)));
     out->principal = arena_strdup(arena, identity.principals.items[0]);
+    for (size_t i = 1; i < identity.principals.count; i++) {
+        LIST_PUSH(arena, &out->groups, arena_strdup(arena, identity.principals.items[i]));
+    }
     out->warning = arena_strdup(arena, identity.warning);
     return db_read_grants(arena, db, &identity.principals, &out->grants);
 }

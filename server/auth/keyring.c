@@ -66,18 +66,18 @@ static Error *fetch_object(Arena *arena, const Keyring *keyring, const char *url
     return json_parse_object(arena, reply.body, out);
 }
 
-static Error *discover(Arena *arena, const Keyring *keyring, const char **out_issuer,
-                       const char **out_url)
+static Error *discover(Arena *arena, const Keyring *keyring, KeySet *set, const char **out_url)
 {
     const char *issuer = keyring->source.issuer;
     const char *url = arena_printf(arena, "%s/.well-known/openid-configuration",
                                    text_strip_trailing(arena, issuer, '/'));
     json_t *document = NULL;
     TRY(fetch_object(arena, keyring, url, &document));
-    TRY(field_string(arena, document, "issuer", out_issuer));
-    if (!issuer_equal(arena, *out_issuer, issuer)) {
+    set->discovery = document;
+    TRY(field_string(arena, document, "issuer", &set->issuer));
+    if (!issuer_equal(arena, set->issuer, issuer)) {
         return BAD_REQUEST(arena, "it names another issuer, \"%s\"",
-                           text_shorten(arena, *out_issuer, 200));
+                           text_shorten(arena, set->issuer, 200));
     }
     TRY(field_string(arena, document, "jwks_uri", out_url));
     HttpUrl home;
@@ -90,8 +90,7 @@ static Error *fetch_keys(Arena *arena, const Keyring *keyring, KeySet *out)
 {
     out->issuer = keyring->source.issuer;
     const char *url = keyring->source.keys_url;
-    TRY_IN(arena, url ? NULL : discover(arena, keyring, &out->issuer, &url),
-           "the discovery document");
+    TRY_IN(arena, url ? NULL : discover(arena, keyring, out, &url), "the discovery document");
     json_t *set = NULL;
     TRY_IN(arena, fetch_object(arena, keyring, url, &set), "the key set");
     TRY_IN(arena, jwt_keys_read(arena, set, &out->keys), "the key set");

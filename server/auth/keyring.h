@@ -14,8 +14,9 @@ typedef struct {
 
 typedef struct {
     PublicKeys keys;
-    const char *issuer; /* As its discovery document spells it, or else as we were told. */
-    int64_t serial;     /* Differs for each reading. */
+    const char *issuer;      /* As its discovery document spells it, or else as we were told. */
+    const json_t *discovery; /* That document, or NULL. */
+    int64_t serial;          /* Differs for each reading. */
 } KeySet;
 
 /* ERROR_BAD_REQUEST unless it is https or, with `may_be_plain`, http on loopback. */

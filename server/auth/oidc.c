@@ -128,5 +128,16 @@ Provider oidc_provider(Arena *arena, Oidc *oidc)
 {
     const KeySet *set;
     bool is_read = !keyring_get(arena, oidc->keyring, &set);
-    return (Provider){is_read ? set->issuer : oidc->options.source.issuer, oidc->options.scopes};
+    const OidcOptions *options = &oidc->options;
+    return (Provider){is_read ? set->issuer : options->source.issuer, options->scopes,
+                      options->client_id, options->rules.takes_id_tokens,
+                      is_read ? set->discovery : NULL};
+}
+
+const char *provider_endpoint(Arena *arena, const Provider *provider, const char *key)
+{
+    const char *url = field_string_or(provider->discovery, key, NULL);
+    return url && !keyring_check_url(arena, url, text_after(provider->issuer, "http:") != NULL)
+               ? url
+               : NULL;
 }

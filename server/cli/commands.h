@@ -18,6 +18,7 @@ typedef struct {
 extern const Command serve_command;
 extern const Command status_command;
 extern const Command check_command;
+extern const Command events_command;
 extern const Command history_command;
 extern const Command report_command;
 extern const Command policy_command;
@@ -28,6 +29,8 @@ extern const Command undrop_command;
 extern const Command purges_command;
 extern const Command completion_command;
 extern const Command import_command;
+extern const Command login_command;
+extern const Command logout_command;
 extern const Command client_command;
 extern const Command grant_command;
 extern const Command revoke_command;

@@ -57,7 +57,7 @@ static void offer_names(Arena *arena, Offers *offers, unsigned kinds)
     Remote remote = {.server = {.patience_ms = PATIENCE_MS, .tries_once = true}};
     RestClient *client;
     if (settings_parse(arena, remote_settings, &offers->server_flags, &remote) ||
-        rest_connect(arena, &remote.server, &client)) {
+        remote_connect(arena, &remote.server, &client)) {
         return;
     }
     Names names = kinds == NAME_DROPPED

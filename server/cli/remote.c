@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "cli/login_file.h"
 #include "cli/terminal.h"
 #include "freshness/contract/contract.h"
 
@@ -43,14 +44,28 @@ TextList remote_command_first(Arena *arena, const TextList *arguments)
     return ordered;
 }
 
+static Error *find_login(Arena *arena, const char *url, const char **out)
+{
+    const char *server;
+    TRY(rest_base_url(arena, url, &server));
+    Error *error = login_token(arena, server, out);
+    return error_is(error, ERROR_NO_SUCH_OBJECT) ? NULL : error;
+}
+
 Error *remote_connect(Arena *arena, const RestOptions *server, RestClient **out)
 {
-    Error *error = rest_connect(arena, server, out);
-    if (error_is(error, ERROR_UNAUTHORIZED) && !server->credential && !server->token) {
+    RestOptions options = *server;
+    bool has_no_means = !server->credential && !server->token;
+    options.find_token = has_no_means ? find_login : NULL;
+    Error *error = rest_connect(arena, &options, out);
+    if (error_is(error, ERROR_UNAUTHORIZED) && has_no_means) {
+        const char *token = NULL;
+        TRY(find_login(arena, server->url, &token));
         return error_new(arena, error->kind,
-                         "%s needs you to sign in; set FRESHBERG_CREDENTIAL to ID:SECRET, or "
+                         "%s needs you to sign in%s; run \"freshberg login\", or set "
+                         "FRESHBERG_CREDENTIAL to ID:SECRET, or "
                          "FRESHBERG_TOKEN",
-                         server->url);
+                         server->url, token ? " again" : "");
     }
     if (error_is(error, ERROR_UNAVAILABLE)) {
         return error_new(arena, error->kind, "%s; --url or FRESHBERG_URL names the server",

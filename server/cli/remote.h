@@ -11,12 +11,19 @@
 
 /* The rows for a `RestOptions` at `base` in a command's options. */
 /* clang-format off */
-#define SERVER_SETTINGS(base)                                                       \
+#define URL_SETTING(base)                                                           \
     {.name = "url",                                                                 \
      .placeholder = "URL",                                                          \
      .help = "The running Freshberg.",                                              \
      .fallback = "http://127.0.0.1:8181",                                           \
-     .offset = (base) + offsetof(RestOptions, url)},                                \
+     .offset = (base) + offsetof(RestOptions, url)}
+#define CA_CERT_SETTING(base)                                                       \
+    {.name = "ca-cert",                                                             \
+     .placeholder = "FILE",                                                         \
+     .help = "Certificates to trust for its TLS, in place of the system's.",        \
+     .offset = (base) + offsetof(RestOptions, ca_file)}
+#define SERVER_SETTINGS(base)                                                       \
+    URL_SETTING(base),                                                              \
     {.name = "credential",                                                          \
      .placeholder = "ID:SECRET",                                                    \
      .help = "A client to sign in to it as.",                                       \
@@ -30,10 +37,7 @@
      .yields = true,                                                                \
      .is_secret = true,                                                             \
      .offset = (base) + offsetof(RestOptions, token)},                              \
-    {.name = "ca-cert",                                                             \
-     .placeholder = "FILE",                                                         \
-     .help = "Certificates to trust for its TLS, in place of the system's.",        \
-     .offset = (base) + offsetof(RestOptions, ca_file)}
+    CA_CERT_SETTING(base)
 
 /* The rows for a `Remote`, which must be the first member of the command's options. */
 #define REMOTE_SETTINGS                                                             \
@@ -59,6 +63,7 @@ size_t remote_flag_size(Arena *arena, const char *argument);
 /* `freshberg --url URL status` means `freshberg status --url URL`. */
 TextList remote_command_first(Arena *arena, const TextList *arguments);
 
+/* With no credential and no token, it uses what `freshberg login` has kept. */
 FALLIBLE Error *remote_connect(Arena *arena, const RestOptions *server, RestClient **out);
 
 /* `rest_send`, with the server's own words for an error, and the kind that its status stands for.

@@ -1,5 +1,6 @@
 #include "iceberg/identifier.h"
 
+#include "base/digest.h"
 #include "base/text.h"
 
 TextList namespace_levels(Arena *arena, const char *namespace_name)
@@ -101,6 +102,12 @@ static const char *name_fault(Arena *arena, const char *name)
         }
     }
     return NULL;
+}
+
+int64_t identifier_digest(Identifier identifier)
+{
+    return digest_numbers(digest_key(0, bytes_of(identifier.namespace_name)),
+                          digest_key(0, bytes_of(identifier.name)));
 }
 
 Error *name_check(Arena *arena, const char *what, const char *name)

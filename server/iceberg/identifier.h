@@ -32,6 +32,9 @@ const char *identifier_display(Arena *arena, Identifier identifier);
 /* Joined by 0x1F, so that different identifiers never look alike. */
 const char *identifier_key(Arena *arena, Identifier identifier);
 
+/* For an IdMap. */
+int64_t identifier_digest(Identifier identifier);
+
 /* Whether something may be given this name. `what` is "table", "view" and so on. */
 FALLIBLE Error *name_check(Arena *arena, const char *what, const char *name);
 FALLIBLE Error *namespace_check(Arena *arena, const char *namespace_name);

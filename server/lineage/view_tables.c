@@ -167,6 +167,17 @@ Error *view_tables(Arena *arena, const ViewMetadata *view, const EngineCatalogs 
     return is_read ? NULL : BAD_REQUEST(arena, "it has no SQL in the dialect of Spark or of Trino");
 }
 
+Error *query_tables(Arena *arena, const char *sql, Dialect dialect, const EngineCatalogs *catalogs,
+                    const char *home, const char *default_namespace, IdentifierList *out)
+{
+    Scope scope = {arena, catalogs, home, .dialect = dialect};
+    if (default_namespace) {
+        scope.default_namespace = namespace_levels(arena, default_namespace);
+    }
+    *out = (IdentifierList){0};
+    return add_tables(&scope, sql, out);
+}
+
 int64_t view_tables_key(const EngineCatalogs *catalogs)
 {
     /* A sum, since servers may have their warehouses in any order. */

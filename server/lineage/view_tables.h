@@ -9,5 +9,10 @@
 FALLIBLE Error *view_tables(Arena *arena, const ViewMetadata *view, const EngineCatalogs *catalogs,
                             const char *home, IdentifierList *out);
 
+/* The same of a query. `default_namespace` is within `home`, and may be NULL. */
+FALLIBLE Error *query_tables(Arena *arena, const char *sql, Dialect dialect,
+                             const EngineCatalogs *catalogs, const char *home,
+                             const char *default_namespace, IdentifierList *out);
+
 /* Changes with all that `view_tables` depends on but the view. */
 int64_t view_tables_key(const EngineCatalogs *catalogs);

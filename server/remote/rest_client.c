@@ -227,6 +227,7 @@ static Error *call_once(Arena *arena, const RestClient *client, const Request *r
         call.body = json_to_bytes(arena, request->body);
     }
     const char *token = token_get(arena, client->token);
+    TRY(options->find_token ? options->find_token(arena, options->url, &token) : NULL);
     NameValue headers[] = {
         {"Content-Type", request->body ? "application/json" : NULL},
         {"Authorization", token ? arena_printf(arena, "Bearer %s", token) : NULL},
@@ -340,7 +341,7 @@ Error *rest_list(Arena *arena, RestClient *client, const char *path, const char 
 }
 
 /* People paste the address with or without the `/v1` that every route starts with. */
-static Error *base_of(Arena *arena, const char *text, const char **out)
+Error *rest_base_url(Arena *arena, const char *text, const char **out)
 {
     HttpUrl url;
     TRY(http_url_parse(arena, text, &url));
@@ -395,7 +396,7 @@ Error *rest_check_options(Arena *arena, const RestOptions *options)
         return BAD_REQUEST(arena, "requests that are signed take no token or credential; keep one");
     }
     const char *unused;
-    return base_of(arena, options->url, &unused);
+    return rest_base_url(arena, options->url, &unused);
 }
 
 RestClient *rest_with_pacing(Arena *arena, const RestClient *client, RestPacing pacing)
@@ -414,7 +415,7 @@ Error *rest_connect(Arena *arena, const RestOptions *options, RestClient **out)
                            .token = ARENA_NEW(arena, Token)};
     pthread_mutex_init(&client->token->mutex, NULL);
     client->token->memory = arena_new_replaceable(arena);
-    TRY(base_of(arena, options->url, &client->base));
+    TRY(rest_base_url(arena, options->url, &client->base));
     if (options->token) {
         const char *bare = text_after(options->token, "Bearer ");
         token_set(client->token, bare ? bare : options->token);

@@ -26,8 +26,10 @@ typedef struct {
     const char *warehouse;
     const char *token;
     const char *credential; /* `id:secret` or `secret`, for OAuth2. */
-    const char *oauth_url;  /* NULL is the catalog's own token route. */
-    const char *scope;      /* NULL is `catalog`. */
+    /* In place of both: asked for the token before each request. It may leave `*out` alone. */
+    Error *(*find_token)(Arena *arena, const char *url, const char **out);
+    const char *oauth_url; /* NULL is the catalog's own token route. */
+    const char *scope;     /* NULL is `catalog`. */
     const char *ca_file;
     int64_t patience_ms; /* How long a request may go unanswered. 0 is two minutes. */
     bool tries_once;
@@ -47,6 +49,9 @@ typedef struct {
 /* Signs in and reads the catalog's configuration. ERROR_BAD_REQUEST if the options are wrong in
  * themselves. The client ends with `arena`. */
 FALLIBLE Error *rest_connect(Arena *arena, const RestOptions *options, RestClient **out);
+
+/* Up to `/v1`, and the same however the address was typed. */
+FALLIBLE Error *rest_base_url(Arena *arena, const char *text, const char **out);
 
 /* What `rest_connect` can tell with no request. */
 FALLIBLE Error *rest_check_options(Arena *arena, const RestOptions *options);

@@ -101,8 +101,11 @@ export async function request(path, options = {}) {
   return body;
 }
 
-/** @param {Identifier} table */
-export function tablePath({ namespace, name }) {
+/**
+ * @param {Identifier} table
+ * @param {"table" | "view"} kind
+ */
+export function tablePath({ namespace, name }, kind = "table") {
   const levels = encodeURIComponent(namespace.join("\x1f"));
-  return `v1/namespaces/${levels}/tables/${encodeURIComponent(name)}`;
+  return `v1/namespaces/${levels}/${kind}s/${encodeURIComponent(name)}`;
 }

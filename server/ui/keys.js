@@ -35,6 +35,8 @@ const SHORTCUTS = new Map([
   ["j", () => moveAmongTables(1)],
   ["k", () => moveAmongTables(-1)],
   ["t", () => goTo("lake")],
+  ["y", () => goTo("mine")],
+  ["r", () => goTo("report")],
   ["m", () => goTo("maintenance")],
   ["e", () => goTo("events")],
   ["?", showKeys],

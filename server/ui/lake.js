@@ -173,6 +173,7 @@ export function lakePage(visit) {
       tally,
       lake && counted(lake.matching.total, "table"),
       (lake?.isFiltered || feed.error?.isRefusal) && [" ", h("a", { href: "#/" }, "Clear filters")],
+      currentQuery().owner && [" ", h("a", { href: "#/mine?choose=1" }, "Choose my owner")],
     );
     patch(tables, rendered(feed, list));
   });

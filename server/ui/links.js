@@ -1,16 +1,18 @@
 // The address holds all that a page shows, so any view can be shared as a link.
 
+import { quoted } from "./format.js";
+
 /** @import { Identifier } from "./types.js" */
 
 /** @typedef {Record<string, string | null | undefined>} Parameters Empty ones are left out. */
-/**
- * @typedef {{ page: "lake" | "maintenance" | "events" | "unknown" }
- *   | { page: "table", table: Identifier }} Place
- */
+/** @typedef {"lake" | "mine" | "report" | "maintenance" | "events"} ListPage */
+/** @typedef {{ page: ListPage | "unknown" } | { page: "table" | "view", table: Identifier }} Place */
 
-/** @type {Map<string, "lake" | "maintenance" | "events">} */
+/** @type {Map<string, ListPage>} */
 const LIST_PAGES = new Map([
   ["/", "lake"],
+  ["/mine", "mine"],
+  ["/report", "report"],
   ["/maintenance", "maintenance"],
   ["/events", "events"],
 ]);
@@ -36,8 +38,9 @@ export function currentPlace() {
     const name = parts.pop();
     // A browser would resolve dots in the request's path, and no name may be made of them.
     const isName = (/** @type {string} */ part) => !/^\.{0,2}$/.test(part);
-    return section === "tables" && name && parts.length > 0 && [...parts, name].every(isName)
-      ? { page: "table", table: { namespace: parts, name } }
+    const kind = section === "tables" ? "table" : section === "views" && "view";
+    return kind && name && parts.length > 0 && [...parts, name].every(isName)
+      ? { page: kind, table: { namespace: parts, name } }
       : { page: "unknown" };
   } catch {
     return { page: "unknown" };
@@ -60,9 +63,17 @@ export function link(path, parameters = {}) {
   return `#${path}${queryString(parameters)}`;
 }
 
-/** @param {Identifier} table */
-export function linkToTable(table) {
-  return link(`/tables/${[...table.namespace, table.name].map(encodeURIComponent).join("/")}`);
+/**
+ * @param {Identifier} table
+ * @param {"table" | "view"} kind
+ */
+export function linkToTable(table, kind = "table") {
+  return link(`/${kind}s/${[...table.namespace, table.name].map(encodeURIComponent).join("/")}`);
+}
+
+/** @param {string[]} namespace */
+export function linkToReport(namespace) {
+  return link("/report", { namespace: namespace.map(quoted).join(".") });
 }
 
 /**

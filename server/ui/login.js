@@ -1,12 +1,14 @@
 // Signing in. The address is left as it is, so a shared link opens afterwards.
 
-import { ApiError, asApiError } from "./api.js";
-import { h } from "./dom.js";
+import { ApiError, asApiError, request } from "./api.js";
+import { h, patch } from "./dom.js";
 import { field, onSubmit } from "./forms.js";
+import { goToProvider } from "./provider.js";
 import { signIn, signInWithToken } from "./session.js";
-import { note } from "./widgets.js";
+import { note, problem } from "./widgets.js";
 
 /** @import { Page } from "./main.js" */
+/** @import { Provider } from "./types.js" */
 
 /**
  * `freshberg client create` prints "ID:SECRET", and people paste that whole into either field.
@@ -20,11 +22,43 @@ function credentials(id, secret) {
 }
 
 /**
+ * A button for the identity provider, once the catalog has said that it has one.
+ * @param {HTMLInputElement} isShared
+ * @param {string | undefined} failure
+ */
+function providerChoice(isShared, failure) {
+  const outcome = h("div", failure ? { role: "alert" } : {}, failure && problem(failure));
+  const choice = h("div", { class: "provider" }, outcome);
+  const offer = (/** @type {{ provider: Provider | null }} */ { provider }) => {
+    if (!provider) {
+      return;
+    }
+    const label = `Sign in at ${new URL(provider.issuer).host}`;
+    const button = h("button", { type: "button", class: "primary" }, label);
+    button.addEventListener("click", () =>
+      goToProvider(provider, isShared.checked).catch((thrown) => {
+        outcome.role = "alert";
+        patch(outcome, problem(asApiError(thrown).explanation));
+      }),
+    );
+    choice.prepend(button);
+    choice.append(h("p", { class: "or" }, "or"));
+    if (!(document.activeElement instanceof HTMLInputElement && document.activeElement.value)) {
+      button.focus();
+    }
+  };
+  // The other ways to sign in tell of an outage.
+  request("v1/access/sign-in").then(offer, () => {});
+  return choice;
+}
+
+/**
  * @param {boolean} hasExpired
  * @param {() => void} onSignedIn
+ * @param {string} [failure]
  * @returns {Page}
  */
-export function loginPage(hasExpired, onSignedIn) {
+export function loginPage(hasExpired, onSignedIn, failure) {
   const id = h("input", { autocomplete: "username", autocapitalize: "off" });
   const secret = h("input", { type: "password", autocomplete: "current-password" });
   // As a second password field, a password manager would fill it with the secret.
@@ -65,6 +99,13 @@ export function loginPage(hasExpired, onSignedIn) {
   const reason = hasExpired
     ? "Your token has expired or was revoked. Sign in again to go on where you were."
     : "This catalog shows each person the tables that they have been granted.";
-  const box = h("section", { class: "panel login" }, h("h1", {}, "Sign in"), note(reason), form);
+  const box = h(
+    "section",
+    { class: "panel login" },
+    h("h1", {}, "Sign in"),
+    note(reason),
+    providerChoice(isShared, failure),
+    form,
+  );
   return { title: "Sign in", content: [box], focus: id };
 }

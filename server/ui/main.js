@@ -1,5 +1,6 @@
 // Starts the dashboard, and shows the page that the address names.
 
+import { asApiError } from "./api.js";
 import { bookmarkedAddress, returnToBookmark, setBookmark } from "./bookmark.js";
 import { followCaller } from "./caller.js";
 import { byId, h, spellOutInvisible } from "./dom.js";
@@ -10,9 +11,13 @@ import { lakePage } from "./lake.js";
 import { currentPath, currentPlace } from "./links.js";
 import { loginPage } from "./login.js";
 import { maintenancePage } from "./maintenance.js";
-import { renewIfDue, sessionEvents, signOut } from "./session.js";
+import { minePage } from "./mine.js";
+import { isBackFromProvider } from "./provider.js";
+import { reportPage } from "./report.js";
+import { finishSignIn, renewIfDue, sessionEvents, signOut } from "./session.js";
 import { tablePage } from "./table.js";
 import { enableThemes } from "./theme.js";
+import { viewPage } from "./view.js";
 import { note } from "./widgets.js";
 
 /** @import { Caller } from "./types.js" */
@@ -73,14 +78,21 @@ function show(path, open) {
  */
 function openPlace(visit) {
   const place = currentPlace();
-  if (place.page === "table") {
-    return tablePage(visit, place.table);
+  if ("table" in place) {
+    return { table: tablePage, view: viewPage }[place.page](visit, place.table);
   }
   if (place.page === "unknown") {
     const advice = note("The link may be cut short. ", h("a", { href: "#/" }, "See all tables"));
     return { title: "No such page", content: [h("h1", {}, "There is no such page"), advice] };
   }
-  return { lake: lakePage, maintenance: maintenancePage, events: eventsPage }[place.page](visit);
+  const pages = {
+    lake: lakePage,
+    mine: minePage,
+    report: reportPage,
+    maintenance: maintenancePage,
+    events: eventsPage,
+  };
+  return pages[place.page](visit);
 }
 
 function route() {
@@ -96,11 +108,14 @@ function route() {
   }
 }
 
-/** @param {boolean} hasExpired */
-function showLogin(hasExpired) {
+/**
+ * @param {boolean} hasExpired
+ * @param {string} [failure] Why signing in at the provider did not work.
+ */
+function showLogin(hasExpired, failure) {
   if (shown?.path !== null) {
     byId("sign-out").hidden = true;
-    show(null, () => loginPage(hasExpired, route));
+    show(null, () => loginPage(hasExpired, route, failure));
   }
 }
 
@@ -133,4 +148,8 @@ byId("skip").addEventListener("click", () => byId("main").focus());
 setInterval(renewIfDue, SECOND_MS / 2);
 enableThemes();
 enableKeys();
-route();
+if (isBackFromProvider()) {
+  finishSignIn().then(route, (thrown) => showLogin(false, asApiError(thrown).explanation));
+} else {
+  route();
+}

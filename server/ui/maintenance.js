@@ -73,7 +73,7 @@ function dueList(due) {
   return [
     rows.length > 0
       ? grid("What is due, worst table first", headings, rows)
-      : note(isWhole ? "No table's health calls for maintenance." : "Nothing is due on this page."),
+      : note(isWhole ? "No table calls for maintenance." : "Nothing is due on this page."),
     pager(due, "Worst", "Next"),
   ];
 }

@@ -82,7 +82,7 @@ function summarize({ "fresh-share": share, "breach-count": breachCount, breaches
   return share === null ? "" : `Fresh ${percent(share)} of the time, and ${stale}.${cut}`;
 }
 
-function windowChoices() {
+export function windowChoices() {
   const chosen = currentQuery().window ?? DEFAULT_WINDOW;
   return WINDOWS.map((window) =>
     choice(

@@ -14,7 +14,7 @@ import { ageAgainstLimit, copyButton, muted, rendered, snapshotId, timestamp } f
  * @param {Content} value
  * @param {Content[]} remarks
  */
-function fact(name, value, ...remarks) {
+export function fact(name, value, ...remarks) {
   return h(
     "div",
     { role: "group", "aria-label": name },
@@ -140,6 +140,12 @@ function warning({ status, warning: text, reasons }) {
       ),
     )
   );
+}
+
+/** @param {Contract} contract */
+export function viewSummary(contract) {
+  const facts = [lastData, age, watermark, evidence].map((render) => render(contract));
+  return [warning(contract), h("dl", { class: "panel facts" }, facts)];
 }
 
 /** @param {Table} table */

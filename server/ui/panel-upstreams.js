@@ -15,8 +15,17 @@ import {
   timestamp,
 } from "./widgets.js";
 
-/** @import { Table } from "./table.js" */
-/** @import { Downstream, Link, Upstreams } from "./types.js" */
+/** @import { Feed } from "./feed.js" */
+/** @import { Contract, Downstream, Identifier, Link, Upstreams } from "./types.js" */
+
+/**
+ * @typedef {object} Linked A table or a view.
+ * @property {Identifier} identifier
+ * @property {"table" | "view"} kind
+ * @property {Feed<{ contract: Contract | null, readers: Downstream } & Upstreams>} verdict
+ */
+
+export const DOWNSTREAM_SHOWN = 50;
 
 const ABSENCES = { table: "", view: "no tables", missing: "missing", hidden: "no access" };
 const ORIGINS = {
@@ -33,7 +42,9 @@ function row({ identifier, kind, depth, freshness, origin, job, "read-by": reade
   return [
     freshness ? badge(freshness.status) : muted(ABSENCES[kind]),
     [
-      kind === "table" ? tableLink(identifier) : tableName(identifier),
+      kind === "table" || kind === "view"
+        ? tableLink(identifier, undefined, kind)
+        : tableName(identifier),
       kind === "view" && muted(" (view)"),
       through && h("small", {}, "through ", tableName(through)),
     ],
@@ -70,7 +81,7 @@ function renderUpstreams(answer) {
   ];
 }
 
-/** @param {Table} table */
+/** @param {Linked} subject */
 export function upstreamsPanel({ verdict }) {
   const section = panel("Upstream tables", following(verdict, renderUpstreams));
   section.classList.add("long");
@@ -81,16 +92,12 @@ export function upstreamsPanel({ verdict }) {
   return section;
 }
 
-/** @param {Downstream} answer */
-function renderDownstream(answer) {
-  return list("Made from this table", answer.downstream, answer);
-}
-
-/** @param {Table} table */
-export function downstreamPanel({ verdict }) {
+/** @param {Linked} subject */
+export function downstreamPanel({ kind, verdict }) {
+  const title = `Made from this ${kind}`;
   const section = panel(
-    "Made from this table",
-    following(verdict, ({ readers }) => renderDownstream(readers)),
+    title,
+    following(verdict, ({ readers }) => list(title, readers.downstream, readers)),
   );
   section.classList.add("long");
   verdict.watch(() => {

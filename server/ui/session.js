@@ -2,21 +2,25 @@
 
 import { ApiError, asApiError, request } from "./api.js";
 import { SECOND_MS } from "./format.js";
+import { finishAtProvider, leaveProvider, obtainFromProvider } from "./provider.js";
 import { keep, kept } from "./storage.js";
 
 /** @import { RequestOptions } from "./api.js" */
-/** @import { Caller, Identifier, Privilege } from "./types.js" */
+/** @import { Caller, Identifier, Privilege, Provider } from "./types.js" */
 
 /**
  * @typedef {object} Session
  * @property {string} token
  * @property {number} [renewAtMs] Absent for a pasted token, which is not ours to renew or revoke.
  * @property {string} [previousToken] The one that it was exchanged for, which may still be good.
+ * @property {Provider} [provider] The identity provider that gave it, if the page signed in there.
+ * @property {string} [refreshToken] The provider's.
  * @property {boolean} isShared With the browser's other tabs.
  */
 
 const KEY = "freshberg.session";
 const TOKEN_ROUTE = "v1/oauth/tokens";
+const PROVIDER_PAUSE_MS = 5 * SECOND_MS;
 const PRIVILEGES = ["monitor", "read", "write", "admin"];
 
 /** Fires "refused" when the catalog wants a token, or no longer takes ours. */
@@ -24,7 +28,8 @@ export const sessionEvents = new EventTarget();
 
 /** @type {Session | null} Stands in where the browser has storage turned off. */
 let unstored = null;
-let isRenewing = false;
+/** @type {Promise<void> | undefined} */
+let renewal;
 
 /** @returns {Session | null} */
 function current() {
@@ -83,10 +88,18 @@ export async function signInWithToken(pasted, isShared) {
   save({ token, isShared });
 }
 
+export async function finishSignIn() {
+  const session = await finishAtProvider();
+  await request("v1/access/me", { token: session.token });
+  save(session);
+}
+
 export async function signOut() {
   const session = current();
   forget();
-  if (session?.renewAtMs) {
+  if (session?.provider) {
+    await leaveProvider(session.provider, session.refreshToken);
+  } else if (session?.renewAtMs) {
     const tokens = [session.token, session.previousToken].filter(Boolean);
     // The page has let go of them either way, and they run out by themselves.
     await Promise.allSettled(
@@ -95,23 +108,49 @@ export async function signOut() {
   }
 }
 
-/** Exchanges the token once half its life is over. After a failure the next call tries again. */
-export async function renewIfDue() {
+/** @param {Session} session */
+function successor({ token, provider, refreshToken, isShared }) {
+  const exchange = "urn:ietf:params:oauth:grant-type:token-exchange";
+  return provider && refreshToken
+    ? obtainFromProvider(
+        provider,
+        { grant_type: "refresh_token", refresh_token: refreshToken },
+        isShared,
+      )
+    : obtain({ grant_type: exchange, subject_token: token }, isShared);
+}
+
+function dueSession() {
   const session = current();
-  if (isRenewing || !session?.renewAtMs || Date.now() < session.renewAtMs) {
+  return session?.renewAtMs && Date.now() >= session.renewAtMs ? session : null;
+}
+
+async function renew() {
+  const session = dueSession();
+  if (!session) {
     return;
   }
-  isRenewing = true;
-  const form = {
-    grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
-    subject_token: session.token,
-  };
-  const renewed = await obtain(form, session.isShared).catch((thrown) =>
-    asApiError(thrown).isRefusal ? { ...session, renewAtMs: undefined } : session,
-  );
-  isRenewing = false;
+  const pauseMs = session.provider ? PROVIDER_PAUSE_MS : 0;
+  const renewed = await successor(session).catch((thrown) => ({
+    ...session,
+    renewAtMs: asApiError(thrown).isRefusal ? undefined : Date.now() + pauseMs,
+  }));
   if (current()?.token === session.token) {
     save(renewed);
+  }
+}
+
+/** Exchanges the token once half its life is over. After a failure a later call tries again. */
+export async function renewIfDue() {
+  const session = dueSession();
+  if (session) {
+    // A provider may take a refresh token only once, so the tabs that share one take turns.
+    const inTurn = async () =>
+      await (session.provider ? navigator.locks.request(KEY, renew) : renew());
+    renewal ??= inTurn().finally(() => {
+      renewal = undefined;
+    });
+    await renewal;
   }
 }
 
@@ -122,6 +161,10 @@ export async function renewIfDue() {
  * @returns {Promise<any>}
  */
 export async function call(path, options = {}) {
+  // A provider's token is short-lived, and may have run out while the laptop slept.
+  if (current()?.provider) {
+    await renewIfDue();
+  }
   const token = current()?.token;
   try {
     return await request(path, { ...options, token });

@@ -4,19 +4,20 @@ import { ApiError, tablePath } from "./api.js";
 import { h, patch } from "./dom.js";
 import { DETAIL_PACE, Feed, VERDICT_PACE } from "./feed.js";
 import { dotted } from "./format.js";
-import { currentQuery, link, linkToEvents } from "./links.js";
+import { currentQuery, link, linkToEvents, linkToReport } from "./links.js";
 import { showLiveness } from "./liveness.js";
 import { chartPanel } from "./panel-chart.js";
 import { commitsPanel } from "./panel-commits.js";
 import { filesPanel } from "./panel-files.js";
 import { findingsPanel } from "./panel-findings.js";
+import { graphPanel } from "./panel-graph.js";
 import { maintenancePanel } from "./panel-maintenance.js";
 import { partitionsPanel } from "./panel-partitions.js";
 import { policyPanel } from "./panel-policy.js";
 import { refsPanel } from "./panel-refs.js";
 import { schemaPanel } from "./panel-schema.js";
 import { summaryPanel } from "./panel-summary.js";
-import { downstreamPanel, upstreamsPanel } from "./panel-upstreams.js";
+import { DOWNSTREAM_SHOWN, downstreamPanel, upstreamsPanel } from "./panel-upstreams.js";
 import { writersPanel } from "./panel-writers.js";
 import { call, holds } from "./session.js";
 import { badge, muted, note, rendered, tableLink, tableName } from "./widgets.js";
@@ -28,6 +29,7 @@ import { badge, muted, note, rendered, tableLink, tableName } from "./widgets.js
 /**
  * @typedef {object} Table What a panel is given.
  * @property {Identifier} identifier
+ * @property {"table"} kind
  * @property {Visit} visit
  * @property {Feed<{ contract: Contract, readers: Downstream, parts: Partitions & { mayRetire: boolean } } & Upstreams>} verdict Every status on the page.
  * @property {Feed<Report>} report Always of the default window: a long one is slow on a busy table.
@@ -38,7 +40,6 @@ import { badge, muted, note, rendered, tableLink, tableName } from "./widgets.js
  * @property {Feed<Metadata | null>} metadata Null for a caller who may not read the table.
  */
 
-const DOWNSTREAM_SHOWN = 50;
 const PARTITIONS_READ = 200;
 const COMMITS_PER_PAGE = 10;
 const RUNS_SHOWN = 5;
@@ -49,6 +50,7 @@ const WIDE_PANELS = [
   findingsPanel,
   chartPanel,
   partitionsPanel,
+  graphPanel,
   upstreamsPanel,
   downstreamPanel,
   maintenancePanel,
@@ -82,6 +84,7 @@ function openFeeds(visit, identifier) {
     holds(await visit.caller(), privilege, identifier);
   return {
     identifier,
+    kind: "table",
     visit,
     verdict: feed(async (get) => {
       const contract = await get("/freshness");
@@ -160,6 +163,7 @@ function heading(identifier, contract) {
     contract?.owner && h("span", {}, muted("Owner "), h("bdi", {}, contract.owner)),
     contract?.authority && muted(contract.authority.replaceAll("-", " ")),
     h("a", { href: linkToEvents(identifier) }, "Its events"),
+    h("a", { href: linkToReport(identifier.namespace) }, "Its namespace"),
   ];
   return [
     h("h1", {}, tableName(identifier)),

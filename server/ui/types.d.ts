@@ -108,6 +108,7 @@ export interface Link {
   depth: number;
   "read-by"?: Identifier;
   reads?: Identifier | null;
+  "made-from": Identifier[];
   origin: "typed" | "view-sql" | "openlineage" | "dbt";
   job: string | null;
   freshness: Contract | null;
@@ -310,6 +311,35 @@ export type Privilege = "monitor" | "read" | "write" | "admin";
 
 export interface Caller {
   principal: string | null;
+  groups?: string[];
   warning?: string;
   grants: { privilege: Privilege; namespace: string[] | null; table: string | null }[];
+}
+
+export interface Provider {
+  issuer: string;
+  "client-id": string;
+  scope: string;
+  "token-field": "access_token" | "id_token";
+  "authorization-endpoint": string;
+  "token-endpoint": string;
+  "revocation-endpoint": string | null;
+}
+
+export interface ViewMetadata {
+  "current-version-id": number;
+  versions: { "version-id": number; representations: { dialect: string; sql: string }[] }[];
+}
+
+export interface Times {
+  "time-ms": Record<Status, number>;
+  "fresh-share": number | null;
+  "breach-count": number;
+}
+
+export interface NamespaceReport extends Times {
+  namespace: string[] | null;
+  "table-count": number;
+  owners: (Times & { owner: string | null; "table-count": number })[];
+  tables: (Times & { owner: string | null; identifier: Identifier })[];
 }

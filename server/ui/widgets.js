@@ -74,9 +74,10 @@ export function tableName(table) {
 /**
  * @param {Identifier} table
  * @param {string} [key] What tells its row from the others, if the table does not.
+ * @param {"table" | "view"} [kind]
  */
-export function tableLink(table, key) {
-  const href = linkToTable(table);
+export function tableLink(table, key, kind) {
+  const href = linkToTable(table, kind);
   return h("a", { href, class: "table-link", "data-key": key ?? href }, tableName(table));
 }
 

@@ -394,6 +394,8 @@ ROWS = {
         on_table("admin"), maintained_run, Scene.stop_maintenance, refusal=HIDDEN_OR_REFUSED
     ),
     "GET /v1/freshness": Row(SIGNED_IN, shows=LISTED),
+    "GET /v1/freshness/report": Row(SIGNED_IN, shows=LISTED),
+    "GET /v1/access/sign-in": Row(ANYONE),
     "GET /v1/freshness/suggestions": Row(SIGNED_IN, shows=LISTED),
     "GET /v1/freshness/events": Row(SIGNED_IN, shows=LISTED),
     #

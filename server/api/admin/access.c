@@ -109,6 +109,9 @@ Error *get_caller(Arena *arena, Call *call)
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
     write_string(&writer, "principal", call->actor.principal);
+    if (actor->groups.count > 0) {
+        write_strings(&writer, "groups", &actor->groups);
+    }
     if (actor->warning) {
         write_string(&writer, "warning", actor->warning);
     }

@@ -67,6 +67,7 @@ Error *list_plans(Arena *arena, Call *call)
 {
     Selection selection = SELECTION_OF_ALL;
     selection.healths = 1U << SEVERITY_WARNING | 1U << SEVERITY_CRITICAL;
+    selection.takes_orphans = true;
     TRY(query_namespace(arena, call, "namespace", &selection.namespace_name));
     TRY(query_page(arena, call, &selection.page));
     selection.page.size = MIN(selection.page.size, MOST_PLANS);

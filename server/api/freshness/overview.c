@@ -16,6 +16,16 @@ static Bytes entry_of(Arena *arena, Identifier table, const Contract *contract)
     return json_written(&writer);
 }
 
+static Error *read_order(Arena *arena, const Call *call, bool *out_goes_by_name)
+{
+    const char *text = query_text(call, "order");
+    const char *order = text ? text_trim(arena, text) : "";
+    *out_goes_by_name = text_equal_ignoring_case(order, "name");
+    return *out_goes_by_name || !*order || text_equal_ignoring_case(order, "worst")
+               ? NULL
+               : BAD_REQUEST(arena, "parameter \"order\" must be \"worst\" or \"name\"");
+}
+
 Error *list_contracts(Arena *arena, Call *call)
 {
     Selection selection = SELECTION_OF_ALL;
@@ -25,6 +35,8 @@ Error *list_contracts(Arena *arena, Call *call)
     TRY(query_statuses(arena, call, "status", &selection.statuses));
     TRY(query_healths(arena, call, "health", &selection.healths));
     TRY(query_namespace(arena, call, "namespace", &selection.namespace_name));
+    TRY(query_time(arena, call, "at", &selection.at_ms));
+    TRY(read_order(arena, call, &selection.goes_by_name));
     TRY(query_page(arena, call, &selection.page));
     Selected selected;
     TRY(selection_run(arena, call->services, call->db, &call->actor, &selection, entry_of,

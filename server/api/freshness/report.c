@@ -1,13 +1,17 @@
-/* How a table has done over a window of time, and what its cadence costs. */
+/* How a table or a namespace has done over a window of time, and what a table's cadence costs. */
 #include <math.h>
 
 #include "api/handlers.h"
 #include "api/query.h"
+#include "base/text.h"
 #include "base/time/duration.h"
 #include "catalog/operations/history.h"
+#include "catalog/operations/namespace_report.h"
 
 enum {
     MAX_BREACHES_SHOWN = 100,
+    MAX_TABLES_SHOWN = 100,
+    MAX_OWNERS_SHOWN = 1000,
 };
 
 /* Null if it is not a number. */
@@ -20,20 +24,25 @@ static void write_rounded(JsonWriter *writer, const char *key, double number, do
     }
 }
 
-static void write_timeline(JsonWriter *writer, const Timeline *timeline, int64_t now_ms)
+static void write_times(JsonWriter *writer, const int64_t status_ms[static STATUS_COUNT],
+                        int64_t breach_count)
 {
     int64_t total_ms = 0;
     write_object_start(writer, "time-ms");
     for (int status = 0; status < STATUS_COUNT; status++) {
-        write_int(writer, status_name((Status)status), timeline->status_ms[status]);
-        total_ms += timeline->status_ms[status];
+        write_int(writer, status_name((Status)status), status_ms[status]);
+        total_ms += status_ms[status];
     }
     write_object_end(writer);
     write_rounded(writer, "fresh-share",
-                  total_ms > 0 ? (double)timeline->status_ms[STATUS_FRESH] / (double)total_ms : NAN,
-                  1e-6);
+                  total_ms > 0 ? (double)status_ms[STATUS_FRESH] / (double)total_ms : NAN, 1e-6);
+    write_int(writer, "breach-count", breach_count);
+}
+
+static void write_timeline(JsonWriter *writer, const Timeline *timeline, int64_t now_ms)
+{
     size_t count = timeline->breaches.count;
-    write_int(writer, "breach-count", (int64_t)count);
+    write_times(writer, timeline->status_ms, (int64_t)count);
     write_array_start(writer, "breaches");
     for (size_t i = 1; i <= MIN(count, MAX_BREACHES_SHOWN); i++) {
         const Breach *breach = &timeline->breaches.items[count - i];
@@ -196,6 +205,52 @@ Error *get_report(Arena *arena, Call *call)
     write_small_files(&writer, evidence, &report.activity, &report.partitions);
     write_compaction(&writer, &report.last_compaction);
     write_projection(&writer, &projection, price_usd, report_interval_limit_ms(&evidence->policy));
+    write_object_end(&writer);
+    reply_written(arena, call, &writer);
+    return NULL;
+}
+
+static void write_rows(JsonWriter *writer, const char *key, const ReportRows *rows, size_t most,
+                       bool are_tables)
+{
+    write_array_start(writer, key);
+    for (size_t i = 0; i < MIN(rows->count, most); i++) {
+        const ReportRow *row = &rows->items[i];
+        write_object_start(writer, NULL);
+        if (are_tables) {
+            write_identifier(writer, "identifier", row->table);
+            write_string(writer, "status", status_name(row->status));
+        } else {
+            write_int(writer, "table-count", row->table_count);
+        }
+        write_string(writer, "owner", row->owner);
+        write_times(writer, row->times.status_ms, row->times.breach_count);
+        write_object_end(writer);
+    }
+    write_array_end(writer);
+}
+
+Error *get_namespace_report(Arena *arena, Call *call)
+{
+    int64_t window_ms;
+    TRY(read_window(arena, call, &window_ms));
+    const char *namespace_name = NULL;
+    TRY(query_namespace(arena, call, "namespace", &namespace_name));
+    const char *owner = query_text(call, "owner");
+    NamespaceReport report;
+    TRY(catalog_report_namespace(arena, call->services, call->db, &call->actor, namespace_name,
+                                 owner && *owner ? text_trim(arena, owner) : NULL, window_ms,
+                                 &report));
+    JsonWriter writer = json_writer(arena);
+    write_object_start(&writer, NULL);
+    write_namespace(&writer, "namespace", namespace_name);
+    write_time(&writer, "from", report.until_ms - window_ms);
+    write_time(&writer, "to", report.until_ms);
+    write_int(&writer, "window-ms", window_ms);
+    write_int(&writer, "table-count", report.total.table_count);
+    write_times(&writer, report.total.times.status_ms, report.total.times.breach_count);
+    write_rows(&writer, "owners", &report.owners, MAX_OWNERS_SHOWN, false);
+    write_rows(&writer, "tables", &report.tables, MAX_TABLES_SHOWN, true);
     write_object_end(&writer);
     reply_written(arena, call, &writer);
     return NULL;

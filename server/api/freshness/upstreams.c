@@ -41,6 +41,11 @@ static void write_links(JsonWriter *writer, const char *key, const char *other_e
         } else {
             write_null(writer, other_end);
         }
+        write_array_start(writer, "made-from");
+        LIST_EACH (input, &linked->inputs) {
+            write_identifier(writer, NULL, *input);
+        }
+        write_array_end(writer);
         write_string(writer, "origin", linked->origin);
         write_string(writer, "job", linked->job ? linked->job->name : NULL);
         write_raw(writer, "freshness", bytes_of(linked->contract ? linked->contract : "null"));

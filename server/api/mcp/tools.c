@@ -18,6 +18,7 @@ struct Tool {
 /* In the order of tools.json. */
 static const Tool tools[] = {
     {"check_freshness", check_freshness, PRIVILEGE_MONITOR},
+    {"check_query", check_query, PRIVILEGE_MONITOR},
     {"list_tables", list_tables, PRIVILEGE_MONITOR},
     {"get_table_profile", get_table_profile, PRIVILEGE_MONITOR},
     {"get_table_events", get_table_events, PRIVILEGE_MONITOR},
@@ -159,9 +160,11 @@ static Error *no_such_table(Arena *arena, Db *db, const Actor *actor, const char
                      shown);
 }
 
-static Error *find_relation(Arena *arena, const Services *services, Db *db, const Actor *actor,
-                            const char *key, Relation *out)
+Error *tool_find_relation(Arena *arena, const ToolCall *use, const char *key, Relation *out)
 {
+    const Services *services = use->call->services;
+    Db *db = use->call->db;
+    const Actor *actor = &use->actor;
     Identifier identifier;
     if (!identifier_from_key(arena, key, &identifier)) {
         return no_such_table(arena, db, actor, key);
@@ -187,8 +190,7 @@ Error *argument_relations(Arena *arena, const ToolCall *use, const char *name, s
     for (size_t i = 0; i < keys.count; i++) {
         if (!text_list_contains(&(TextList){.items = keys.items, .count = i}, keys.items[i])) {
             Relation relation;
-            TRY(find_relation(arena, use->call->services, use->call->db, &use->actor, keys.items[i],
-                              &relation));
+            TRY(tool_find_relation(arena, use, keys.items[i], &relation));
             LIST_PUSH(arena, out, relation);
         }
     }
@@ -240,6 +242,9 @@ void write_brief(JsonWriter *writer, Identifier table, const Contract *contract)
     }
     if (contract->watermark.time_ms != NO_TIME) {
         write_time(writer, "watermark", contract->watermark.time_ms);
+    }
+    if (contract->owner) {
+        write_string(writer, "owner", contract->owner);
     }
     if (contract->warning) {
         write_string(writer, "warning", contract->warning);

@@ -23,7 +23,7 @@ typedef struct {
 typedef Error *ToolHandler(Arena *arena, const ToolCall *use, JsonWriter *result);
 
 ToolHandler list_tables, get_table_profile, get_table_events, get_table_lineage, check_freshness,
-    pin_snapshot;
+    check_query, pin_snapshot;
 
 /* Models send a list as an array or as text, and a number as either too. This is any of those as
  * text, with commas between items. NULL if the argument is absent or empty. */
@@ -39,6 +39,9 @@ const char *argument_text(Arena *arena, const ToolCall *use, const char *name);
 /* The argument `limit`, from 1 to `most`. More is cut to that. */
 FALLIBLE Error *argument_limit(Arena *arena, const ToolCall *use, int64_t most, int64_t *out);
 
+/* The table or view with this key. The error for an unknown one suggests the nearest. */
+FALLIBLE Error *tool_find_relation(Arena *arena, const ToolCall *use, const char *key,
+                                   Relation *out);
 /* The tables or views that an argument names, at least one and each once. */
 FALLIBLE Error *argument_relations(Arena *arena, const ToolCall *use, const char *name, size_t most,
                                    Relations *out);

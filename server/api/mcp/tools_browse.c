@@ -36,6 +36,9 @@ static Error *read_selection(Arena *arena, const ToolCall *use, Selection *out)
     TRY_ARGUMENT(arena, use, "status", status_set_parse, &out->statuses);
     TRY_ARGUMENT(arena, use, "health", health_set_parse, &out->healths);
     out->search = argument_text(arena, use, "search");
+    const char *owner = argument_text(arena, use, "owner");
+    out->owner = owner ? text_trim(arena, owner) : NULL;
+    TRY_ARGUMENT(arena, use, "at", timestamp_parse, &out->at_ms);
     const char *within = argument_text(arena, use, "namespace");
     TRY(within ? namespace_as_typed(arena, use->call, within, &out->namespace_name) : NULL);
     const char *token = argument_text(arena, use, "page_token");

@@ -87,6 +87,25 @@ static Steps walk_up(Arena *arena, const Actor *actor, const Evidence *start,
     return steps;
 }
 
+static void note_inputs(Arena *arena, Identifier start, const Steps *shown)
+{
+    NameMap listed = {0};
+    name_map_add(arena, &listed, start, 0);
+    LIST_EACH (step, shown) {
+        if (step->linked.kind != LINKED_HIDDEN) {
+            name_map_add(arena, &listed, step->linked.identifier, 0);
+        }
+    }
+    LIST_EACH (step, shown) {
+        LIST_EACH (name,
+                   step->evidence ? &step->evidence->policy.upstreams : &(IdentifierList){0}) {
+            if (name_map_get(&listed, *name) == 0) {
+                LIST_PUSH(arena, &step->linked.inputs, *name);
+            }
+        }
+    }
+}
+
 /* The steps to show, of all but the first. */
 static Steps choose(Arena *arena, const Steps *steps, size_t limit, Links *links)
 {
@@ -100,6 +119,9 @@ static Steps choose(Arena *arena, const Steps *steps, size_t limit, Links *links
         } else {
             links->is_truncated = true;
         }
+    }
+    if (steps->count > 0) {
+        note_inputs(arena, steps->items[0].linked.identifier, &shown);
     }
     return shown;
 }

@@ -15,7 +15,8 @@ typedef struct {
     Identifier identifier;
     LinkedKind kind;
     int64_t depth;
-    Identifier through; /* The edge's other end. It has no name if the caller may not see it. */
+    Identifier through;    /* The edge's other end. It has no name if the caller may not see it. */
+    IdentifierList inputs; /* Its own upstreams, as far as they are listed or are the start. */
     const char *origin;
     const LearnedJob *job; /* NULL for a typed edge. */
     const char *contract;  /* As JSON. NULL if it has none, or if the caller may not see it. */

@@ -2,10 +2,17 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "catalog/operations/relations.h"
+#include "catalog/read/past.h"
 #include "catalog/read/shared_upstreams.h"
+#include "db/freshness/loads.h"
+
+#define PATIENCE_MS (10 * SECOND_MS)
 
 enum {
+    /* Each takes several queries. */
+    MOST_PAST_TABLES = 10000,
     /* A page of the usual size, and some tables that have just changed. */
     SCAN_BATCH = 1200
 };
@@ -16,6 +23,15 @@ struct TopN {
     SortedItems items;
     const char *cutoff; /* No sort key past this one can be kept. May be NULL. */
 };
+
+Error *scan_take_place(Arena *arena, const Services *services, Share *out)
+{
+    return share_take(out, services->lists, 1, PATIENCE_MS)
+               ? NULL
+               : error_new(arena, ERROR_OVERLOADED,
+                           "could not list the tables: %zu such lists are being made; ask again",
+                           quota_limit(services->lists));
+}
 
 static Error *evaluate_with(Arena *arena, SharedUpstreams *shared, size_t index,
                             const Relation *table, const Evidence *evidence, Contract *out)
@@ -76,6 +92,44 @@ Error *scan_contracts(Arena *arena, const Services *services, Db *db, const Acto
         SCRATCH_ARENA(scratch);
         TRY(error_copy(arena, scan_batch(scratch, services, db, actor, namespace_name, visit,
                                          context, &after_id)));
+    }
+    return NULL;
+}
+
+static Error *visit_past(Arena *arena, const Services *services, Db *db, const Actor *actor,
+                         Identifier name, int64_t at_ms, ContractVisitor *visit, void *context)
+{
+    Relation table;
+    Error *error = db_read_relation(arena, db, name, false, &table);
+    if (error || !access_allows(actor, PRIVILEGE_MONITOR, target_relation(&table))) {
+        return error_is(error, ERROR_NO_SUCH_TABLE) ? NULL : error;
+    }
+    TRY(past_check_time(arena, services, at_ms, table.now_ms));
+    Evaluation evaluation;
+    error = evaluate_from(arena, services, db, actor, &table, &(Viewpoint){.at_ms = at_ms},
+                          &evaluation);
+    if (!error) {
+        visit(arena, context, name, &evaluation.contract);
+    }
+    return error_is(error, ERROR_NO_SUCH_OBJECT) ? NULL : error;
+}
+
+Error *scan_past_contracts(Arena *arena, const Services *services, Db *db, const Actor *actor,
+                           const char *namespace_name, int64_t at_ms, ContractVisitor *visit,
+                           void *context)
+{
+    IdentifierList names;
+    TRY(db_list_tables_under(arena, db, access_visibility(arena, actor, PRIVILEGE_MONITOR),
+                             namespace_name, (Identifier){"", ""}, MOST_PAST_TABLES + 1, &names));
+    if (names.count > MOST_PAST_TABLES) {
+        return BAD_REQUEST(arena,
+                           "a list for a past time may cover at most %s tables; name a namespace",
+                           text_from_count(arena, MOST_PAST_TABLES));
+    }
+    LIST_EACH (name, &names) {
+        SCRATCH_ARENA(scratch);
+        TRY(error_copy(arena,
+                       visit_past(scratch, services, db, actor, *name, at_ms, visit, context)));
     }
     return NULL;
 }

@@ -8,11 +8,19 @@
 typedef void ContractVisitor(Arena *arena, void *context, Identifier table,
                              const Contract *contract);
 
+/* Each scan holds a thousand tables or so in memory, so few may run at once. */
+FALLIBLE Error *scan_take_place(Arena *arena, const Services *services, Share *out);
+
 /* The tables that the caller may see, in the namespace or with NULL in all, in no special order. */
 FALLIBLE Error *scan_contracts(Arena *arena, const Services *services, Db *db, const Actor *actor,
                                const char *namespace_name, ContractVisitor *visit, void *context);
 
-/* The same, among these relations. */
+/* The same as they stood then, without those that did not exist yet. */
+FALLIBLE Error *scan_past_contracts(Arena *arena, const Services *services, Db *db,
+                                    const Actor *actor, const char *namespace_name, int64_t at_ms,
+                                    ContractVisitor *visit, void *context);
+
+/* The same, now, among these relations. */
 FALLIBLE Error *scan_listed_contracts(Arena *arena, const Services *services, Db *db,
                                       const Actor *actor, const char *namespace_name,
                                       const IdList *ids, ContractVisitor *visit, void *context);

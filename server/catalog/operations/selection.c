@@ -1,8 +1,7 @@
 #include "catalog/operations/selection.h"
 
 #include "base/text.h"
-
-#define PATIENCE_MS (10 * SECOND_MS)
+#include "db/maintenance/runs.h"
 
 enum {
     MAX_SEARCH_WORDS = 32
@@ -17,6 +16,7 @@ typedef struct {
     const char *last_key; /* Tables past this sort key have not all been seen. May be NULL. */
     bool goes_by_name;
     int64_t pending_count;
+    json_t *orphan_runs; /* When each table's last succeeded, by its key. */
 } Scan;
 
 /* In lower case and without quotes, so that a name may be pasted as SQL writes it. The database
@@ -60,6 +60,14 @@ static bool has_words(Arena *arena, Identifier table, const TextList *words)
     return true;
 }
 
+static bool has_orphans_due(Arena *arena, const Scan *scan, Identifier table,
+                            const Contract *contract)
+{
+    return scan->orphan_runs && contract->orphan_interval_ms != NO_TIME &&
+           field_int64_or(scan->orphan_runs, identifier_key(arena, table), 0) <=
+               contract->evaluated_at_ms - contract->orphan_interval_ms;
+}
+
 static void consider(Arena *arena, void *context, Identifier table, const Contract *contract)
 {
     Scan *scan = context;
@@ -74,7 +82,8 @@ static void consider(Arena *arena, void *context, Identifier table, const Contra
                              : sort_key_prefix(arena, contract->status, contract->health.status);
     const char *sort_key = arena_printf(arena, "%s%s", prefix, identifier_key(arena, table));
     if (!(selection->statuses & 1U << contract->status) ||
-        !(selection->healths & 1U << contract->health.status) ||
+        !(selection->healths & 1U << contract->health.status ||
+          has_orphans_due(arena, scan, table, contract)) ||
         (selection->page.after && strcmp(sort_key, selection->page.after) <= 0) ||
         (scan->last_key && strcmp(sort_key, scan->last_key) > 0) ||
         !top_n_wants(scan->top, sort_key)) {
@@ -112,23 +121,35 @@ static Error *scan_candidates(Arena *arena, const Services *services, Db *db, co
                                  &candidates.ids, consider, scan);
 }
 
+static Error *scan_selected(Arena *arena, const Services *services, Db *db, const Actor *actor,
+                            Scan *scan)
+{
+    const Selection *selection = scan->selection;
+    const char *within = selection->namespace_name;
+    if (selection->at_ms != NO_TIME) {
+        return scan_past_contracts(arena, services, db, actor, within, selection->at_ms, consider,
+                                   scan);
+    }
+    TRY(selection->takes_orphans
+            ? db_read_last_successes(arena, db, OPERATION_REMOVE_ORPHANS, &scan->orphan_runs)
+            : NULL);
+    /* The stored statuses tell none of these. */
+    return selection->owner || selection->takes_orphans || selection->goes_by_name
+               ? scan_contracts(arena, services, db, actor, within, consider, scan)
+               : scan_candidates(arena, services, db, actor, scan);
+}
+
 Error *selection_run(Arena *arena, const Services *services, Db *db, const Actor *actor,
                      const Selection *selection, ContractRenderer *render, Selected *out)
 {
-    /* Each holds a thousand tables or so in memory. */
     AUTO(share_release) Share place = {0};
-    if (!share_take(&place, services->lists, 1, PATIENCE_MS)) {
-        return error_new(arena, ERROR_OVERLOADED,
-                         "could not list the tables: %zu such lists are being made; ask again",
-                         quota_limit(services->lists));
-    }
+    TRY(scan_take_place(arena, services, &place));
     Scan scan = {.selection = selection,
                  .render = render,
-                 .top = top_n_new(arena, (size_t)selection->page.size + 1)};
+                 .top = top_n_new(arena, (size_t)selection->page.size + 1),
+                 .goes_by_name = selection->goes_by_name};
     TRY(search_words(arena, selection->search, &scan.words));
-    TRY(selection->owner
-            ? scan_contracts(arena, services, db, actor, selection->namespace_name, consider, &scan)
-            : scan_candidates(arena, services, db, actor, &scan));
+    TRY(scan_selected(arena, services, db, actor, &scan));
     *out = (Selected){top_n_items(scan.top), scan.last_key, scan.counts, scan.pending_count};
     size_t count = (size_t)selection->page.size;
     if (count < out->tables.count) {

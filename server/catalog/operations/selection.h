@@ -10,12 +10,19 @@ typedef struct {
     const char *search; /* Words as typed, each of which must be in the dotted name. */
     unsigned statuses;
     unsigned healths;
+    int64_t at_ms; /* NO_TIME for now. */
+    /* A healthy table is wanted too, whatever `healths` says, if its orphans are due for removal.
+     */
+    bool takes_orphans;
+    /* Not worst first, so that no table is missed whose status changes between two pages. */
+    bool goes_by_name;
     Page page;
     BacklogOrder backlog_order;
 } Selection;
 
 #define SELECTION_OF_ALL \
-    ((Selection){.statuses = ~0U, .healths = ~0U, .backlog_order = BACKLOG_BY_NAME})
+    ((Selection){        \
+        .statuses = ~0U, .healths = ~0U, .at_ms = NO_TIME, .backlog_order = BACKLOG_BY_NAME})
 
 /* Gives what is kept of a table on the page. */
 typedef Bytes ContractRenderer(Arena *arena, Identifier table, const Contract *contract);

@@ -5,6 +5,7 @@
 
 #include "base/system/tzdata.h"
 #include "base/text.h"
+#include "catalog/operations/scan.h"
 #include "catalog/policy/policies.h"
 #include "catalog/policy/policy_trial.h"
 #include "catalog/write/permissions.h"
@@ -271,6 +272,8 @@ Error *catalog_apply_policies(Arena *arena, const Services *services, Db *db, co
     *out = (ApplyResult){0};
     out->wanted = policy_file_read(arena, tzdata_source(), request->file, &out->problems);
     TRY(first_problem(arena, &out->problems));
+    AUTO(share_release) Share place = {0};
+    TRY(scan_take_place(arena, services, &place));
     TRY(db_read_own_policies(arena, db, request->namespace_name, &out->tables));
     file_entries_sort(&out->tables);
     Trial *trial = trial_new(arena, services, actor, out);

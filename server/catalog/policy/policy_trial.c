@@ -1,6 +1,5 @@
 #include "catalog/policy/policy_trial.h"
 
-#include "base/digest.h"
 #include "base/system/clock.h"
 #include "base/system/tzdata.h"
 #include "base/text.h"
@@ -48,14 +47,9 @@ static Services services_apart(Arena *arena, const Services *services)
     return apart;
 }
 
-static int64_t key_of(Identifier table)
-{
-    return digest_key(digest_key(0, bytes_of(table.namespace_name)), bytes_of(table.name));
-}
-
 static Seen *find_seen(const Trial *trial, Identifier table)
 {
-    size_t position = id_map_get(&trial->positions, key_of(table));
+    size_t position = id_map_get(&trial->positions, identifier_digest(table));
     return position < trial->seen.count ? &trial->seen.items[position] : NULL;
 }
 
@@ -63,7 +57,7 @@ static void visit_before(Arena *arena, void *context, Identifier table, const Co
 {
     (void)arena;
     Trial *trial = context;
-    id_map_put(trial->arena, &trial->positions, key_of(table), trial->seen.count);
+    id_map_put(trial->arena, &trial->positions, identifier_digest(table), trial->seen.count);
     LIST_PUSH(trial->arena, &trial->seen, (Seen){contract->status, contract->is_pending, false});
 }
 

@@ -230,19 +230,24 @@ static Error *recall_status(Arena *arena, Db *db, const Actor *actor, int64_t ta
     return NULL;
 }
 
+Error *past_check_time(Arena *arena, const Services *services, int64_t at_ms, int64_t now_ms)
+{
+    if (at_ms > now_ms + CLIENT_CLOCK_TOLERANCE_MS) {
+        return BAD_REQUEST(arena, "%s is in the future: the catalog's time is %s",
+                           timestamp_format(arena, at_ms), timestamp_format(arena, now_ms));
+    }
+    return at_ms < now_ms - services->history_retention_ms
+               ? error_new(arena, ERROR_NO_SUCH_OBJECT,
+                           "nothing is recorded for %s: history is kept for %s",
+                           timestamp_format(arena, at_ms),
+                           duration_format(arena, services->history_retention_ms))
+               : NULL;
+}
+
 static Error *evaluate_past(Arena *arena, const Services *services, Db *db, const Actor *actor,
                             const Relation *relation, int64_t at_ms, Evaluation *out)
 {
-    if (at_ms > relation->now_ms + CLIENT_CLOCK_TOLERANCE_MS) {
-        return BAD_REQUEST(arena, "%s is in the future: the catalog's time is %s",
-                           timestamp_format(arena, at_ms),
-                           timestamp_format(arena, relation->now_ms));
-    }
-    if (at_ms < relation->now_ms - services->history_retention_ms) {
-        return error_new(
-            arena, ERROR_NO_SUCH_OBJECT, "nothing is recorded for %s: history is kept for %s",
-            timestamp_format(arena, at_ms), duration_format(arena, services->history_retention_ms));
-    }
+    TRY(past_check_time(arena, services, at_ms, relation->now_ms));
     at_ms = MIN(at_ms, relation->now_ms);
     TRY(recall(arena, db, relation->id, at_ms, &out->evidence));
     TRY(evaluate_upstreams(arena, services, db, actor, &out->evidence->policy, &out->upstreams));

@@ -18,6 +18,10 @@ typedef struct {
 FALLIBLE Error *evaluate_from(Arena *arena, const Services *services, Db *db, const Actor *actor,
                               Relation *relation, const Viewpoint *viewpoint, Evaluation *out);
 
+/* The part of those errors that is the same for every table. */
+FALLIBLE Error *past_check_time(Arena *arena, const Services *services, int64_t at_ms,
+                                int64_t now_ms);
+
 /* A snapshot that a job has read. */
 typedef struct {
     Identifier table;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/time/duration.h"
 #include "cli/commands.h"
+#include "cli/commands/check_namespaces.h"
 #include "cli/figures.h"
 #include "cli/names.h"
 #include "cli/remote.h"
@@ -14,6 +15,10 @@
 /* A long wait is many short ones, each within the server's limit and a proxy's usual timeout. */
 #define LONGEST_REQUEST_WAIT_MS (25 * SECOND_MS)
 #define RETRY_PAUSE_MS INT64_C(500)
+
+enum {
+    MOST_NAMES_REPEATED = 10
+};
 
 typedef struct {
     Remote remote;
@@ -29,8 +34,8 @@ typedef struct {
 static const Setting settings[] = {
     {.name = "tables",
      .placeholder = "TABLE",
-     .help = "Tables, or views that list their upstreams.",
-     .name_kinds = NAME_TABLE | NAME_VIEW,
+     .help = "Tables, views, or namespaces with all the tables under them.",
+     .name_kinds = NAME_TABLE | NAME_VIEW | NAME_NAMESPACE,
      .type = SETTING_LIST,
      .is_required = true,
      .is_positional = true,
@@ -73,6 +78,9 @@ typedef struct {
     Gate gate;
     const char *ending; /* Of the route, with the conditions. */
     Names tables;
+    size_t named_count; /* Those after these are of the namespaces. */
+    Names namespaces;
+    bool is_by_partition;
     int64_t deadline_ms; /* Monotonic. */
 } Check;
 
@@ -104,6 +112,7 @@ static Error *read_gate(Arena *arena, const CheckOptions *options, Check *check)
     path = remote_with_parameter(arena, path, "partition", options->partition);
     check->ending = remote_with_parameter(arena, path, "watermark", options->watermark);
     check->gate = gate;
+    check->is_by_partition = options->partition != NULL;
     return NULL;
 }
 
@@ -112,6 +121,10 @@ static Error *read_names(Arena *arena, const TextList *arguments, TextList *out)
 {
     *out = (TextList){0};
     LIST_EACH (argument, arguments) {
+        if (text_ends_with(*argument, ".")) {
+            LIST_PUSH(arena, out, *argument);
+            continue;
+        }
         const char *shown = text_shorten(arena, *argument, 100);
         TextList keys;
         TRY_IN(arena, dotted_names_parse(arena, *argument, &keys), "cannot read the name %s",
@@ -182,9 +195,13 @@ static const char *with_longer_name(Arena *arena, const char *key)
 /* A name that is free for a moment must not be refused, nor taken for a look-alike. */
 static Error *find_table(Arena *arena, const Check *check, const char *typed, Name *out)
 {
+    if (text_ends_with(typed, ".")) {
+        return name_find(arena, check->client, typed, NAME_NAMESPACE, out);
+    }
     const char *key;
     TRY(remote_read_namespace(arena, typed, &key));
-    Error *error = name_find(arena, check->client, typed, NAME_TABLE | NAME_VIEW, out);
+    Error *error =
+        name_find(arena, check->client, typed, NAME_TABLE | NAME_VIEW | NAME_NAMESPACE, out);
     if (error_is(error, ERROR_UNAVAILABLE) || !strchr(key, NAMESPACE_SEPARATOR[0])) {
         return error;
     }
@@ -240,9 +257,20 @@ static Error *ask_all(Arena *arena, const Check *check, size_t first, int64_t wa
                       Answer *answers)
 {
     size_t count = check->tables.count;
-    for (size_t i = 0; i < count; i++) {
+    TRY(ask(arena, check, check->tables.items[first], wait_ms, &answers[first]));
+    json_t *listed = NULL;
+    TRY(check->is_by_partition
+            ? NULL
+            : namespaces_read_contracts(arena, check->client, &check->namespaces, &listed));
+    for (size_t i = 1; i < count; i++) {
         size_t index = (first + i) % count;
-        TRY(ask(arena, check, check->tables.items[index], i == 0 ? wait_ms : 0, &answers[index]));
+        Name table = check->tables.items[index];
+        /* A list does not wait for unread manifests, nor say why a table fails. */
+        answers[index] = (Answer){field_get(listed, table.key), NULL};
+        if (!contract_passes(arena, &check->gate, answers[index].contract) ||
+            json_is_true(field_get(field_get(answers[index].contract, "as-of"), "pending"))) {
+            TRY(ask(arena, check, table, 0, &answers[index]));
+        }
     }
     return NULL;
 }
@@ -311,10 +339,21 @@ static void write_verdicts(Buffer *page, const Check *check, const Answer *answe
     TerminalRows rows = {0};
     for (size_t i = 0; i < check->tables.count; i++) {
         const Answer *answer = &answers[i];
+        if (i >= check->named_count && !answer->refusal) {
+            continue;
+        }
         TERMINAL_ROW(arena, &rows, answer->refusal ? "fail" : "pass",
                      answer->refusal
                          ? answer->refusal
                          : describe_pass(arena, check, check->tables.items[i], answer->contract));
+        terminal_tint_cell(arena, &rows, 0);
+    }
+    size_t others = check->tables.count - rows.count;
+    if (others > 0) {
+        TERMINAL_ROW(arena, &rows, "pass",
+                     arena_printf(arena, "%s %stable%s", text_from_count(arena, (int64_t)others),
+                                  others < check->tables.count ? "other " : "",
+                                  others == 1 ? "" : "s"));
         terminal_tint_cell(arena, &rows, 0);
     }
     terminal_write_rows(page, &rows);
@@ -346,6 +385,10 @@ static Error *conclude(Arena *arena, const Check *check, const Answer *answers)
             LIST_PUSH(arena, &refused, dotted_name_format(arena, check->tables.items[i].key));
         }
     }
+    if (refused.count > MOST_NAMES_REPEATED) {
+        return error_new(arena, ERROR_STALE_TABLE, "the check fails for %s tables",
+                         text_from_count(arena, (int64_t)refused.count));
+    }
     return refused.count == 0 ? NULL
                               : error_new(arena, ERROR_STALE_TABLE, "the check fails for %s",
                                           text_join(arena, &refused, ", "));
@@ -364,7 +407,12 @@ static Error *run(Arena *arena, const void *given)
     LIST_EACH (name, &names) {
         Name table;
         TRY(find_table(arena, &check, *name, &table));
-        LIST_PUSH(arena, &check.tables, table);
+        Names *found = table.kind == NAME_NAMESPACE ? &check.namespaces : &check.tables;
+        LIST_PUSH(arena, found, table);
+    }
+    check.named_count = check.tables.count;
+    LIST_EACH (name, &check.namespaces) {
+        TRY(namespace_list_tables(arena, check.client, *name, &check.tables));
     }
     if (options->wait_ms > 0) {
         rest_keep_token_alive(check.client);
@@ -385,6 +433,7 @@ const Command check_command = {
                "status must be fresh.",
     .examples = "freshberg check sales.orders sales.refunds\n"
                 "freshberg check sales.orders --max-age 15m --health healthy,warning\n"
+                "freshberg check sales --require fresh,late\n"
                 "freshberg check sales.orders --partition region=eu\n"
                 "freshberg check web.clicks --watermark 2026-12-25T10:00Z --wait 2h",
     .settings = settings,

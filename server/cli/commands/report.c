@@ -16,12 +16,22 @@ enum {
 
 typedef struct {
     Remote remote;
-    const char *table;
+    const char *name;
     const char *window;
+    const char *owner;
 } ReportOptions;
 
 static const Setting settings[] = {
-    TABLE_SETTING(ReportOptions),
+    {.name = "name",
+     .placeholder = "NAME",
+     .help = "A table or a namespace. Without it, all tables.",
+     .name_kinds = NAME_TABLE | NAME_NAMESPACE,
+     .is_positional = true,
+     .offset = offsetof(ReportOptions, name)},
+    {.name = "owner",
+     .placeholder = "OWNER",
+     .help = "Of many tables, only this owner's.",
+     .offset = offsetof(ReportOptions, owner)},
     {.name = "window",
      .placeholder = "DURATION",
      .help = "How far back to look. Default: 24h",
@@ -79,6 +89,48 @@ static const Column day_columns[] = {
     {0},
 };
 
+/* Rounded down, so that 100% means always. */
+static const char *percent(Arena *arena, const json_t *object, const char *key)
+{
+    const json_t *share = field_get(object, key);
+    return share ? arena_printf(arena, "%g%%", floor(json_number_value(share) * 1e4 + 1e-6) / 100)
+                 : NULL;
+}
+
+static const char *time_in(Arena *arena, const json_t *object, const char *status)
+{
+    const json_t *times = field_get(object, "time-ms");
+    return field_int64_or(times, status, 0) > 0 ? figure_duration(arena, times, status) : NULL;
+}
+
+static const char *table_name(Arena *arena, const json_t *object, const char *key)
+{
+    (void)key;
+    return dotted_name_format(arena, name_key_in(arena, object));
+}
+
+#define TIME_COLUMNS                                                                           \
+    {"FRESH", "fresh-share", percent}, {"STALE", "stale", time_in}, {"LATE", "late", time_in}, \
+        {"UNKNOWN", "unknown", time_in},                                                       \
+    {                                                                                          \
+        "BREACHES", "breach-count", figure_count                                               \
+    }
+
+static const Column owner_columns[] = {
+    {"OWNER", "owner", plain},
+    {"TABLES", "table-count", figure_count},
+    TIME_COLUMNS,
+    {0},
+};
+
+static const Column table_columns[] = {
+    {"TABLE", "identifier", table_name},
+    {"NOW", "status", plain},
+    TIME_COLUMNS,
+    {"OWNER", "owner", plain},
+    {0},
+};
+
 static void write_list(Buffer *page, const json_t *items, const Column *columns)
 {
     Arena *arena = page->arena;
@@ -108,13 +160,12 @@ static const char *count_of(Arena *arena, const json_t *object, const char *key)
 
 static const char *time_fresh(Arena *arena, const json_t *report)
 {
-    const json_t *share = field_get(report, "fresh-share");
+    const char *share = percent(arena, report, "fresh-share");
     if (!share) {
         return "not known yet";
     }
-    /* Rounded down, so that 100% means always. */
     Buffer text = {.arena = arena};
-    buffer_printf(&text, "%g%% of the time", floor(json_number_value(share) * 1e4 + 1e-6) / 100);
+    buffer_printf(&text, "%s of the time", share);
     for (int status = STATUS_STALE; status > STATUS_FRESH; status--) {
         const char *name = status_name((Status)status);
         int64_t time_ms = field_int64_or(field_get(report, "time-ms"), name, 0);
@@ -178,15 +229,33 @@ static void write_cost(Buffer *page, const json_t *projection, const json_t *adv
     terminal_write_fact(page, "Advice", NULL, buffer_text(&text));
 }
 
-static void write_report(Buffer *page, Name table, const json_t *report)
+static void write_window(Buffer *page, const json_t *report)
 {
     Arena *arena = page->arena;
-    terminal_write_fact(page, "Table", NULL, dotted_name_format(arena, table.key));
     terminal_write_fact(page, "Window", NULL,
                         arena_printf(arena, "%s to %s", field_string_or(report, "from", "?"),
                                      field_string_or(report, "to", "?")));
     terminal_write_fact(page, "Fresh", NULL, time_fresh(arena, report));
     terminal_write_fact(page, "Breaches", NULL, count_of(arena, report, "breach-count"));
+}
+
+static void write_namespace_report(Buffer *page, Name name, const json_t *report)
+{
+    Arena *arena = page->arena;
+    if (name.key) {
+        terminal_write_fact(page, "Namespace", NULL, dotted_name_format(arena, name.key));
+    }
+    terminal_write_fact(page, "Tables", NULL, count_of(arena, report, "table-count"));
+    write_window(page, report);
+    write_list(page, field_get(report, "owners"), owner_columns);
+    write_list(page, field_get(report, "tables"), table_columns);
+}
+
+static void write_report(Buffer *page, Name table, const json_t *report)
+{
+    Arena *arena = page->arena;
+    terminal_write_fact(page, "Table", NULL, dotted_name_format(arena, table.key));
+    write_window(page, report);
     write_commits(page, field_get(report, "commits"));
     terminal_write_fact(page, "Compaction", NULL, figure_compaction(arena, report));
     write_cost(page, field_get(report, "projection"), field_get(report, "advice"));
@@ -209,9 +278,12 @@ static Error *run(Arena *arena, const void *given)
            "--window");
     RestClient *client;
     TRY(remote_connect(arena, &options->remote.server, &client));
-    Name table;
-    TRY(name_find(arena, client, options->table, NAME_TABLE, &table));
-    const char *path = name_path(arena, table, "/freshness/report");
+    Name name = {NAME_NAMESPACE, NULL};
+    TRY(options->name ? name_find(arena, client, options->name, NAME_TABLE | NAME_NAMESPACE, &name)
+                      : NULL);
+    const char *path = remote_with_parameter(arena, "/freshness/report", "namespace", name.key);
+    path = name.kind == NAME_TABLE ? name_path(arena, name, "/freshness/report")
+                                   : remote_with_parameter(arena, path, "owner", options->owner);
     json_t *report;
     TRY(remote_get(arena, client, remote_with_parameter(arena, path, "window", options->window),
                    &report));
@@ -219,14 +291,15 @@ static Error *run(Arena *arena, const void *given)
         return NULL;
     }
     Buffer page = {.arena = arena};
-    write_report(&page, table, report);
+    (name.kind == NAME_TABLE ? write_report : write_namespace_report)(&page, name, report);
     return terminal_show(&page);
 }
 
 const Command report_command = {
     .name = "report",
-    .summary = "Show a table's time fresh, cadence, small files and cost.",
-    .examples = "freshberg report sales.orders --window 7d",
+    .summary = "Show the time fresh of a table or a namespace, and a table's cost.",
+    .examples = "freshberg report sales.orders --window 7d\n"
+                "freshberg report sales --window 30d",
     .settings = settings,
     .options_size = sizeof(ReportOptions),
     .run = run,

@@ -30,6 +30,7 @@ typedef struct {
     TextList healths;
     const char *owner;
     int64_t limit;
+    const char *at;
 } StatusOptions;
 
 static const Setting settings[] = {
@@ -43,6 +44,10 @@ static const Setting settings[] = {
      .help = "List what is made from the table or view, at any depth.",
      .type = SETTING_SWITCH,
      .offset = offsetof(StatusOptions, lists_downstream)},
+    {.name = "at",
+     .placeholder = "TIME",
+     .help = "As it stood at this time, which is UTC unless it has an offset.",
+     .offset = offsetof(StatusOptions, at)},
     {.name = "watch",
      .help = "Keep it up to date until Ctrl-C.",
      .type = SETTING_SWITCH,
@@ -94,6 +99,7 @@ static Error *describe_tables(Arena *arena, const Subject *subject, Buffer *page
     path = remote_with_parameter(arena, path, "status", remote_joined(arena, &options->statuses));
     path = remote_with_parameter(arena, path, "health", remote_joined(arena, &options->healths));
     path = remote_with_parameter(arena, path, "owner", options->owner);
+    path = remote_with_parameter(arena, path, "at", options->at);
     bool is_for_eyes = !options->remote.wants_json && terminal_size(&(TerminalSize){0});
     int64_t limit = is_for_eyes ? TABLES_ON_A_TERMINAL : INT64_MAX;
     json_t *overview;
@@ -103,8 +109,8 @@ static Error *describe_tables(Arena *arena, const Subject *subject, Buffer *page
         remote_write_json(page, overview);
         return NULL;
     }
-    json_t *named;
-    TRY(remote_get(arena, subject->client, "/warehouses", &named));
+    json_t *named = NULL;
+    TRY(options->at ? NULL : remote_get(arena, subject->client, "/warehouses", &named));
     status_write_sources(page, field_get(named, "warehouses"), subject->name.key);
     status_write_tables(page, overview);
     return NULL;
@@ -116,14 +122,17 @@ static Error *describe_table(Arena *arena, const Subject *subject, Buffer *page)
     /* The last compaction is in any report, however short its window. */
     json_t *report = NULL;
     json_t *policy = NULL;
-    if (name.kind == NAME_TABLE) {
+    const char *at = subject->options->at;
+    if (name.kind == NAME_TABLE && !at) {
         TRY(remote_get(arena, subject->client,
                        name_path(arena, name, "/freshness/report?window=1s"), &report));
         TRY(remote_get(arena, subject->client, name_path(arena, name, "/freshness/policy"),
                        &policy));
     }
     json_t *contract;
-    TRY(remote_get(arena, subject->client, name_path(arena, name, "/freshness"), &contract));
+    TRY(remote_get(arena, subject->client,
+                   remote_with_parameter(arena, name_path(arena, name, "/freshness"), "at", at),
+                   &contract));
     if (!subject->options->remote.wants_json) {
         status_write_table(page, name, contract, report, field_get(policy, "policy"));
         return NULL;
@@ -215,6 +224,11 @@ static Error *run(Arena *arena, const void *given)
     unsigned unused;
     TRY(remote_read_statuses(arena, "--status", &options->statuses, &unused));
     TRY(remote_read_healths(arena, &options->healths, &unused));
+    int64_t at_ms = NO_TIME;
+    TRY_IN(arena, options->at ? timestamp_parse(arena, options->at, &at_ms) : NULL, "--at");
+    if (options->at && (options->watches || options->lists_downstream)) {
+        return BAD_REQUEST(arena, "--at cannot go with --watch or --downstream");
+    }
     Subject subject = {.options = options, .name.kind = NAME_NAMESPACE};
     RestOptions server = options->remote.server;
     server.patience_ms = REMOTE_PATIENCE_MS;
@@ -232,10 +246,16 @@ static Error *run(Arena *arena, const void *given)
     if (options->lists_downstream && subject.name.kind == NAME_NAMESPACE) {
         return BAD_REQUEST(arena, "--downstream needs the name of a table or a view");
     }
+    if (options->at && subject.name.kind == NAME_VIEW) {
+        return BAD_REQUEST(arena, "a view's past is not recorded; ask about its tables");
+    }
     if (options->watches) {
         return watch(arena, &subject);
     }
     Buffer page = {.arena = arena};
+    if (options->at && !options->remote.wants_json) {
+        terminal_write_line(&page, "As it stood at %s:", timestamp_format(arena, at_ms));
+    }
     TRY(describe(arena, &subject, &page));
     return terminal_show(&page);
 }
@@ -248,6 +268,7 @@ const Command status_command = {
     .examples = "freshberg status --status stale,late\n"
                 "freshberg status sales --watch\n"
                 "freshberg status sales.orders\n"
+                "freshberg status sales.orders --at '2026-12-25 09:00'\n"
                 "freshberg status sales.orders --downstream",
     .settings = settings,
     .options_size = sizeof(StatusOptions),

@@ -20,6 +20,7 @@ typedef struct {
     const char *oidc_issuer;
     TextList oidc_audiences;
     TextList oidc_scopes;
+    const char *oidc_client_id;
     bool oidc_takes_id_tokens;
     const char *oidc_jwks_url;
     const char *oidc_algorithms;

@@ -53,7 +53,8 @@ static Error *read_oidc(Arena *arena, const ServeOptions *options, const OidcOpt
     *out = NULL;
     if (!options->oidc_issuer) {
         return options->oidc_audiences.count > 0 || options->oidc_jwks_url ||
-                       options->oidc_ca_file || options->oidc_takes_id_tokens
+                       options->oidc_ca_file || options->oidc_takes_id_tokens ||
+                       options->oidc_client_id
                    ? BAD_REQUEST(arena, "the other --oidc flags need --oidc-issuer")
                    : NULL;
     }
@@ -76,6 +77,11 @@ static Error *read_oidc(Arena *arena, const ServeOptions *options, const OidcOpt
     TRY_IN(arena, jwt_algorithms_parse(arena, options->oidc_algorithms, &oidc->algorithms),
            "--oidc-algorithms");
     TRY_IN(arena, read_scopes(arena, &options->oidc_scopes, &oidc->scopes), "--oidc-scope");
+    oidc->client_id = options->oidc_client_id;
+    if (oidc->client_id && options->oidc_jwks_url) {
+        return BAD_REQUEST(arena, "--oidc-client-id needs the issuer's discovery document, which "
+                                  "is not read with --oidc-jwks-url");
+    }
     oidc->rules.user_claim = text_trim(arena, options->oidc_user_claim);
     oidc->rules.groups_claim = text_trim(arena, options->oidc_groups_claim);
     oidc->rules.takes_id_tokens = options->oidc_takes_id_tokens;

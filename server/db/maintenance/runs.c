@@ -283,3 +283,15 @@ Error *db_read_growth(Arena *arena, Db *db, int64_t table_id, int64_t small_file
                     .delete_records = (double)row_int(rows, 0, "deletes")};
     return NULL;
 }
+
+Error *db_read_last_successes(Arena *arena, Db *db, OperationKind operation, json_t **out)
+{
+    static const char sql[] =
+        "SELECT coalesce(json_object_agg(namespace || chr(31) || name, at_ms), '{}') AS times"
+        " FROM (SELECT table_id AS id, max(finished_at_ms) AS at_ms FROM maintenance_runs"
+        "  WHERE operation = $1 AND state = '" RUN_SUCCEEDED "' GROUP BY table_id) AS last"
+        " JOIN relations USING (id) WHERE namespace IS NOT NULL";
+    Rows rows;
+    TRY(SQL_READ(arena, db, &rows, sql, operation_name(operation)));
+    return row_json(arena, rows, 0, "times", out);
+}

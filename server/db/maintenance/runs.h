@@ -54,3 +54,6 @@ FALLIBLE Error *db_read_effect(Arena *arena, Db *db, int64_t table_id, Effect *e
 /* Over the table's last hundred commits, as far back as a week. */
 FALLIBLE Error *db_read_growth(Arena *arena, Db *db, int64_t table_id, int64_t small_file_bytes,
                                Growth *out);
+
+/* A JSON object that maps the key of each table to when the operation last succeeded on it. */
+FALLIBLE Error *db_read_last_successes(Arena *arena, Db *db, OperationKind operation, json_t **out);

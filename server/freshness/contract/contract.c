@@ -78,6 +78,8 @@ static Contract measure(Arena *arena, const Evidence *evidence, int64_t now_ms)
         .warn_after_ms = policy->warn_after_ms,
         .policy_from = policy->from,
         .is_static = policy->is_static,
+        .orphan_interval_ms =
+            policy->maintenance.removes_orphans ? policy->maintenance.orphan_interval_ms : NO_TIME,
         .changes_after_ms = INT64_MAX,
         .source_seen_at_ms = evidence->is_followed ? evidence->last_poll.seen_at_ms : NO_TIME,
         .poll_at_ms = INT64_MAX,

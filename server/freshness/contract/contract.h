@@ -40,6 +40,7 @@ typedef struct {
     int64_t warn_after_ms;
     const char *policy_from;
     bool is_static;
+    int64_t orphan_interval_ms; /* NO_TIME unless its orphan files are to be removed. */
     /* If nothing is committed, the status and health hold through this time. May be INT64_MAX. */
     int64_t changes_after_ms;
     /* The rest is for followed tables. */

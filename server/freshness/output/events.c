@@ -82,11 +82,7 @@ void events_conceal_upstreams(Arena *arena, const Events *events)
 
 Error *event_types_parse(Arena *arena, const char *text, TextList *out)
 {
-    TextList types =
-        text_split(arena,
-                   EVENT_STATUS " " EVENT_HEALTH " " EVENT_POLICY " " EVENT_ROLLBACK
-                                " " EVENT_MAINTENANCE " " EVENT_REPLACED " " EVENT_SOURCE,
-                   ' ');
+    TextList types = text_split(arena, EVENT_TYPES, ' ');
     unsigned set;
     TRY(word_set_parse(arena, text, &types, &set));
     *out = (TextList){0};

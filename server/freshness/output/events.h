@@ -11,6 +11,9 @@
 #define EVENT_MAINTENANCE "maintenance"
 #define EVENT_REPLACED "replaced"
 #define EVENT_SOURCE "source" /* Its identifier is the warehouse, with an empty name. */
+#define EVENT_TYPES                                                                         \
+    EVENT_STATUS " " EVENT_HEALTH " " EVENT_POLICY " " EVENT_ROLLBACK " " EVENT_MAINTENANCE \
+                 " " EVENT_REPLACED " " EVENT_SOURCE
 
 typedef struct {
     int64_t id; /* 0 until it is stored. */

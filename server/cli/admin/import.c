@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/admin/import_copy.h"
 #include "cli/commands.h"
-#include "cli/commands/import_copy.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
 

@@ -1,4 +1,4 @@
-#include "cli/commands/import_copy.h"
+#include "cli/admin/import_copy.h"
 
 #include "base/text.h"
 #include "base/url.h"
