@@ -61,6 +61,7 @@ class Dashboard:
         self.requests: list[str] = []
         self._complaints: list[str] = []
         self._tolerated: list[str] = []
+        self._origins = [f"{url}/"]
         self._answers: list[bool] = []
         self.context.on("console", self._hear)
         self.context.on("weberror", lambda error: self._complaints.append(str(error.error)))
@@ -79,6 +80,9 @@ class Dashboard:
             dialog.accept()
         else:
             dialog.dismiss()
+
+    def may_visit(self, url: str) -> None:
+        self._origins.append(f"{url}/")
 
     def will_confirm(self, *answers: bool) -> None:
         self._answers += answers
@@ -108,7 +112,7 @@ class Dashboard:
             or not any(cause in text.partition(" at ")[0] for cause in self._tolerated)
         ]
         assert not unexpected
-        assert not [url for url in self.requests if not url.startswith(f"{self.url}/")]
+        assert not [url for url in self.requests if not url.startswith(tuple(self._origins))]
 
 
 def table_with_data(

@@ -1,11 +1,13 @@
 """An OpenID Connect issuer on loopback. The `openssl` program makes its keys and signatures."""
 
 import base64
+import hashlib
 import json
 import subprocess
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from harness.clients import RestClient, unique_name
 from harness.mocks import MockServer, Reply, Request
@@ -108,3 +110,64 @@ def bearing(url: str, token: str) -> RestClient:
     client = RestClient(url)
     client.session.headers["Authorization"] = f"Bearer {token}"
     return client
+
+
+class SignInIssuer(Issuer):
+    """Signs `person` in at once, for a public client. It demands PKCE, and takes each code and each
+    refresh token only once."""
+
+    CLIENT = "people"
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.person: dict[str, Any] | None = {"sub": "ana", "groups": ["/data/checkout"]}
+        self.refresh_tokens: set[str] = set()
+        self._codes: dict[str, dict[str, str]] = {}
+        names = ["authorization", "token", "device_authorization", "revocation"]
+        self.discovery = {f"{name}_endpoint": f"{self.url}/{name}" for name in names}
+
+    @property
+    def server_flags(self) -> list[str]:
+        return [*super().server_flags, "--oidc-client-id", self.CLIENT]
+
+    def _begin(self, request: dict[str, str]) -> str:
+        assert (request["client_id"], request["code_challenge_method"]) == (self.CLIENT, "S256")
+        self._codes[code := unique_name("code")] = request
+        return code
+
+    def _is_good(self, form: dict[str, str]) -> bool:
+        if form["grant_type"] == "refresh_token":
+            is_known = form["refresh_token"] in self.refresh_tokens
+            self.refresh_tokens.discard(form["refresh_token"])
+            return is_known
+        begun = self._codes.pop(form.get("code") or form["device_code"], {})
+        challenge = encode(hashlib.sha256(form["code_verifier"].encode()).digest())
+        wanted = begun.get("code_challenge"), begun.get("redirect_uri")
+        return wanted == (challenge, form.get("redirect_uri"))
+
+    def _issue(self, form: dict[str, str]) -> tuple[int, Any]:
+        if form["client_id"] != self.CLIENT or not self._is_good(form):
+            return 400, {"error": "invalid_grant"}
+        self.refresh_tokens.add(refresh_token := unique_name("refresh"))
+        token = self.token(**(self.person or {}))
+        life = self.lifetime_seconds
+        return 200, {"access_token": token, "refresh_token": refresh_token, "expires_in": life}
+
+    def _answer(self, request: Request) -> Reply:
+        any_page = {"Access-Control-Allow-Origin": "*"}
+        if request.path == "/authorization":
+            query = request.query
+            outcome = {"code": self._begin(query)} if self.person else {"error": "access_denied"}
+            back = f"{query['redirect_uri']}?{urlencode(outcome | {'state': query['state']})}"
+            return 302, "", {"Location": back}
+        if request.path == "/device_authorization":
+            place = {"verification_uri": f"{self.url}/device", "user_code": "ABCD", "interval": 1}
+            return 200, {"device_code": self._begin(request.form), **place}
+        if request.path == "/revocation":
+            self.refresh_tokens.discard(request.form["token"])
+            return 200, "", any_page
+        if request.path == "/token" and "device_code" in request.form and not self.person:
+            return 400, {"error": "authorization_pending"}
+        if request.path == "/token":
+            return *self._issue(request.form), any_page
+        return super()._answer(request)

@@ -14,7 +14,7 @@ static int64_t at(const char *time)
 }
 
 /* On those days of the week from 2027-01-04, every `step` minutes from `first` to `last`. */
-static Loads loads_for(int days, const char *weekdays, int first, int last, int step)
+static Loads loads_for(int64_t days, const char *weekdays, int first, int last, int step)
 {
     Loads loads = {0};
     int64_t monday = at("2027-01-04") / DAY_MS;
@@ -27,10 +27,14 @@ static Loads loads_for(int days, const char *weekdays, int first, int last, int 
     return loads;
 }
 
+static int64_t just_after(const Loads *loads)
+{
+    return loads->count > 0 ? loads->items[loads->count - 1].at_ms + MINUTE_MS : NO_TIME;
+}
+
 static Suggestion suggest(const char *properties, const Loads *loads)
 {
-    return suggest_limits(arena, &table_named("t", properties, 0)->policy, loads,
-                          loads->items[loads->count - 1].at_ms + MINUTE_MS);
+    return suggest_limits(arena, &table_named("t", properties, 0)->policy, loads, just_after(loads));
 }
 
 static const char *settings_of(const Suggestion *suggestion)
@@ -44,7 +48,7 @@ static const char *settings_of(const Suggestion *suggestion)
 
 static const struct {
     const char *properties;
-    int days;
+    int64_t days;
     const char *weekdays;
     int first;
     int last;
@@ -101,7 +105,7 @@ START_TEST(the_backtest_finds_an_outage_and_no_holiday)
     }
     Suggestion suggestion = suggest(_i ? "holidays=2027-02-03" : NULL, &loads);
     ck_assert_str_eq(suggestion_backtest(arena, &suggestion, timezone_utc(),
-                                         loads.items[loads.count - 1].at_ms + MINUTE_MS),
+                                         just_after(&loads)),
                      _i ? "Would have alerted once in 30 days, on 2027-01-24."
                         : "Would have alerted twice in 30 days, on 2027-01-24 and 2027-02-03.");
 }
