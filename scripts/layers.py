@@ -22,7 +22,7 @@ FOLDERS = """
     auth
     remote
     catalog catalog/read catalog/write catalog/follow catalog/operations catalog/policy
-    catalog/lineage
+    catalog/lineage catalog/alerts
     jobs
     http
     api api/freshness api/rest api/admin api/mcp api/metrics

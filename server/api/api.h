@@ -4,7 +4,7 @@
 #include "api/admission.h"
 #include "api/traffic.h"
 #include "auth/authenticator.h"
-#include "catalog/operations/webhooks.h"
+#include "catalog/alerts/webhooks.h"
 #include "catalog/read/watch.h"
 #include "http/server.h"
 

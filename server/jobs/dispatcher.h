@@ -2,7 +2,7 @@
  * receiver delays no other. */
 #pragma once
 
-#include "catalog/operations/webhooks.h"
+#include "catalog/alerts/webhooks.h"
 #include "jobs/worker.h"
 
 typedef struct Dispatcher Dispatcher;

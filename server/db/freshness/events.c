@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "db/freshness/candidates.h"
 #include "db/freshness/event_rows.h"
-#include "db/freshness/webhooks.h"
+#include "db/freshness/outbox.h"
 #include "db/sql_rows.h"
 #include "freshness/contract/successor.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/system/http_client.h"
 #include "catalog/services.h"
-#include "db/freshness/webhooks.h"
+#include "db/freshness/outbox.h"
 
 /* How long a receiver has to answer. */
 #define WEBHOOK_TIMEOUT_MS (10 * SECOND_MS)

@@ -1,4 +1,4 @@
-#include "catalog/operations/webhooks.h"
+#include "catalog/alerts/webhooks.h"
 
 #include "base/system/random.h"
 #include "base/text.h"

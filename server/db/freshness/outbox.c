@@ -1,4 +1,4 @@
-#include "db/freshness/webhooks.h"
+#include "db/freshness/outbox.h"
 
 #include "base/text.h"
 #include "db/freshness/event_rows.h"

@@ -1,5 +1,5 @@
 /* The second half of webhooks.h: one message to one receiver. */
-#include "catalog/operations/webhooks.h"
+#include "catalog/alerts/webhooks.h"
 
 #include <inttypes.h>
 
