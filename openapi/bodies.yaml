@@ -405,22 +405,35 @@ NamedPolicies:
     next-page-token: {$ref: "#/PageToken"}
 
 Webhook:
+  description: It has a `url` or a `receiver`. In a request, `***` keeps the secret that it stands for.
   type: object
-  required: [url]
   properties:
     name: {type: string}
-    url: {type: string}
-    format: {enum: [cloudevents, slack]}
+    url: {type: [string, "null"], description: An answer has `***` in place of its path.}
+    format: {enum: [cloudevents, slack, pagerduty, alertmanager]}
     secret: {type: string, description: In an answer only when the server has just made it up.}
-    types: {type: [array, string], items: {type: string}}
-    namespace: {type: [array, string, "null"], items: {type: string}}
+    routing-key: {type: [string, "null"], description: PagerDuty's. An answer has `***`.}
+    headers:
+      description: An answer has `***` for each value.
+      type: [object, "null"]
+      additionalProperties: {type: string}
+    shared: {type: boolean, description: "It sends nothing itself, and is a receiver for others."}
+    receiver: {type: [string, "null"], description: The shared webhook that it sends to.}
+    types: {type: [array, string, "null"], items: {type: string}}
+    namespace:
+      description: One namespace. A list gives its levels.
+      type: [array, string, "null"]
+      items: {type: string}
+    namespaces: {type: [array, string, "null"], items: {type: [array, string], items: {type: string}}}
+    owner: {type: [string, "null"]}
+    status: {type: [array, string, "null"], items: {type: string}}
     burst: {type: integer, minimum: 1}
     burst-window: {type: string}
     delivery:
       type: object
       readOnly: true
-      required: [state, pending, failures, last-attempt-at, last-success-at, next-attempt-at,
-                 last-error]
+      required: [state, pending, open-alerts, failures, last-attempt-at, last-success-at,
+                 next-attempt-at, last-error]
       properties:
         state: {enum: [untried, ok, failing]}
 

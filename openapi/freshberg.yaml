@@ -662,7 +662,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteWebhook
-      summary: Delete a webhook and its outbox
+      summary: Delete a webhook and its outbox, and resolve its alerts
       responses:
         "204": {description: Done.}
         default: {$ref: "#/components/responses/Error"}
@@ -686,6 +686,36 @@ paths:
         - $ref: "#/components/parameters/pageSize"
       responses:
         "200": {$ref: "#/components/responses/Deliveries"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/silences:
+    get:
+      operationId: listSilences
+      summary: List the silences that are in force
+      parameters:
+        - $ref: "#/components/parameters/pageToken"
+        - $ref: "#/components/parameters/pageSize"
+      responses:
+        "200":
+          description: Those that cover anything that the caller may see, oldest first.
+          content: {application/json: {schema: {$ref: "silences.yaml#/Silences"}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createSilence
+      summary: Silence a table or a namespace
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "silences.yaml#/Request"}}}}
+      responses:
+        "200":
+          description: It is in force.
+          content: {application/json: {schema: {$ref: "silences.yaml#/Silence"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/freshness/silences/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    delete:
+      operationId: endSilence
+      summary: End a silence now
+      responses:
+        "204": {description: Done.}
         default: {$ref: "#/components/responses/Error"}
   /v1/warehouses:
     get:

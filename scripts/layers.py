@@ -17,8 +17,9 @@ FOLDERS = """
     lineage
     freshness/policy freshness/ledger freshness/manifests freshness/contract freshness/output
     maintenance
+    alerts
     storage storage/s3
-    db db/catalog db/freshness db/follow db/maintenance db/auth db/admin
+    db db/catalog db/alerts db/freshness db/follow db/maintenance db/auth db/admin
     auth
     remote
     catalog catalog/read catalog/write catalog/follow catalog/operations catalog/policy
@@ -26,12 +27,12 @@ FOLDERS = """
     jobs
     http
     api api/freshness api/rest api/admin api/mcp api/metrics
-    cli cli/serve cli/commands cli/admin
+    cli cli/serve cli/commands cli/admin cli/alerts
     .
 """.split()  # noqa: SIM905
 
 # These do no I/O and read no clock, so their rules can be tested without either.
-PURE_LAYERS = ("iceberg", "lineage", "freshness", "maintenance")
+PURE_LAYERS = ("iceberg", "lineage", "freshness", "maintenance", "alerts")
 MAX_MODULES = 22
 
 # What api/ may call with a database but with no actor.

@@ -26,7 +26,7 @@ typedef struct {
     const HttpServer *http;
     size_t metrics_table_limit;
     int64_t view_table_limit;
-    HttpClient *webhook_client;
+    Messenger messenger;
     Compression compression;
     double request_price_usd; /* Of 1,000 writes to the object store. */
 } Api;

@@ -88,6 +88,9 @@ Handler export_policies, apply_policies;
 Handler get_policy, put_policy, list_named_policies, create_named_policy, get_named_policy,
     put_named_policy, delete_named_policy;
 
+/* silences.c */
+Handler list_silences, create_silence, end_silence;
+
 /* webhooks.c */
 Handler list_webhooks, create_webhook, get_webhook, put_webhook, delete_webhook, test_webhook,
     list_deliveries;

@@ -6,6 +6,7 @@
 #define V N "/views/{view}"
 #define POLICIES "/v1/freshness/policies"
 #define WEBHOOKS "/v1/freshness/webhooks"
+#define SILENCES "/v1/freshness/silences"
 #define RUNS "/v1/maintenance/runs"
 #define CLIENTS "/v1/access/clients"
 #define GRANTS "/v1/access/grants"
@@ -111,14 +112,18 @@ const Route routes[] = {
     {"PUT", POLICIES "/{name}", put_named_policy, ON_CATALOG(ADMIN), ROUTE_BODY, ""},
     {"DELETE", POLICIES "/{name}", delete_named_policy, ON_CATALOG(ADMIN), ROUTE_NO_CONTENT, ""},
 
-    {"GET", WEBHOOKS, list_webhooks, ON_CATALOG(ADMIN), 0, PAGE},
-    {"POST", WEBHOOKS, create_webhook, ON_CATALOG(ADMIN), ROUTE_BODY | ROUTE_ATOMIC, ""},
-    {"GET", WEBHOOKS "/{name}", get_webhook, ON_CATALOG(ADMIN), 0, ""},
-    {"PUT", WEBHOOKS "/{name}", put_webhook, ON_CATALOG(ADMIN), ROUTE_BODY | ROUTE_ATOMIC, ""},
-    {"DELETE", WEBHOOKS "/{name}", delete_webhook, ON_CATALOG(ADMIN),
-     ROUTE_NO_CONTENT | ROUTE_ATOMIC, ""},
-    {"POST", WEBHOOKS "/{name}/test", test_webhook, ON_CATALOG(ADMIN), 0, ""},
-    {"GET", WEBHOOKS "/{name}/deliveries", list_deliveries, ON_CATALOG(ADMIN), 0, PAGE},
+    {"GET", WEBHOOKS, list_webhooks, ON_EACH(ADMIN), 0, PAGE},
+    {"POST", WEBHOOKS, create_webhook, ON_EACH(ADMIN), ROUTE_BODY | ROUTE_ATOMIC, ""},
+    {"GET", WEBHOOKS "/{name}", get_webhook, ON_EACH(ADMIN), 0, ""},
+    {"PUT", WEBHOOKS "/{name}", put_webhook, ON_EACH(ADMIN), ROUTE_BODY | ROUTE_ATOMIC, ""},
+    {"DELETE", WEBHOOKS "/{name}", delete_webhook, ON_EACH(ADMIN), ROUTE_NO_CONTENT | ROUTE_ATOMIC,
+     ""},
+    {"POST", WEBHOOKS "/{name}/test", test_webhook, ON_EACH(ADMIN), 0, ""},
+    {"GET", WEBHOOKS "/{name}/deliveries", list_deliveries, ON_EACH(ADMIN), 0, PAGE},
+
+    {"GET", SILENCES, list_silences, ON_EACH(MONITOR), 0, PAGE},
+    {"POST", SILENCES, create_silence, ON_EACH(WRITE), ROUTE_BODY | ROUTE_ATOMIC, ""},
+    {"DELETE", SILENCES "/{id}", end_silence, ON_EACH(WRITE), ROUTE_NO_CONTENT | ROUTE_ATOMIC, ""},
 
     {"GET", "/v1/dropped", list_dropped, ON_EACH(WRITE), 0, PAGE},
     {"POST", "/v1/dropped/{id}/undrop", undrop_relation, ON_EACH(WRITE), 0, ""},

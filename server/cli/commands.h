@@ -24,6 +24,8 @@ extern const Command report_command;
 extern const Command policy_command;
 extern const Command partitions_command;
 extern const Command lineage_command;
+extern const Command webhook_command;
+extern const Command silence_command;
 extern const Command maintenance_command;
 extern const Command undrop_command;
 extern const Command purges_command;

@@ -361,7 +361,8 @@ static Error *apply_value(Arena *arena, const Given *given, void *options)
         const char *path = NULL;
         TRY(files_absolute_path(arena, text, &path));
         TRY(files_read_text(arena, path, &text));
-        text = text_unquote(arena, text);
+        text = given->setting->type == SETTING_LIST ? text_trim_lines(arena, text)
+                                                    : text_unquote(arena, text);
     }
     if (!utf8_is_valid(bytes_of(text)) && given->setting->is_positional) {
         return BAD_REQUEST(arena, "the value is not UTF-8");

@@ -3,6 +3,12 @@
 #include "base/digest.h"
 #include "base/text.h"
 
+const RecordField identifier_fields[] = {
+    RECORD_FIELD(Identifier, namespace_name, "namespace", RECORD_TEXT),
+    RECORD_FIELD(Identifier, name, "name", RECORD_TEXT),
+    {0},
+};
+
 TextList namespace_levels(Arena *arena, const char *namespace_name)
 {
     return text_split(arena, namespace_name, NAMESPACE_SEPARATOR[0]);

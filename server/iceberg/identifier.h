@@ -3,6 +3,7 @@
 
 #include "base/json/json.h"
 #include "base/json/json_writer.h"
+#include "base/json/record.h"
 
 #define NAMESPACE_SEPARATOR "\x1f"
 
@@ -18,6 +19,8 @@ typedef struct {
 } Identifier;
 
 typedef LIST_OF(Identifier) IdentifierList;
+
+extern const RecordField identifier_fields[];
 
 TextList namespace_levels(Arena *arena, const char *namespace_name);
 /* NULL for a top-level namespace. */

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "catalog/alerts/silences.h"
 #include "catalog/journal.h"
 #include "catalog/operations/runs.h"
 #include "catalog/read/manifest_waits.h"
@@ -52,6 +53,13 @@ static Error *reaper_turn(Arena *arena, Worker *worker, void *context, bool *has
     *has_more = false;
     const JobContext *job = context;
     return catalog_reap_runs(arena, job->services, job->db);
+}
+
+static Error *silences_turn(Arena *arena, Worker *worker, void *db, bool *has_more)
+{
+    (void)worker;
+    *has_more = false;
+    return catalog_clear_silences(arena, db);
 }
 
 typedef struct {
@@ -128,13 +136,13 @@ static int64_t period_for(int64_t setting_ms, int64_t longest_ms)
 }
 
 Error *jobs_start(Arena *arena, const Services *services, Db *db, Watch *watch,
-                  HttpClient *webhook_client, const Trino *trino, Jobs **out)
+                  const Messenger *messenger, const Trino *trino, Jobs **out)
 {
     Jobs *jobs = ARENA_NEW(arena, Jobs);
     Evaluator *evaluator = ARENA_NEW(arena, Evaluator);
     *evaluator = (Evaluator){.services = services, .db = db};
     jobs->context = (JobContext){services, db};
-    Dispatcher *dispatcher = dispatcher_new(arena, db, webhook_client);
+    Dispatcher *dispatcher = dispatcher_new(arena, db, messenger);
     int64_t purge_period_ms = period_for(services->purge_after_ms, 10 * SECOND_MS);
     int64_t prune_period_ms = period_for(services->history_retention_ms, 10 * MINUTE_MS);
     Trimmer *trimmer = ARENA_NEW(arena, Trimmer);
@@ -144,6 +152,7 @@ Error *jobs_start(Arena *arena, const Services *services, Db *db, Watch *watch,
     TRY(start(arena, jobs, (WorkerPlan){"trimmer", trimmer_turn, trimmer, SECOND_MS, 1}, NULL));
     TRY(start(arena, jobs, (WorkerPlan){"dispatcher", dispatcher_turn, dispatcher, 250, 1},
               &evaluator->dispatcher));
+    TRY(start(arena, jobs, (WorkerPlan){"silences", silences_turn, db, SECOND_MS, 1}, NULL));
     TRY(manifest_reader_start(arena, services, db, &jobs->manifest_reader));
     evaluator->manifest_reader = jobs->manifest_reader;
     TRY(start(arena, jobs, (WorkerPlan){"sums", ledger_sums_turn, &jobs->context, SECOND_MS, 1},

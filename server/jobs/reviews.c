@@ -5,6 +5,7 @@
 #include "base/system/clock.h"
 #include "base/text.h"
 #include "catalog/read/shared_upstreams.h"
+#include "db/alerts/troubles.h"
 #include "db/catalog/successions.h"
 #include "db/follow/source_names.h"
 #include "db/freshness/events.h"
@@ -41,6 +42,7 @@ typedef struct {
     UpstreamHistories histories;
     Conclusions *conclusions;
     Events events;
+    TroubleChanges troubles;
     PollRequests polls;
 } Batch;
 
@@ -224,7 +226,7 @@ static bool concerns_dependents(const LastEvaluation *before, const LastEvaluati
            (before->settings != after->settings && !json_equal(before->settings, after->settings));
 }
 
-static void conclude(Arena *arena, const Batch *batch, Table *table, const LastEvaluation *before,
+static void conclude(Arena *arena, Batch *batch, Table *table, const LastEvaluation *before,
                      const TextList *upstream_keys)
 {
     const TableToReview *work = table->work;
@@ -233,6 +235,10 @@ static void conclude(Arena *arena, const Batch *batch, Table *table, const LastE
     after->key = identifier_key(arena, work->table.identifier);
     conclude_evaluation(batch->conclusions, &work->table, after,
                         sort_key_of_evaluation(arena, after), upstream_keys);
+    if (after->trouble_digest != before->trouble_digest) {
+        LIST_PUSH(batch->arena, &batch->troubles,
+                  trouble_change(batch->arena, work->table.id, &after->trouble));
+    }
     if (concerns_dependents(before, after)) {
         int64_t at_ms = work->last_change_ms == NO_TIME ? work->table.now_ms : work->last_change_ms;
         conclude_wake_dependents(batch->conclusions, after->key, at_ms, work->is_bulk);
@@ -249,6 +255,8 @@ static Error *review_table(Arena *arena, Batch *batch, Table *table, size_t inde
     TextList upstream_keys = {0};
     if (!evidence) {
         table->last_evaluation.status = NULL;
+        table->last_evaluation.trouble_digest = 0;
+        table->last_evaluation.is_trouble_stale = false;
         table->last_evaluation.due_ms = NO_TIME;
         table->last_evaluation.review_at_ms = NO_TIME;
     } else if (evidence_needs_reading(evidence) && row->revision > 0) {
@@ -306,6 +314,7 @@ Error *review_tables(Arena *arena, Round *round, const TableToReview *tables, si
     }
     round->has_events |= batch.events.count > 0;
     TRY(db_add_events(arena, round->transaction, &batch.events));
+    TRY(db_write_troubles(arena, round->transaction, &batch.troubles));
     TRY(db_request_polls(arena, round->transaction, &batch.polls));
     return db_write_conclusions(arena, round->transaction, batch.conclusions);
 }

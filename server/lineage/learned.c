@@ -11,12 +11,6 @@ enum {
     MAX_SOURCES = 3
 };
 
-static const RecordField identifier_fields[] = {
-    RECORD_FIELD(Identifier, namespace_name, "namespace", RECORD_TEXT),
-    RECORD_FIELD(Identifier, name, "name", RECORD_TEXT),
-    {0},
-};
-
 static const RecordField job_fields[] = {
     RECORD_FIELD(LearnedJob, origin, "origin", RECORD_TEXT),
     RECORD_FIELD(LearnedJob, name, "name", RECORD_TEXT),

@@ -71,6 +71,8 @@ class Scene:
         self.hook_url = receiver.url
         admin.new_namespace(*SALES, motto="sell more")
         admin.new_namespace("company", "sales2")
+        admin.post(WEBHOOKS, {"name": "chat", "url": receiver.url, "shared": True})
+        admin.post(WEBHOOKS, {"name": "of-sales", **ROUTED})
         self.table = RawTable.create(admin, SALES, name="orders")
         self.table.add_snapshot()
         RawTable.create(admin, SALES, name="orders2")
@@ -272,8 +274,13 @@ def new_policy(scene):
     return scene.made(POLICIES, **POLICY)
 
 
-def new_hook(scene):
-    return scene.made(WEBHOOKS, url=scene.hook_url)
+def managing_hook(undo=lambda scene: None):
+    hidden = {role: 404 if role in NAMESPACE_ADMINS else 403 for role in SIGNED_IN}
+    return Row(on_namespace("admin"), lambda s: s.made(WEBHOOKS, **ROUTED), undo, refusal=hidden)
+
+
+def new_silence(scene):
+    return {"id": scene.admin.post(SILENCES, SILENCE)["id"]}
 
 
 def new_client(scene):
@@ -295,6 +302,10 @@ HIDDEN_OR_REFUSED = {role: 403 if role in on_table("monitor") else 404 for role 
 POLICIES, POLICY_FILE = "/v1/freshness/policies", "/v1/freshness/policy-file"
 POLICY = {"scope": "elsewhere", "settings": {"owner": "ops"}}
 WEBHOOKS = "/v1/freshness/webhooks"
+ROUTED = {"receiver": "chat", "namespace": SALES, "types": "rollback"}
+NAMESPACE_ADMINS = on_namespace("admin") | {"admin on neighbour"}
+SILENCES = "/v1/freshness/silences"
+SILENCE = {"namespace": SALES, "table": "orders", "for": "1h", "reason": "upgrade"}
 CLIENTS = "/v1/access/clients"
 GRANTS = "/v1/access/grants"
 LOGIN = {"grant_type": "client_credentials", "client_id": "admin", "client_secret": ADMIN_SECRET}
@@ -409,19 +420,25 @@ ROWS = {
     ),
     f"DELETE {POLICIES}/{{name}}": Row(on_catalog("admin"), new_policy, is_gone(POLICIES)),
     #
-    f"GET {WEBHOOKS}": Row(on_catalog("admin")),
-    f"POST {WEBHOOKS}": Row(
-        on_catalog("admin"), lambda s: named_body(url=s.hook_url)(s), delete_new(WEBHOOKS)
-    ),
-    f"GET {WEBHOOKS}/{{name}}": Row(on_catalog("admin"), new_hook),
+    f"GET {WEBHOOKS}": Row(NAMESPACE_ADMINS, shows={'"of-sales"': on_namespace("admin")}),
+    f"POST {WEBHOOKS}": Row(on_namespace("admin"), named_body(**ROUTED), delete_new(WEBHOOKS)),
+    f"GET {WEBHOOKS}/{{name}}": managing_hook(),
     f"PUT {WEBHOOKS}/{{name}}": Row(
-        on_catalog("admin"),
-        lambda s: {"name": s.new_name(), "json": {"url": s.hook_url}},
+        on_namespace("admin"),
+        lambda s: {"name": s.new_name(), "json": ROUTED},
         delete_new(WEBHOOKS),
     ),
-    f"DELETE {WEBHOOKS}/{{name}}": Row(on_catalog("admin"), new_hook, is_gone(WEBHOOKS)),
-    f"POST {WEBHOOKS}/{{name}}/test": Row(on_catalog("admin"), new_hook),
-    f"GET {WEBHOOKS}/{{name}}/deliveries": Row(on_catalog("admin"), new_hook),
+    f"DELETE {WEBHOOKS}/{{name}}": managing_hook(is_gone(WEBHOOKS)),
+    f"POST {WEBHOOKS}/{{name}}/test": managing_hook(),
+    f"GET {WEBHOOKS}/{{name}}/deliveries": managing_hook(),
+    #
+    f"GET {SILENCES}": Row(SIGNED_IN, new_silence, shows=LISTED),
+    f"POST {SILENCES}": Row(
+        on_table("write"),
+        body(**SILENCE),
+        lambda s: s.admin.delete(f"{SILENCES}/{s.answer.json()['id']}"),
+    ),
+    f"DELETE {SILENCES}/{{id}}": Row(on_table("write"), new_silence, refusal=HIDDEN_OR_REFUSED),
     #
     "GET /v1/dropped": Row(
         SIGNED_IN, lambda s: {"id": s.dropped()["id"]}, shows={'"sales"': on_namespace("write")}
@@ -517,3 +534,22 @@ def test_a_route_serves_its_roles_and_no_other(scene, route):
         row.undo(scene)
     if "text" not in scene.answer.headers.get("Content-Type", ""):
         check_response(scene.answer)
+
+
+def test_only_the_catalogs_administrators_have_to_do_with_a_url(scene):
+    own = {"url": scene.hook_url, "namespace": SALES, "types": "rollback"}
+    path = f"{WEBHOOKS}/{scene.made(WEBHOOKS, **own)['name']}"
+    for role in SIGNED_IN - on_catalog("admin"):
+        client, is_admin = scene.roles[role], role in NAMESPACE_ADMINS
+        client.error("POST", WEBHOOKS, 403, json={"name": "mine", **own})
+        client.error("PUT", path, 403, json=own)
+        client.error("PUT", path, 409 if is_admin else 403, json=ROUTED)
+        for method, tail in [
+            ("GET", ""),
+            ("DELETE", ""),
+            ("POST", "/test"),
+            ("GET", "/deliveries"),
+        ]:
+            client.error(method, path + tail, 404 if is_admin else 403)
+        for method, tail in [("DELETE", ""), ("POST", "/test"), ("GET", "/deliveries")]:
+            client.error(method, f"{WEBHOOKS}/chat{tail}", 403)

@@ -15,6 +15,7 @@ N = "/v1/namespaces/{namespace}"
 T, V = f"{N}/tables/{{table}}", f"{N}/views/{{view}}"
 CLIENTS, GRANTS = "/v1/access/clients", "/v1/access/grants"
 POLICIES, WEBHOOKS = "/v1/freshness/policies", "/v1/freshness/webhooks"
+SILENCES = "/v1/freshness/silences"
 RECORDED_ELSEWHERE = {
     T,
     f"{T}/metrics",
@@ -43,6 +44,7 @@ STATE = """SELECT ARRAY(SELECT (namespace, name, revision, last_error, hold)::te
     ARRAY(SELECT p::text FROM freshberg.named_policies p),
     ARRAY(SELECT p::text FROM freshberg.table_policies p),
     ARRAY(SELECT url FROM freshberg.webhooks),
+    ARRAY(SELECT id FROM freshberg.silences WHERE ends_at_ms > freshberg.now_ms()),
     ARRAY(SELECT prefix FROM freshberg.reservations),
     ARRAY(SELECT retired_at_ms FROM freshberg.partition_values),
     ARRAY(SELECT id FROM freshberg.maintenance_runs)"""
@@ -144,6 +146,8 @@ def changes(server, rest, hook_url):
     yield f"PUT {WEBHOOKS}/{{name}}", {}, hook | {"url": f"{hook_url}/new"}
     yield f"POST {WEBHOOKS}/{{name}}/test", {}, None
     yield f"DELETE {WEBHOOKS}/{{name}}", {}, None
+    silence = yield f"POST {SILENCES}", {}, {"namespace": "quiet", "for": "1h", "reason": "upgrade"}
+    yield f"DELETE {SILENCES}/{{id}}", {"id": silence["id"]}, None
 
     yield f"POST {CLIENTS}", {}, {"name": "one"}
     client = yield f"POST {CLIENTS}/{{name}}/secret", {}, None

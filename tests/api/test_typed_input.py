@@ -149,8 +149,8 @@ def test_a_webhook_that_could_never_fire_is_refused(rest, namespace):
     def put(value):
         return rest.send("PUT", path, json={"url": rest.url, "namespace": value})
 
-    assert "a webhook for each namespace" in refusal(put([namespace, "marts"]))
-    assert "a webhook for each namespace" in refusal(put([f"{namespace}.eu"]))
+    assert 'in field "namespaces"' in refusal(put([namespace, "marts"]))
+    assert 'in field "namespaces"' in refusal(put([f"{namespace}.eu"]))
     assert "nor a pattern" in refusal(put(f"{namespace}*"))
     assert f'did you mean "{namespace}"' in refusal(put(namespace.upper()))
     planned = put(f"{namespace}.planned").json()

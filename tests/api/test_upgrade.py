@@ -65,6 +65,8 @@ def test_an_earlier_releases_catalog_opens_whole_and_goes_on(old_catalog, start_
     server = start_server(database=database, warehouse=tmp_path / "lake")
     assert schema_version(database) == len(MIGRATIONS)
     before = without_unread(recording.answers)
+    for webhook in before["/v1/freshness/webhooks"]["webhooks"]:
+        webhook["url"] = webhook["url"].rpartition("/")[0] + "/***"
     assert as_before(without_unread(read_answers(server)), before) == as_before(before, before)
 
     rest = server.rest

@@ -79,6 +79,7 @@ def test_a_failing_receiver_is_tried_ever_less_often_and_then_gets_all_in_order(
     assert hook.state() | {"last-attempt-at": None, "last-success-at": None} == {
         "state": "ok",
         "pending": 0,
+        "open-alerts": 0,
         "failures": 0,
         "last-attempt-at": None,
         "last-success-at": None,
@@ -155,7 +156,10 @@ def test_a_flapping_table_does_not_flood_and_its_last_word_arrives(server, clock
         clock.advance(minutes=10)
         last = receiver.wait_for(4)[-1].json
         assert (last["suppressed"], last["data"]["to"]) == (4, table.contract()["status"])
-        assert "4 more of its changes went unsent" in slack.wait_for(4)[-1].json["text"]
+        wait_until(
+            lambda: clock.advance(seconds=2) or b"its changes went unsent" in slack.bodies(),
+            "the word of its flapping",
+        )
 
 
 def test_a_message_under_way_at_a_crash_is_sent_again(server, clock, receiver, hook, table):

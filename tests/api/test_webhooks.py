@@ -73,7 +73,8 @@ def test_a_slack_message_says_it_in_words_and_mentions_nobody(rest, namespace, r
     new_hook(format=" Slack ", types="status")
     flip(table)
     [message] = receiver.wait_for(1)
-    text = message.json["text"]
+    text, link = message.json["text"].split("\n")
+    assert link == f"{rest.url}/#/tables/{namespace}/%3C%21channel%3E%26co"
     assert "&lt;!channel&gt;&amp;co" in text and " is stale (was fresh)." in text
     assert text.endswith("Owner: &lt;@U1&gt;.") and "<" not in text
     assert message.headers["Content-Type"] == "application/json"
@@ -227,6 +228,25 @@ def test_a_webhook_that_is_deleted_while_sending_sends_no_more(server, receiver,
         ({"burst": "6"}, '"burst"'),
         ({"burst-window": "5"}, '"burst-window"'),
         ({"burst-window": "2d"}, "at most one day"),
+        ({"namespaces": []}, "is empty"),
+        ({"namespaces": [7]}, '"namespaces"'),
+        ({"namespace": "a", "namespaces": ["b"]}, "not both"),
+        ({"owner": " "}, '"owner"'),
+        ({"status": "stail"}, 'did you mean "stale"'),
+        ({"status": "stale", "types": "health"}, 'among the "types"'),
+        ({"format": "alertmanager", "status": "fresh"}, "nobody is paged"),
+        ({"format": "alertmanager", "types": "health"}, 'only "status"'),
+        ({"format": "pagerduty"}, '"routing-key"'),
+        ({"routing-key": "key"}, 'only for format "pagerduty"'),
+        ({"headers": ["a: b"]}, "an object"),
+        ({"headers": {"X-Key": "a\r\nHost: b"}}, "one line"),
+        ({"headers": {"X Key": "a"}}, "letters, digits and dashes"),
+        ({"headers": {"content-length": "1"}}, "sets Content-Length itself"),
+        ({"url": "http://127.0.0.1/***"}, "give it whole"),
+        ({"shared": True, "owner": "ops"}, 'does not go with "shared"'),
+        ({"receiver": "chat", "namespace": "a"}, '"url" does not go with'),
+        ({"url": None, "receiver": "chat"}, 'needs its "namespaces"'),
+        ({"url": None, "receiver": "chat", "namespace": "a"}, "no shared webhook"),
         ({"secert": "x"}, 'did you mean "secret"'),
     ],
 )

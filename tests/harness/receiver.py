@@ -40,7 +40,7 @@ class Receiver:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
                 body = self.rfile.read(int(self.headers["Content-Length"]))
-                status = receiver.status
+                status = receiver.judge(self.path, self.headers, body)
                 receiver.received.append(Received(self.path, self.headers, body, status))
                 receiver.is_answering.wait()
                 self.send_response(status)
@@ -54,6 +54,10 @@ class Receiver:
         self._server = _Server(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/hook"
 
+    def judge(self, path: str, headers: Message, body: bytes) -> int:
+        """The status to answer with."""
+        return self.status
+
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
@@ -66,6 +70,13 @@ class Receiver:
     def wait_for(self, count: int) -> list[Received]:
         wait_until(lambda: len(self.received) >= count, f"{count} messages")
         return list(self.received)
+
+    def bodies(self) -> bytes:
+        return b"\n".join(message.body for message in self.received)
+
+    def texts(self) -> list[str]:
+        """Those of the Slack messages that it accepted."""
+        return [message.json["text"] for message in self.received if message.status < 300]
 
     def events(self) -> list[Any]:
         """The data of the CloudEvents that it accepted."""

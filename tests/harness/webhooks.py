@@ -5,10 +5,40 @@ from typing import Any
 from urllib.parse import quote
 
 from harness.clients import RestClient, unique_name
+from harness.clock import CatalogClock
 from harness.processes import wait_until
+from harness.server import Server
 from harness.tables import RawTable
 
 WEBHOOKS = "/v1/freshness/webhooks"
+SILENCES = "/v1/freshness/silences"
+
+# Whether the evaluator or a sender is at work, and whether anything waits for its time.
+_ACTIVITY = """WITH now AS (SELECT freshberg.now_ms() AS ms) SELECT
+    EXISTS (TABLE freshberg.changed_tables)
+    OR EXISTS (SELECT FROM freshberg.evaluations WHERE due_at_ms <= ms)
+    OR EXISTS (SELECT FROM freshberg.silences WHERE ends_at_ms <= ms)
+    OR EXISTS (SELECT FROM freshberg.work JOIN freshberg.webhooks w ON w.id = subject_id
+        WHERE kind = 'webhook' AND lease_until_ms > ms),
+    EXISTS (SELECT FROM freshberg.deliveries WHERE state = 'pending' AND scheduled_at_ms <= ms)
+    OR EXISTS (SELECT FROM freshberg.webhooks w, freshberg.webhooks d, freshberg.troubles_version
+        WHERE d.id = coalesce(w.receiver_id, w.id) AND NOT w.is_shared
+        AND d.format IN ('pagerduty', 'alertmanager')
+        AND (w.seen_version <> version OR w.review_at_ms < ms + 3000))
+    FROM now"""
+
+
+def drain(server: Server, clock: CatalogClock) -> None:
+    """Moves the clock on in small steps, until the webhooks have sent all that there is to send."""
+    with server.connect() as connection:
+
+        def is_drained() -> bool:
+            [(is_busy, is_waiting)] = connection.execute(_ACTIVITY).fetchall()
+            if is_waiting and not is_busy:
+                clock.advance(seconds=1)
+            return not is_busy and not is_waiting
+
+        wait_until(is_drained, "the webhooks to send everything")
 
 
 def read_pages(rest: RestClient, path: str, key: str, page_size: int) -> list[Any]:

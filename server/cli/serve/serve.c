@@ -119,6 +119,11 @@ static const Setting settings[] = {
      .help = "Another host name to answer for without authentication, or * for any.",
      .type = SETTING_LIST,
      .offset = offsetof(ServeOptions, allowed_hosts)},
+    {.name = "public-url",
+     .placeholder = "URL",
+     .help = "Where people reach the dashboard, for the links in alerts. Default: the address that "
+             "it listens on",
+     .offset = offsetof(ServeOptions, public_url)},
     {.name = "request-price",
      .placeholder = "USD",
      .help = "The price of 1,000 writes to the object store, for reports.",

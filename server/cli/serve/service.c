@@ -1,5 +1,8 @@
 #include "cli/serve/service.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "base/system/files.h"
 #include "base/text.h"
 #include "catalog/journal.h"
@@ -18,6 +21,10 @@
 #define LEAST_EVIDENCE_BYTES (32 * MIB)
 /* Under the 30 s after which Kubernetes kills a process, with time left to stop the database. */
 #define STOP_GRACE_MS (20 * SECOND_MS)
+
+enum {
+    PUBLIC_URL_MAX_BYTES = 300
+};
 
 static Error *read_price(Arena *arena, const char *typed, double *out_usd)
 {
@@ -66,6 +73,38 @@ static Error *bind_port(Arena *arena, Service *service)
     TlsIdentity tls;
     TRY(tls_identity_read(arena, options->tls_certificate_file, options->tls_key_file, &tls));
     return http_server_bind(arena, options->listen, &tls, &service->http);
+}
+
+/* The address that the server listens on, or the machine's name if that is every address. */
+static const char *own_url(Arena *arena, const Service *service)
+{
+    const char *url = http_server_url(service->http);
+    char host[HOST_NAME_MAX + 1] = "";
+    if ((!strstr(url, "//0.0.0.0:") && !strstr(url, "//[::]:")) ||
+        gethostname(host, HOST_NAME_MAX) != 0) {
+        return url;
+    }
+    return arena_printf(arena, "%.*s://%s%s", (int)strcspn(url, ":"), url, host, strrchr(url, ':'));
+}
+
+static Error *choose_public_url(Arena *arena, Service *service)
+{
+    const char *typed = service->options->public_url;
+    if (!typed) {
+        service->api.messenger.public_url = own_url(arena, service);
+        return NULL;
+    }
+    /* An address that is copied from a browser ends in the dashboard's page. */
+    typed = text_trim(arena, arena_text(arena, (Bytes){typed, strcspn(typed, "#")}));
+    HttpUrl url;
+    TRY_IN(arena, http_url_parse(arena, typed, &url), "--public-url");
+    if (url.has_user || url.has_query || strlen(typed) > PUBLIC_URL_MAX_BYTES) {
+        return BAD_REQUEST(arena,
+                           "--public-url may have no user and no query, and at most %d bytes",
+                           PUBLIC_URL_MAX_BYTES);
+    }
+    service->api.messenger.public_url = text_strip_trailing(arena, typed, '/');
+    return NULL;
 }
 
 static Error *open_engines(Arena *arena, Service *service)
@@ -124,6 +163,7 @@ Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
         TRY(places_claim_data_folder(arena, options->data_folder, &service->data_folder));
     }
     TRY(bind_port(arena, service));
+    TRY(choose_public_url(arena, service));
     TRY(service_check_exposure(arena, service));
     WarehousePlans plans;
     TRY(service_open_warehouses(arena, service, &plans));
@@ -134,7 +174,7 @@ Error *service_open(Arena *arena, const ServeOptions *options, Service **out)
     TRY(clock_watch_start(arena, service->services.clock, service->db));
     TRY(service_open_access(arena, service));
     service->api.watch = watch_new(arena, service->db);
-    service->api.webhook_client = http_client_new(arena);
+    service->api.messenger.client = http_client_new(arena);
     return NULL;
 }
 
@@ -147,7 +187,7 @@ static void stop_jobs(void *resource)
 {
     const Shutdown *shutdown = resource;
     jobs_stop(shutdown->jobs);
-    http_client_cancel(shutdown->service->api.webhook_client);
+    http_client_cancel(shutdown->service->api.messenger.client);
     LIST_EACH (driver, &shutdown->service->s3_drivers) {
         s3_driver_cancel(driver);
     }
@@ -190,7 +230,7 @@ Error *service_start(Arena *arena, Service *service)
     Api *api = &service->api;
     Shutdown *shutdown = ARENA_NEW(arena, Shutdown);
     shutdown->service = service;
-    TRY(jobs_start(arena, &service->services, service->db, api->watch, api->webhook_client,
+    TRY(jobs_start(arena, &service->services, service->db, api->watch, &api->messenger,
                    service->trino, &shutdown->jobs));
     arena_defer(arena, stop_jobs, shutdown);
     TRY(take_requests(arena, service));

@@ -8,6 +8,7 @@
 typedef struct {
     const ConfigEntry *config; /* May be NULL. */
     const char *listen;
+    const char *public_url;
     const char *tls_certificate_file;
     const char *tls_key_file;
     const char *data_folder;

@@ -83,6 +83,12 @@ static const char scans_sql[] = PRUNE_WHERE("reported_scans", "seen_at_ms < " CU
 static const char suggestions_sql[] = PRUNE_WHERE("suggested_upstreams", "seen_at_ms < " CUTOFF);
 static const char deliveries_sql[] =
     PRUNE_WHERE("deliveries", "state <> 'pending' AND scheduled_at_ms < " CUTOFF);
+/* A successor may yet take the name over, and recover in its place. */
+static const char announcements_sql[] = PRUNE_WHERE(
+    "announcements",
+    "table_id > 0 AND NOT EXISTS (SELECT FROM relations WHERE id = old.table_id) AND NOT EXISTS ("
+    " SELECT FROM relations WHERE namespace = old.namespace AND name = old.name)"
+    " AND $1::bigint IS NOT NULL");
 
 Error *db_prune(Arena *arena, Db *db, int64_t history_retention_ms, bool *out_has_more)
 {
@@ -100,6 +106,7 @@ Error *db_prune(Arena *arena, Db *db, int64_t history_retention_ms, bool *out_ha
         /* A rollback or a branch may want a manifest again that the head has let go. */
         {manifests_sql, DAY_MS, 10000},
         {deliveries_sql, 7 * DAY_MS, 10000},
+        {announcements_sql, 0, 10000},
         {lineage_runs_sql, 7 * DAY_MS, 10000},
         {scans_sql, DAY_MS, 10000},
         {suggestions_sql, history_retention_ms, 10000},

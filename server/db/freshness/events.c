@@ -46,11 +46,12 @@ static Error *add_one_each(Arena *arena, Db *transaction, const Events *events)
     sql_add_columns(arena, &parameters, &added, 6);
     Rows rows;
     TRY(sql_change(arena, transaction, sql, &parameters, &rows));
-    IdList wanted = {0};
+    Events wanted = {0};
     for (int row = 0; row < rows.count && (size_t)row < events->count; row++) {
         const Event *event = &events->items[row];
         if (is_news(event, rows, row) && !name_is_temporary(event->identifier.name)) {
-            LIST_PUSH(arena, &wanted, row_int(rows, row, "id"));
+            LIST_PUSH(arena, &wanted, *event);
+            wanted.items[wanted.count - 1].id = row_int(rows, row, "id");
         }
     }
     return wanted.count > 0 ? db_queue_deliveries(arena, transaction, &wanted) : NULL;

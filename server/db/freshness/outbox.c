@@ -1,139 +1,56 @@
 #include "db/freshness/outbox.h"
 
-#include "base/text.h"
+#include <inttypes.h>
+
+#include "db/alerts/silences.h"
 #include "db/freshness/event_rows.h"
+#include "db/sql_rows.h"
 #include "db/work_sql.h"
+#include "freshness/contract/successor.h"
 
-/* A webhook always has an item, which is due unless a failure has paused it. Whether there is
- * anything to send is for the outbox to say, so an event adds a delivery and requests nothing. */
-#define KIND WORK_KIND(WORK_WEBHOOK)
-#define WITH_ITS_ITEM " JOIN work ON " WORK_ITEM(KIND, "w.id")
+#define SELECT_DELIVERIES                                                                      \
+    "SELECT d.id, d.state, d.scheduled_at_ms, d.suppressed, d.attempts, d.last_attempt_at_ms," \
+    " d.last_error, " EVENT_COLUMNS " FROM deliveries d,"                                      \
+    " LATERAL (SELECT * FROM events WHERE id = d.event_id OFFSET 0) AS e"                      \
+    " WHERE d.webhook_id = $1"
 
-#define WEBHOOK_COLUMNS                                                                      \
-    "id, name, url, secret, format, array_to_string(types, ',') AS types, namespace, burst," \
-    " burst_window_ms, last_attempt_at_ms, last_success_at_ms, due_at_ms, last_error,"       \
-    " (SELECT catalog_id FROM settings) AS catalog_id, now_ms() AS now_ms"
+/* By its id it follows a rename, and by its name a replacement. */
+#define IS_ABOUT_EVENT                                                                        \
+    "a.type = e.type AND (a.table_id = e.table_id OR a.namespace = e.namespace AND a.name = " \
+    "e.name)"
 
-#define SELECT_WEBHOOKS                                                      \
-    "SELECT " WEBHOOK_COLUMNS ", failures, (SELECT count(*) FROM deliveries" \
-    " WHERE webhook_id = w.id AND state = 'pending') AS pending FROM webhooks w" WITH_ITS_ITEM
-
-#define DELIVERY_COLUMNS                                                                \
-    "d.id, d.state, d.scheduled_at_ms, d.suppressed, d.attempts, d.last_attempt_at_ms," \
-    " d.last_error, " EVENT_COLUMNS
-
-#define DUE_DELIVERIES                                              \
-    "FROM deliveries WHERE webhook_id = w.id AND state = 'pending'" \
-    " AND scheduled_at_ms <= (SELECT now_ms())"
-
-#define HAS_WORK WORK_IS_READY " AND EXISTS (SELECT " DUE_DELIVERIES ")"
-
-#define EVENT_IS_IN_NAMESPACE SQL_IN_NAMESPACE("e.namespace", "w.namespace")
-
-/* A source's event stands for the statuses of all its tables, of which there are no events then. */
-#define STANDS_FOR_STATUSES                                                            \
-    "e.type = '" EVENT_SOURCE "' AND w.types && '{" EVENT_SOURCE "," EVENT_STATUS "}'" \
-    " AND (w.namespace IS NULL OR " SQL_IN_NAMESPACE("w.namespace", "e.namespace") ")"
-
-static Webhook webhook_from_row(Arena *arena, Rows rows, int row)
+static const char *pair_key(Arena *arena, int64_t webhook_id, int64_t event_id)
 {
-    return (Webhook){
-        .id = row_int(rows, row, "id"),
-        .name = row_text(rows, row, "name"),
-        .url = row_text(rows, row, "url"),
-        .secret = row_text(rows, row, "secret"),
-        .format = row_text(rows, row, "format"),
-        .types = text_split(arena, row_text(rows, row, "types"), ','),
-        .namespace_name = row_text(rows, row, "namespace"),
-        .burst = row_int(rows, row, "burst"),
-        .burst_window_ms = row_int(rows, row, "burst_window_ms"),
-        .pending = row_int(rows, row, "pending"),
-        .failures = row_int(rows, row, "failures"),
-        .last_attempt_ms = row_ms(rows, row, "last_attempt_at_ms"),
-        .last_success_ms = row_ms(rows, row, "last_success_at_ms"),
-        .paused_until_ms = row_int(rows, row, "due_at_ms"),
-        .last_error = row_text(rows, row, "last_error"),
-        .catalog_id = row_text(rows, row, "catalog_id"),
-        .now_ms = row_int(rows, row, "now_ms"),
-    };
+    return arena_printf(arena, "%" PRId64 " %" PRId64, webhook_id, event_id);
 }
 
-Error *db_list_webhooks(Arena *arena, Db *db, const Page *page, Webhooks *out)
+/* Runs a query for pairs of a webhook and one of the events, and gives them as a set. */
+static Error *read_pairs(Arena *arena, Db *db, const char *sql, const Events *events, json_t **out)
 {
-    static const char sql[] = SELECT_WEBHOOKS " WHERE name > $1 ORDER BY name LIMIT $2";
+    IdList ids = {0};
+    LIST_EACH (event, events) {
+        LIST_PUSH(arena, &ids, event->id);
+    }
     Rows rows;
-    TRY(SQL_READ(arena, db, &rows, sql, page->after ? page->after : "",
-                 sql_page_limit(arena, page)));
-    *out = (Webhooks){0};
+    TRY(SQL_READ(arena, db, &rows, sql, sql_ids(arena, &ids)));
+    *out = JSON_OBJECT_IN(arena);
     for (int row = 0; row < rows.count; row++) {
-        LIST_PUSH(arena, out, webhook_from_row(arena, rows, row));
+        json_put_bool(
+            *out, pair_key(arena, row_int(rows, row, "webhook_id"), row_int(rows, row, "event_id")),
+            true);
     }
     return NULL;
 }
 
-static Error *no_such_webhook(Arena *arena, const char *name)
+/* `chosen` has a webhook, an event, and whether that is trouble. */
+static Error *add_deliveries(Arena *arena, Db *transaction, SqlRows *chosen)
 {
-    return error_new(arena, ERROR_NO_SUCH_OBJECT, "there is no webhook \"%s\"",
-                     text_shorten(arena, name, NAME_MAX_BYTES));
-}
-
-Error *db_read_webhook(Arena *arena, Db *db, const char *name, Webhook *out)
-{
-    static const char sql[] = SELECT_WEBHOOKS " WHERE name = $1";
-    Rows rows;
-    TRY(SQL_READ(arena, db, &rows, sql, name));
-    if (rows.count == 0) {
-        return no_such_webhook(arena, name);
-    }
-    *out = webhook_from_row(arena, rows, 0);
-    return NULL;
-}
-
-Error *db_delete_webhook(Arena *arena, Db *db, const char *name)
-{
-    static const char sql[] = "DELETE FROM webhooks WHERE name = $1 RETURNING id";
-    Rows rows;
-    TRY(SQL_CHANGE(arena, db, &rows, sql, name));
-    return rows.count > 0 ? NULL : no_such_webhook(arena, name);
-}
-
-Error *db_put_webhook(Arena *arena, Db *db, const Webhook *webhook, bool may_replace)
-{
-    /* The failures of one URL say nothing about another. */
-    /* clang-format off */
-    static const char sql[] =
-        "WITH same_url AS (SELECT id FROM webhooks WHERE name = $1 AND url = $2),"
-        " put AS (INSERT INTO webhooks AS w (name, url, secret, format, types, namespace, burst,"
-        "   burst_window_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
-        "  ON CONFLICT (name) DO UPDATE SET url = $2, secret = $3, format = $4, types = $5,"
-        "   namespace = $6, burst = $7, burst_window_ms = $8,"
-        "   last_success_at_ms = CASE WHEN w.url = $2 THEN w.last_success_at_ms END"
-        "  WHERE $9 RETURNING id),"
-        " resumed AS (" WORK_REQUEST_SQL("SELECT " KIND ", id, now_ms(), NULL FROM put"
-        "  WHERE id IN (TABLE same_url)") "),"
-        " restarted AS (" WORK_RESTART_SQL("SELECT " KIND ", id, 0 FROM put"
-        "  WHERE id NOT IN (TABLE same_url)") ")"
-        "TABLE put";
-    /* clang-format on */
-    Rows rows;
-    TRY(SQL_CHANGE(arena, db, &rows, sql, webhook->name, webhook->url, webhook->secret,
-                   webhook->format, sql_texts(arena, &webhook->types), webhook->namespace_name,
-                   sql_int(arena, webhook->burst), sql_int(arena, webhook->burst_window_ms),
-                   sql_bool(may_replace)));
-    return rows.count > 0
-               ? NULL
-               : error_new(arena, ERROR_ALREADY_EXISTS,
-                           "webhook \"%s\" already exists; PUT replaces it", webhook->name);
-}
-
-Error *db_queue_deliveries(Arena *arena, Db *transaction, const IdList *event_ids)
-{
-    static const char sql[] =
+    static const char queue_sql[] =
         "WITH now (ms) AS (SELECT now_ms()),"
-        " targets AS (SELECT w.id, w.burst, w.burst_window_ms, e.id AS event_id, e.table_id, e.type"
-        "  FROM webhooks w, events e WHERE e.id = ANY($1)"
-        "  AND (e.type = ANY(w.types) AND (w.namespace IS NULL OR " EVENT_IS_IN_NAMESPACE ")"
-        "   OR " STANDS_FOR_STATUSES ") FOR KEY SHARE OF w),"
+        " targets AS (SELECT webhook_id AS id, event_id, w.*, e.*"
+        "  FROM unnest($1::bigint[], $2::bigint[], $3::boolean[]) AS c (webhook_id, event_id),"
+        "  LATERAL (SELECT burst, burst_window_ms FROM webhooks WHERE id = webhook_id OFFSET 0) w,"
+        "  LATERAL (SELECT table_id, type FROM events WHERE id = event_id OFFSET 0) e),"
         " replaced AS (DELETE FROM deliveries WHERE id = ANY(ARRAY(SELECT held.id FROM targets t,"
         "   LATERAL (SELECT id FROM deliveries WHERE webhook_id = t.id AND table_id = t.table_id"
         "   AND type = t.type AND (state = 'pending') IS TRUE AND scheduled_at_ms > (TABLE now)"
@@ -146,91 +63,211 @@ Error *db_queue_deliveries(Arena *arena, Db *transaction, const IdList *event_id
         "   WHERE webhook_id = t.id AND table_id = t.table_id AND type = t.type"
         "   AND scheduled_at_ms <= now.ms ORDER BY id DESC OFFSET t.burst - 1 LIMIT 1))"
         " FROM targets t, now ORDER BY t.event_id";
-    return SQL_CHANGE(arena, transaction, NULL, sql, sql_ids(arena, event_ids));
+    static const char announce_sql[] =
+        "WITH told AS (SELECT webhook_id, is_trouble, e.*"
+        "  FROM unnest($1::bigint[], $2::bigint[], $3::boolean[])"
+        "   AS c (webhook_id, event_id, is_trouble), LATERAL (SELECT table_id, type, namespace, "
+        "name"
+        "   FROM events WHERE id = event_id OFFSET 0) e),"
+        " ended AS (DELETE FROM announcements WHERE ctid = ANY(ARRAY(SELECT old.ctid FROM told e,"
+        "  LATERAL (SELECT ctid FROM announcements a WHERE " IS_ABOUT_EVENT
+        "   AND a.webhook_id = e.webhook_id OFFSET 0) AS old WHERE NOT is_trouble)))"
+        "INSERT INTO announcements SELECT webhook_id, table_id, type, namespace, name FROM told"
+        " WHERE is_trouble ON CONFLICT (table_id, type, webhook_id)"
+        " DO UPDATE SET namespace = excluded.namespace, name = excluded.name";
+    TextList parameters = {0};
+    sql_add_columns(arena, &parameters, chosen, 3);
+    TRY(sql_change(arena, transaction, queue_sql, &parameters, NULL));
+    return sql_change(arena, transaction, announce_sql, &parameters, NULL);
 }
 
-static Error *delivery_from_row(Arena *arena, Rows rows, int row, Delivery *out)
+/* `queued` holds the pairs that have a delivery already, or is NULL. */
+static Error *queue(Arena *arena, Db *transaction, const Events *events, const json_t *queued)
 {
-    *out = (Delivery){.id = row_int(rows, row, "id"),
-                      .state = row_text(rows, row, "state"),
-                      .scheduled_ms = row_int(rows, row, "scheduled_at_ms"),
-                      .suppressed = row_int(rows, row, "suppressed"),
-                      .attempts = row_int(rows, row, "attempts"),
-                      .last_attempt_ms = row_ms(rows, row, "last_attempt_at_ms"),
-                      .last_error = row_text(rows, row, "last_error")};
-    return event_from_row(arena, rows, row, &out->event);
+    static const char announced_sql[] =
+        "SELECT webhook_id, e.id AS event_id FROM unnest($1::bigint[]) AS wanted,"
+        " LATERAL (SELECT * FROM events WHERE id = wanted OFFSET 0) e,"
+        " LATERAL (SELECT webhook_id FROM announcements a WHERE " IS_ABOUT_EVENT " OFFSET 0) a";
+    Webhooks webhooks;
+    TRY(db_list_event_webhooks(arena, transaction, &webhooks));
+    if (webhooks.count == 0) {
+        return NULL;
+    }
+    Silences silences;
+    TRY(db_list_silences(arena, transaction, true, &silences));
+    json_t *announced;
+    TRY(read_pairs(arena, transaction, announced_sql, events, &announced));
+    SqlRows chosen = {.arena = arena};
+    LIST_EACH (webhook, &webhooks) {
+        SCRATCH_ARENA(scratch);
+        /* People need a reminder after a silence. A program is to get each event once. */
+        bool may_repeat = text_equal(webhook->destination.format, FORMAT_SLACK);
+        LIST_EACH (event, events) {
+            const char *key = pair_key(scratch, webhook->id, event->id);
+            if ((may_repeat || !field_get(queued, key)) &&
+                filter_passes(scratch, &webhook->filter, &silences, event,
+                              field_get(announced, key) != NULL)) {
+                SQL_ADD_ROW(&chosen, sql_int(scratch, webhook->id), sql_int(scratch, event->id),
+                            sql_bool(event_is_trouble(event)));
+            }
+        }
+    }
+    return chosen.count > 0 ? add_deliveries(arena, transaction, &chosen) : NULL;
 }
 
-Error *db_list_deliveries(Arena *arena, Db *db, int64_t webhook_id, int64_t before_id,
-                          int64_t limit, Deliveries *out)
+Error *db_queue_deliveries(Arena *arena, Db *transaction, const Events *events)
 {
-    static const char sql[] =
-        "SELECT " DELIVERY_COLUMNS " FROM deliveries d JOIN events e ON e.id = d.event_id"
-        " WHERE d.webhook_id = $1 AND d.id < $2 ORDER BY d.id DESC LIMIT $3";
+    return queue(arena, transaction, events, NULL);
+}
+
+static bool mutes(Arena *arena, const Silence *silence, const Event *event)
+{
+    Silence one = *silence;
+    return event_is_trouble(event) &&
+           silences_mute(&(Silences){.items = &one, .count = 1}, event->identifier,
+                         field_string_or(event->details, "to", NULL),
+                         event_stale_upstream(arena, event));
+}
+
+Error *db_withdraw_silenced(Arena *arena, Db *transaction, const Silence *silence)
+{
+    static const char read_sql[] =
+        "SELECT d.id, " EVENT_COLUMNS " FROM deliveries d JOIN events e ON e.id = d.event_id"
+        " WHERE d.state = 'pending' AND d.type = '" EVENT_STATUS "'"
+        " AND e.details ->> 'to' IN ('stale', 'late') FOR UPDATE OF d SKIP LOCKED";
+    static const char delete_sql[] = "DELETE FROM deliveries WHERE id = ANY($1)";
     Rows rows;
-    TRY(SQL_READ(arena, db, &rows, sql, sql_int(arena, webhook_id), sql_int(arena, before_id),
-                 sql_int(arena, limit)));
+    TRY(SQL_READ(arena, transaction, &rows, read_sql));
+    IdList ids = {0};
+    for (int row = 0; row < rows.count; row++) {
+        Event event;
+        TRY(event_from_row(arena, rows, row, &event));
+        if (mutes(arena, silence, &event)) {
+            LIST_PUSH(arena, &ids, row_int(rows, row, "id"));
+        }
+    }
+    return SQL_CHANGE(arena, transaction, NULL, delete_sql, sql_ids(arena, &ids));
+}
+
+static Error *queue_unsilenced(Arena *arena, Db *transaction, const Silence *ended,
+                               const char *type)
+{
+    /* The last event of each table and source. Of the time before the silence, only what is stale
+     * or late is worth a reminder. And that a new table has no data yet is no news. */
+    /* clang-format off */
+    static const char last_sql[] =
+        "SELECT " EVENT_COLUMNS " FROM (SELECT id FROM relations WHERE namespace IS NOT NULL"
+        "   AND " SQL_IN_NAMESPACE("namespace", "$1") " AND coalesce(name = $2, true)"
+        "  UNION SELECT table_id FROM troubles WHERE status = 'late'"
+        "  UNION SELECT -id FROM warehouses) AS subject,"
+        " LATERAL (SELECT * FROM events WHERE table_id = subject.id AND type = $3"
+        "  ORDER BY at_ms DESC, id DESC LIMIT 1) AS e"
+        " WHERE e.details ->> 'to' IN ('stale', 'late')"
+        "  OR e.at_ms >= $4 AND e.details ->> 'from' IS NOT NULL ORDER BY e.id";
+    /* clang-format on */
+    static const char queued_sql[] =
+        "SELECT webhook_id, event_id FROM deliveries WHERE event_id = ANY($1)";
+    Rows rows;
+    TRY(SQL_READ(arena, transaction, &rows, last_sql, ended->target.namespace_name,
+                 ended->target.name, type, sql_int(arena, ended->starts_ms)));
+    Events events = {0};
+    for (int row = 0; row < rows.count; row++) {
+        Event event;
+        TRY(event_from_row(arena, rows, row, &event));
+        if (mutes(arena, ended, &event) && !name_is_temporary(event.identifier.name)) {
+            LIST_PUSH(arena, &events, event);
+        }
+    }
+    if (events.count == 0) {
+        return NULL;
+    }
+    json_t *queued;
+    TRY(read_pairs(arena, transaction, queued_sql, &events, &queued));
+    return queue(arena, transaction, &events, queued);
+}
+
+Error *db_queue_unsilenced(Arena *arena, Db *transaction, const Silence *ended)
+{
+    static const char *const types[] = {EVENT_SOURCE, EVENT_STATUS, EVENT_HEALTH};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        SCRATCH_ARENA(scratch);
+        TRY(error_copy(arena, queue_unsilenced(scratch, transaction, ended, types[i])));
+    }
+    return NULL;
+}
+
+static Error *deliveries_from_rows(Arena *arena, Rows rows, const Filter *filter, Deliveries *out)
+{
     *out = (Deliveries){0};
     for (int row = 0; row < rows.count; row++) {
-        Delivery delivery;
-        TRY(delivery_from_row(arena, rows, row, &delivery));
+        Delivery delivery = {.id = row_int(rows, row, "id"),
+                             .state = row_text(rows, row, "state"),
+                             .scheduled_ms = row_int(rows, row, "scheduled_at_ms"),
+                             .suppressed = row_int(rows, row, "suppressed"),
+                             .attempts = row_int(rows, row, "attempts"),
+                             .last_attempt_ms = row_ms(rows, row, "last_attempt_at_ms"),
+                             .last_error = row_text(rows, row, "last_error")};
+        TRY(event_from_row(arena, rows, row, &delivery.event));
+        filter_conceal_event(arena, filter, &delivery.event);
         LIST_PUSH(arena, out, delivery);
     }
     return NULL;
 }
 
-Error *db_read_due_webhooks(Arena *arena, Db *db, TextList *out)
+Error *db_list_deliveries(Arena *arena, Db *db, const Webhook *webhook, int64_t before_id,
+                          int64_t limit, Deliveries *out)
 {
-    static const char sql[] = "SELECT name FROM webhooks w" WITH_ITS_ITEM " WHERE " HAS_WORK;
-    Rows rows;
-    TRY(SQL_READ(arena, db, &rows, sql));
-    *out = rows_texts(arena, rows, "name");
-    return NULL;
-}
-
-Error *db_take_delivery(Arena *arena, Db *db, const char *name, int64_t lease_ms,
-                        WorkLease *out_lease, Webhook *out_webhook, Delivery *out)
-{
-    /* Two statements, so that the second sees all that the lease's last holder recorded. */
+    /* A confined webhook may once have had other namespaces. */
     /* clang-format off */
-    static const char lease_sql[] =
-        "WITH chosen AS (SELECT " WEBHOOK_COLUMNS " FROM webhooks w" WITH_ITS_ITEM
-        "  WHERE name = $1 AND " HAS_WORK
-        "  FOR NO KEY UPDATE OF w SKIP LOCKED FOR UPDATE OF work SKIP LOCKED),"
-        " taken AS (" WORK_TAKE_SQL(KIND, "(SELECT id FROM chosen)", "$2") ")"
-        "SELECT *, 0 AS pending FROM chosen, taken";
+    static const char sql[] =
+        SELECT_DELIVERIES " AND d.id < $2 AND ($4::text[] IS NULL OR EXISTS ("
+        " SELECT FROM unnest($4::text[]) AS own WHERE " SQL_IN_NAMESPACE("e.namespace", "own")
+        "  OR e.table_id < 0 AND " SQL_IN_NAMESPACE("own COLLATE \"C\"", "e.namespace") "))"
+        " ORDER BY d.id DESC LIMIT $3";
     /* clang-format on */
-    static const char next_sql[] =
-        "SELECT " DELIVERY_COLUMNS
-        " FROM webhooks w, deliveries d JOIN events e ON e.id = d.event_id"
-        " WHERE w.id = $1 AND d.id = (SELECT min(id) " DUE_DELIVERIES ")";
-    *out = (Delivery){0};
+    const Filter *filter = &webhook->filter;
     Rows rows;
-    TRY(SQL_CHANGE(arena, db, &rows, lease_sql, name, sql_int(arena, lease_ms)));
-    if (rows.count == 0) {
-        return NULL;
-    }
-    *out_lease = work_lease_from_row(rows, 0);
-    *out_webhook = webhook_from_row(arena, rows, 0);
-    TRY(SQL_READ(arena, db, &rows, next_sql, sql_int(arena, out_webhook->id)));
-    return rows.count > 0 ? delivery_from_row(arena, rows, 0, out)
-                          : db_release_work(arena, db, out_lease);
+    TRY(SQL_READ(arena, db, &rows, sql, sql_int(arena, webhook->id), sql_int(arena, before_id),
+                 sql_int(arena, limit),
+                 filter->is_confined ? sql_texts(arena, &filter->namespaces) : NULL));
+    return deliveries_from_rows(arena, rows, filter, out);
 }
 
-Error *db_finish_delivery(Arena *arena, Db *db, const WorkLease *lease, const Delivery *delivery,
-                          int64_t pause_ms)
+Error *db_read_due_deliveries(Arena *arena, Db *db, const Webhook *webhook, int64_t limit,
+                              Deliveries *out)
+{
+    static const char sql[] =
+        SELECT_DELIVERIES " AND state = 'pending' AND scheduled_at_ms <= (SELECT now_ms())"
+                          " ORDER BY d.id LIMIT $2";
+    Rows rows;
+    TRY(SQL_READ(arena, db, &rows, sql, sql_int(arena, webhook->id), sql_int(arena, limit)));
+    return deliveries_from_rows(arena, rows, &webhook->filter, out);
+}
+
+Error *db_finish_sending(Arena *arena, Db *db, const WorkLease *lease, const SendRecord *record)
 {
     /* clang-format off */
     static const char sql[] =
         "WITH ended AS (" WORK_END_SQL(WORK_LOCKED_SUBJECT("webhooks"), "now_ms() + $5",
                                        "$6::text IS NOT NULL", "$6::text") "),"
-        " noted AS (UPDATE webhooks SET last_attempt_at_ms = now_ms(),"
+        " noted AS (UPDATE webhooks SET last_attempt_at_ms = now_ms(), streak = $7,"
         "  last_success_at_ms = CASE WHEN $6 IS NULL THEN now_ms() ELSE last_success_at_ms END"
         "  WHERE id = (TABLE ended))"
-        "UPDATE deliveries SET state = $8, last_error = $6, attempts = attempts + 1,"
-        " last_attempt_at_ms = now_ms() WHERE id = $7 AND EXISTS (TABLE ended)";
+        "UPDATE deliveries SET last_error = $6, attempts = attempts + 1,"
+        " last_attempt_at_ms = now_ms(), state = CASE WHEN $6 IS NULL THEN 'delivered'"
+        "  WHEN id = ANY($9) THEN 'failed' ELSE state END"
+        " WHERE id = ANY($8) AND EXISTS (TABLE ended)";
     /* clang-format on */
+    IdList ids = {0};
+    IdList failed = {0};
+    LIST_EACH (delivery, &record->deliveries) {
+        LIST_PUSH(arena, &ids, delivery->id);
+        if (text_equal(delivery->state, "failed")) {
+            LIST_PUSH(arena, &failed, delivery->id);
+        }
+    }
     return SQL_CHANGE(arena, db, NULL, sql, WORK_LEASE_PARAMETERS(arena, lease),
-                      sql_int(arena, pause_ms), delivery->last_error, sql_int(arena, delivery->id),
-                      delivery->state);
+                      sql_int(arena, record->pause_ms), record->error,
+                      sql_int(arena, record->streak), sql_ids(arena, &ids),
+                      sql_ids(arena, &failed));
 }

@@ -11,6 +11,16 @@ const char *status_name(Status status)
     return names[status];
 }
 
+Status status_named(const char *name)
+{
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        if (text_equal(name, status_name((Status)status))) {
+            return (Status)status;
+        }
+    }
+    return STATUS_UNKNOWN;
+}
+
 Error *word_set_parse(Arena *arena, const char *text, const TextList *names, unsigned *out)
 {
     *out = 0;
@@ -198,6 +208,7 @@ static void evaluate_upstream(Arena *arena, const Upstream *upstream, Contract *
     }
     contract->changes_after_ms = MIN(contract->changes_after_ms, own.changes_after_ms);
     if (own.status == STATUS_STALE && !text_list_contains(&contract->reasons, "upstream-stale")) {
+        contract->stale_upstream = upstream->identifier;
         /* A table that breaks its own limit may well be waiting for this one. */
         if (contract->status >= STATUS_LATE) {
             contract->warning = arena_printf(arena, "%s Its upstream %s is stale too.",

@@ -24,6 +24,7 @@ typedef struct {
     TextList reasons; /* Worst first. */
     size_t reason_counts[STATUS_COUNT];
     const char *warning;
+    Identifier stale_upstream; /* The one that `upstream-stale` is about. */
     int64_t evaluated_at_ms;
     int64_t stale_at_ms;
     bool has_head;
@@ -57,6 +58,8 @@ Contract contract_evaluate(Arena *arena, const Evidence *evidence, const Evidenc
 Contract contract_by_own_limits(Arena *arena, const Evidence *evidence, int64_t now_ms);
 
 const char *status_name(Status status);
+/* The reverse. Any other text gives STATUS_UNKNOWN. */
+Status status_named(const char *name);
 
 /* Sets of statuses or of health values, as bits, from lists such as "fresh, late". */
 FALLIBLE Error *status_set_parse(Arena *arena, const char *text, unsigned *out);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "freshness/contract/contract.h"
 
+#define STALE_UPSTREAM "stale-upstream"
+
 void event_write(JsonWriter *writer, const char *key, const Event *event)
 {
     write_object_start(writer, key);
@@ -55,28 +57,57 @@ const char *event_describe(Arena *arena, const Event *event)
     return arena_printf(arena, "The freshness policy of %s has changed.", table);
 }
 
-static bool blames_upstream(const Event *event)
+Identifier event_stale_upstream(Arena *arena, const Event *event)
 {
-    const json_t *reasons = field_get(event->details, "reasons");
-    for (size_t i = 0; i < json_array_size(reasons); i++) {
-        const char *reason = json_string_value(json_array_get(reasons, i));
-        if (reason && text_after(reason, "upstream-")) {
-            return true;
-        }
+    Identifier upstream;
+    return field_get(event->details, STALE_UPSTREAM) &&
+                   !field_identifier(arena, event->details, STALE_UPSTREAM, &upstream)
+               ? upstream
+               : (Identifier){0};
+}
+
+void event_set_stale_upstream(Arena *arena, json_t *details, Identifier upstream)
+{
+    json_t *levels = JSON_ARRAY_IN(arena);
+    TextList names = namespace_levels(arena, upstream.namespace_name);
+    LIST_EACH (name, &names) {
+        json_push_string(levels, *name);
     }
-    return false;
+    json_t *identifier = JSON_OBJECT_IN(arena);
+    json_put(identifier, "namespace", levels);
+    json_put_string(identifier, "name", upstream.name);
+    json_put(details, STALE_UPSTREAM, identifier);
+}
+
+bool warning_names_upstream(const char *reasons, const char *warning)
+{
+    /* A doubt about an upstream is passed on under the upstream's own reason. */
+    return (reasons && strstr(reasons, "upstream-")) ||
+           (warning && strstr(warning, " is made from "));
+}
+
+const char *warning_without_upstreams(Arena *arena, Identifier table, const char *status)
+{
+    return arena_printf(arena, "%s is %s, and a table that it is made from is in trouble.",
+                        identifier_display(arena, table), status);
+}
+
+void event_conceal_upstreams(Arena *arena, const Event *event)
+{
+    json_t *reasons = field_get(event->details, "reasons");
+    if (reasons && warning_names_upstream(json_to_bytes(arena, reasons).data,
+                                          field_string_or(event->details, "warning", NULL))) {
+        const char *status = field_string_or(event->details, "to", "unknown");
+        json_put_string(event->details, "warning",
+                        warning_without_upstreams(arena, event->identifier, status));
+        json_object_del(event->details, STALE_UPSTREAM);
+    }
 }
 
 void events_conceal_upstreams(Arena *arena, const Events *events)
 {
     LIST_EACH (event, events) {
-        if (blames_upstream(event)) {
-            json_put_string(
-                event->details, "warning",
-                arena_printf(arena, "%s is %s, and a table that it is made from is in trouble.",
-                             identifier_display(arena, event->identifier),
-                             field_string_or(event->details, "to", "unknown")));
-        }
+        event_conceal_upstreams(arena, event);
     }
 }
 

@@ -33,6 +33,14 @@ const char *event_describe(Arena *arena, const Event *event);
 
 /* A warning was recorded with the names of all upstreams. This rewrites those that have any. */
 void events_conceal_upstreams(Arena *arena, const Events *events);
+void event_conceal_upstreams(Arena *arena, const Event *event);
+/* The two halves of that. `reasons` is any text that holds them; both may be NULL. */
+bool warning_names_upstream(const char *reasons, const char *warning);
+const char *warning_without_upstreams(Arena *arena, Identifier table, const char *status);
+
+/* The stale table where a status event's trouble starts. It has no name if there is none. */
+Identifier event_stale_upstream(Arena *arena, const Event *event);
+void event_set_stale_upstream(Arena *arena, json_t *details, Identifier upstream);
 
 /* From a list such as "status, health". */
 FALLIBLE Error *event_types_parse(Arena *arena, const char *text, TextList *out);

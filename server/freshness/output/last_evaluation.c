@@ -25,6 +25,8 @@ const RecordField last_evaluation_fields[] = {
     RECORD_FIELD(LastEvaluation, awaits_poll, "awaits-poll", RECORD_FLAG),
     RECORD_FIELD(LastEvaluation, settings, "settings", RECORD_JSON),
     RECORD_FIELD(LastEvaluation, inherited, "inherited", RECORD_JSON),
+    RECORD_FIELD(LastEvaluation, trouble_digest, "trouble", RECORD_NUMBER),
+    RECORD_FIELD(LastEvaluation, is_trouble_stale, "trouble-stale", RECORD_FLAG),
     {0},
 };
 
@@ -83,7 +85,24 @@ static void note_status(const Walk *walk, const Contract *contract)
     JsonWriter warning = json_writer(arena);
     write_string(&warning, NULL, contract->warning);
     json_put(details, "warning", parse_written(arena, &warning));
+    if (contract->stale_upstream.name) {
+        event_set_stale_upstream(arena, details, contract->stale_upstream);
+    }
     walk->last_evaluation->status = status;
+}
+
+static void note_trouble(const Walk *walk, const Evidence *evidence, const Contract *contract)
+{
+    LastEvaluation *last = walk->last_evaluation;
+    /* That the catalog has lost sight of a stale table is no recovery. */
+    bool is_out_of_sight = contract->status != STATUS_STALE &&
+                           (evidence->doubt.reason || evidence_is_unreadable(evidence));
+    int64_t digest = trouble_digest(contract);
+    if (digest != last->trouble_digest && !(is_out_of_sight && last->is_trouble_stale)) {
+        last->trouble_digest = digest;
+        last->is_trouble_stale = contract->status == STATUS_STALE;
+        last->trouble = trouble_of(walk->arena, contract);
+    }
 }
 
 static void note_health(const Walk *walk, const Health *health)
@@ -187,6 +206,7 @@ static int64_t follow(const Walk *walk, const Evidence *evidence, int64_t until_
         if (!contract.awaits_poll) {
             *walk->unseen_since_ms = NO_TIME;
             note_status(walk, &contract);
+            note_trouble(walk, evidence, &contract);
         }
         if (contract.awaits_poll) {
             int64_t since_ms =
@@ -465,11 +485,7 @@ const char *sort_key_of_evaluation(Arena *arena, const LastEvaluation *last_eval
     if (!last_evaluation->listed_status) {
         return NULL;
     }
-    Status status = STATUS_FRESH;
-    while (status < STATUS_STALE &&
-           !text_equal(status_name(status), last_evaluation->listed_status)) {
-        status++;
-    }
+    Status status = status_named(last_evaluation->listed_status);
     Severity health = SEVERITY_CRITICAL;
     while (health > SEVERITY_INFO && !text_equal(health_name(health), last_evaluation->health)) {
         health--;

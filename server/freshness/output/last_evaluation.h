@@ -3,6 +3,7 @@
 
 #include "freshness/contract/contract.h"
 #include "freshness/output/events.h"
+#include "freshness/output/trouble.h"
 
 typedef struct {
     int64_t at_ms;  /* NO_TIME before the first evaluation. */
@@ -20,11 +21,14 @@ typedef struct {
     json_t *settings;
     json_t *inherited; /* Also those that the table overrides. */
     bool awaits_poll;  /* The next poll of its source is to wake the evaluator. */
+    int64_t trouble_digest;
+    bool is_trouble_stale;
     /* These are not stored with the rest. While a table awaits a poll, `status` and `at_ms` stay as
      * they were when it began to, so that the time since can be replayed. */
     const char *listed_status;
     int64_t review_at_ms; /* When to evaluate it again, or NO_TIME. */
     int64_t poll_at_ms;   /* As in its contract. */
+    Trouble trouble;      /* Filled in only when its digest changes. */
 } LastEvaluation;
 
 extern const RecordField last_evaluation_fields[];
