@@ -5,7 +5,7 @@ import { quoted } from "./format.js";
 /** @import { Identifier } from "./types.js" */
 
 /** @typedef {Record<string, string | null | undefined>} Parameters Empty ones are left out. */
-/** @typedef {"lake" | "mine" | "report" | "maintenance" | "events"} ListPage */
+/** @typedef {"lake" | "mine" | "report" | "maintenance" | "alerts" | "events"} ListPage */
 /** @typedef {{ page: ListPage | "unknown" } | { page: "table" | "view", table: Identifier }} Place */
 
 /** @type {Map<string, ListPage>} */
@@ -14,6 +14,7 @@ const LIST_PAGES = new Map([
   ["/mine", "mine"],
   ["/report", "report"],
   ["/maintenance", "maintenance"],
+  ["/alerts", "alerts"],
   ["/events", "events"],
 ]);
 

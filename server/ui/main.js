@@ -1,5 +1,6 @@
 // Starts the dashboard, and shows the page that the address names.
 
+import { alertsPage } from "./alerts.js";
 import { asApiError } from "./api.js";
 import { bookmarkedAddress, returnToBookmark, setBookmark } from "./bookmark.js";
 import { followCaller } from "./caller.js";
@@ -90,6 +91,7 @@ function openPlace(visit) {
     mine: minePage,
     report: reportPage,
     maintenance: maintenancePage,
+    alerts: alertsPage,
     events: eventsPage,
   };
   return pages[place.page](visit);

@@ -16,6 +16,7 @@ import { partitionsPanel } from "./panel-partitions.js";
 import { policyPanel } from "./panel-policy.js";
 import { refsPanel } from "./panel-refs.js";
 import { schemaPanel } from "./panel-schema.js";
+import { silencePanel } from "./panel-silence.js";
 import { summaryPanel } from "./panel-summary.js";
 import { DOWNSTREAM_SHOWN, downstreamPanel, upstreamsPanel } from "./panel-upstreams.js";
 import { writersPanel } from "./panel-writers.js";
@@ -47,6 +48,7 @@ const RUNS_SHOWN = 5;
 /** @type {((table: Table) => HTMLElement)[]} These span the page, and the rest share two columns. */
 const WIDE_PANELS = [
   summaryPanel,
+  silencePanel,
   findingsPanel,
   chartPanel,
   partitionsPanel,
