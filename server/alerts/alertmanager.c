@@ -30,7 +30,6 @@ static void open_alert(JsonWriter *writer, const Webhook *webhook, const char *n
     write_string(writer, "alertname", name);
     write_string(writer, "severity", severity);
     write_string(writer, "catalog", webhook->catalog_id);
-    write_string(writer, "webhook", webhook->name);
 }
 
 static void close_alert(JsonWriter *writer, const char *link, int64_t starts_ms, int64_t ends_ms)

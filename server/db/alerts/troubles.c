@@ -16,6 +16,7 @@ TroubleChange trouble_change(Arena *arena, int64_t table_id, const Trouble *trou
 
 Error *db_write_troubles(Arena *arena, Db *transaction, const TroubleChanges *changes)
 {
+    /* Tables turn late and fresh all day, which need not wake those who page only for stale. */
     static const char sql[] =
         "WITH given AS (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS status,"
         "  unnest($3::json[]) AS details),"
@@ -24,7 +25,10 @@ Error *db_write_troubles(Arena *arena, Db *transaction, const TroubleChanges *ch
         " stored AS (INSERT INTO troubles SELECT * FROM given WHERE status IS NOT NULL"
         "  ON CONFLICT (table_id) DO UPDATE"
         "  SET status = excluded.status, details = excluded.details)"
-        "UPDATE troubles_version SET version = version + 1";
+        "UPDATE troubles_version SET version = version + 1 WHERE EXISTS (SELECT FROM webhooks,"
+        " (SELECT status FROM given UNION SELECT status FROM troubles WHERE table_id = ANY($1)) AS"
+        " touched WHERE statuses & CASE status WHEN 'stale' THEN 8 WHEN 'late' THEN 4"
+        "  WHEN 'unknown' THEN 2 END > 0)";
     if (changes->count == 0) {
         return NULL;
     }

@@ -157,14 +157,16 @@ static Error *write_settings(Arena *arena, Db *db, const Webhook *webhook, Rows 
 Error *db_put_webhook(Arena *arena, Db *transaction, const Webhook *webhook)
 {
     /* The failures of one URL say nothing about another. And what waits in the outbox can be sent
-     * only by a webhook that passes events on. */
+     * only by a webhook that passes events on, and that may still tell of it. */
     /* clang-format off */
     static const char sql[] =
         "WITH changed AS (UPDATE webhooks SET revision = revision + 1, review_at_ms = 0,"
         "  last_success_at_ms = CASE WHEN $2 THEN last_success_at_ms END"
-        "  WHERE $1 IN (id, receiver_id) RETURNING id, is_shared),"
-        " dropped AS (DELETE FROM deliveries WHERE state = 'pending'"
-        "  AND webhook_id IN (SELECT id FROM changed WHERE $3 OR is_shared)),"
+        "  WHERE $1 IN (id, receiver_id) RETURNING id, is_shared, receiver_id, namespaces),"
+        " dropped AS (DELETE FROM deliveries USING changed, events e WHERE state = 'pending'"
+        "  AND webhook_id = changed.id AND e.id = event_id AND ($3 OR is_shared"
+        "   OR receiver_id IS NOT NULL AND e.table_id > 0"
+        "   AND NOT " SQL_IS_VISIBLE("e.namespace", "0", "changed.namespaces", "'{}'") ")),"
         " resumed AS (" WORK_REQUEST_SQL("SELECT " KIND ", id, now_ms(), NULL FROM changed"
         "  WHERE $2 ORDER BY id") "),"
         " restarted AS (" WORK_RESTART_SQL("SELECT " KIND ", id, 0 FROM changed"

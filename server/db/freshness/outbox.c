@@ -152,8 +152,8 @@ Error *db_withdraw_silenced(Arena *arena, Db *transaction, const Silence *silenc
 static Error *queue_unsilenced(Arena *arena, Db *transaction, const Silence *ended,
                                const char *type)
 {
-    /* The last event of each table and source. Of the time before the silence, only what is stale
-     * or late is worth a reminder. And that a new table has no data yet is no news. */
+    /* The last event of each table and source. Of the time before the silence, only the worst
+     * is worth a reminder. And that a new table has no data yet is no news. */
     /* clang-format off */
     static const char last_sql[] =
         "SELECT " EVENT_COLUMNS " FROM (SELECT id FROM relations WHERE namespace IS NOT NULL"
@@ -162,7 +162,7 @@ static Error *queue_unsilenced(Arena *arena, Db *transaction, const Silence *end
         "  UNION SELECT -id FROM warehouses) AS subject,"
         " LATERAL (SELECT * FROM events WHERE table_id = subject.id AND type = $3"
         "  ORDER BY at_ms DESC, id DESC LIMIT 1) AS e"
-        " WHERE e.details ->> 'to' IN ('stale', 'late')"
+        " WHERE e.details ->> 'to' IN ('stale', 'late', 'critical', 'unreachable')"
         "  OR e.at_ms >= $4 AND e.details ->> 'from' IS NOT NULL ORDER BY e.id";
     /* clang-format on */
     static const char queued_sql[] =

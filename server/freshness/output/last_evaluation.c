@@ -96,7 +96,8 @@ static void note_trouble(const Walk *walk, const Evidence *evidence, const Contr
     LastEvaluation *last = walk->last_evaluation;
     /* That the catalog has lost sight of a stale table is no recovery. */
     bool is_out_of_sight = contract->status != STATUS_STALE &&
-                           (evidence->doubt.reason || evidence_is_unreadable(evidence));
+                           (evidence->doubt.reason || evidence_is_unreadable(evidence) ||
+                            (evidence->is_pending && contract->status == STATUS_UNKNOWN));
     int64_t digest = trouble_digest(contract);
     if (digest != last->trouble_digest && !(is_out_of_sight && last->is_trouble_stale)) {
         last->trouble_digest = digest;
