@@ -246,6 +246,31 @@ find_promtool() {
     fi
 }
 
+# Debian's Alertmanager does not start unless its two templates are where the package puts them.
+install_alertmanager_templates() {
+    local folder=/usr/share/prometheus/alertmanager as_root=()
+    [[ ! -f $folder/default.tmpl ]] || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    say "Copying Alertmanager's templates to $folder${as_root:+ with sudo}"
+    "${as_root[@]}" install -D -m 644 -t "$folder" "$1$folder"/*.tmpl
+}
+
+# Exports FRESHBERG_TEST_ALERTMANAGER if there is an Alertmanager to be had.
+find_alertmanager() {
+    local name=prometheus-alertmanager
+    if [[ -n ${FRESHBERG_TEST_ALERTMANAGER:-} ]]; then
+        return
+    elif has_program "$name"; then
+        FRESHBERG_TEST_ALERTMANAGER=$(command -v "$name")
+    elif with_cache_lock unpack_package "$name" "usr/bin/$name" &&
+        with_cache_lock install_alertmanager_templates "$cache_dir/$name"; then
+        FRESHBERG_TEST_ALERTMANAGER=$cache_dir/$name/usr/bin/$name
+    else
+        say "No Alertmanager: its tests will be skipped. FRESHBERG_TEST_ALERTMANAGER can name it."
+    fi
+    export FRESHBERG_TEST_ALERTMANAGER
+}
+
 # Tests kill processes and never the machine, so waiting for a disk to sync would prove nothing.
 # A container's /dev/shm is often too small, or may hold no programs.
 keep_temporary_files_in_memory() {

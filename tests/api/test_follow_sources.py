@@ -10,6 +10,7 @@ import pytest
 
 from harness import RawTable, Receiver, Server, namespace_path, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
+from harness.clock import CatalogClock
 from harness.following import (
     Relay,
     await_source,
@@ -22,6 +23,7 @@ from harness.following import (
 )
 from harness.manifests import File, ManifestTable
 from harness.mocks import MockServer
+from harness.pagerduty import ROUTING_KEY, PagerDuty
 from harness.rows import ago
 from harness.storage import KEYS, failed_start
 from harness.webhooks import Hook
@@ -89,6 +91,22 @@ def test_an_outage_is_one_event_and_no_alarm_for_any_table(follow, relay, rest, 
     told = [(event["from"], event["to"]) for event in events(follower.rest, "source")]
     assert told == [("ok", "unreachable"), ("unreachable", "ok")]
     assert len(events(follower.rest, "status")) == 4 and len(receiver.received) == 2
+
+
+def test_a_long_outage_pages_once_for_the_source(follow, relay, table):
+    follower = follow()
+    caught_up(follower.rest, table)
+    await_source(follower.rest, "ok")
+    clock = CatalogClock(follower)
+    with PagerDuty() as pager:
+        Hook(follower.rest, url=pager.url, format="pagerduty", **{"routing-key": ROUTING_KEY})
+        relay.is_down = True
+        await_source(follower.rest, "unreachable")
+        wait_until(lambda: pager.open or clock.advance(seconds=10), "the page")
+        assert pager.summaries()[0].startswith("The source of warehouse prod is unreachable")
+        relay.is_down = False
+        wait_until(lambda: not pager.open or clock.advance(seconds=10), "its end")
+        assert len(pager.pages) == 1
 
 
 def test_an_outage_that_begins_within_a_listing_is_one_event_too(follow, relay, table):
