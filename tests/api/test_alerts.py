@@ -79,6 +79,7 @@ def test_filters_choose_and_the_recovery_follows_a_change_of_owner(
     assert len(pager.open) == pager.hook.state()["open-alerts"] == 2
     for table in tables:
         flip(table)
+    settle()
     flip(tables[0])
     settle()
     assert changes(events)[2:] == [("a", "fresh"), ("b", "fresh")]
