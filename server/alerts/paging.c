@@ -1,6 +1,7 @@
 #include "alerts/paging.h"
 
 #include "alerts/gathering.h"
+#include "alerts/words.h"
 #include "freshness/contract/successor.h"
 
 /* For so long after an alert has opened, it counts toward a storm. */
@@ -76,6 +77,10 @@ static void choose_troubles(const Plan *plan)
         if (is_taken && !silences_mute(&plan->situation->silences, trouble.table, trouble.status,
                                        trouble.upstream)) {
             filter_conceal_trouble(plan->arena, filter, &trouble);
+            const char *age = words_as_of(plan->arena, trouble.at_ms, plan->now_ms);
+            if (trouble.warning && *age) {
+                trouble.warning = arena_printf(plan->arena, "%s%s", trouble.warning, age);
+            }
             name_map_add(plan->arena, &paging->positions, trouble.table, paging->troubles.count);
             LIST_PUSH(plan->arena, &paging->troubles, trouble);
         }

@@ -40,7 +40,7 @@ static Bytes message_of(Arena *arena, const char *text)
 Bytes slack_message(Arena *arena, const Webhook *webhook, const char *site,
                     const Deliveries *deliveries)
 {
-    SummaryLines summary = summary_lines(arena, deliveries);
+    SummaryLines summary = summary_lines(arena, deliveries, webhook->now_ms);
     bool has_one_subject = summary.count == 1 && summary.items[0].subject.name;
     const char *link =
         escape(arena, has_one_subject ? words_table_link(arena, site, summary.items[0].subject)

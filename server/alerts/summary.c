@@ -17,6 +17,7 @@ enum {
 typedef struct {
     const Event *event;
     int64_t unsent; /* Those before it. */
+    const char *as_of;
     const char *name;
     const char *kind; /* The same for changes that can share a line. */
     int rank;
@@ -55,7 +56,7 @@ static int compare_changes(const void *first, const void *second)
     return by_kind != 0 ? by_kind : strcmp(a->name, b->name);
 }
 
-static Change change_of(Arena *arena, const Delivery *delivery)
+static Change change_of(Arena *arena, const Delivery *delivery, int64_t now_ms)
 {
     const Event *event = &delivery->event;
     bool has_states =
@@ -63,18 +64,19 @@ static Change change_of(Arena *arena, const Delivery *delivery)
     return (Change){
         .event = event,
         .unsent = delivery->suppressed,
+        .as_of = words_as_of(arena, event->at_ms, now_ms),
         .name = identifier_key(arena, event->identifier),
         .kind = arena_printf(arena, "%s %s", event->type, has_states ? new_state(event) : ""),
         .rank = rank_of(event),
         .upstream = event_stale_upstream(arena, event)};
 }
 
-static Changes last_changes(Arena *arena, const Deliveries *deliveries)
+static Changes last_changes(Arena *arena, const Deliveries *deliveries, int64_t now_ms)
 {
     Changes changes = {0};
     json_t *positions = JSON_OBJECT_IN(arena);
     LIST_EACH (delivery, deliveries) {
-        Change change = change_of(arena, delivery);
+        Change change = change_of(arena, delivery, now_ms);
         /* Each run of maintenance is news of its own, and replaces no other. */
         int64_t run = has_type(change.event, EVENT_MAINTENANCE) ? change.event->id : 0;
         const char *key =
@@ -99,6 +101,7 @@ static const char *describe(Arena *arena, const Change *change)
     Buffer text = {.arena = arena};
     buffer_add_text(&text,
                     words_line(arena, event_describe(arena, change->event), DESCRIPTION_MAX_BYTES));
+    buffer_add_text(&text, change->as_of);
     const char *owner = field_string_or(change->event->details, "owner", NULL);
     if (owner) {
         buffer_printf(&text, " Owner: %s.", words_line(arena, owner, OWNER_MAX_BYTES));
@@ -196,9 +199,9 @@ static void tell_kind(Arena *arena, const Changes *alike, SummaryLines *summary)
     }
 }
 
-SummaryLines summary_lines(Arena *arena, const Deliveries *deliveries)
+SummaryLines summary_lines(Arena *arena, const Deliveries *deliveries, int64_t now_ms)
 {
-    Changes changes = last_changes(arena, deliveries);
+    Changes changes = last_changes(arena, deliveries, now_ms);
     SummaryLines summary = {0};
     /* Past a few causes, their lines would leave no room for the counts. */
     LIST_EACH (change, &changes) {

@@ -13,4 +13,4 @@ typedef LIST_OF(SummaryLine) SummaryLines;
 
 /* Worst first. Of several events of a type about one table, only the last is told. A stale table
  * shares its line with those that it spoils, and so do many tables with the same change. */
-SummaryLines summary_lines(Arena *arena, const Deliveries *deliveries);
+SummaryLines summary_lines(Arena *arena, const Deliveries *deliveries, int64_t now_ms);

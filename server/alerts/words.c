@@ -1,5 +1,6 @@
 #include "alerts/words.h"
 
+#include "base/time/duration.h"
 #include "base/url.h"
 
 enum {
@@ -42,6 +43,14 @@ const char *words_names(Arena *arena, const IdentifierList *tables)
                       text_from_count(arena, (int64_t)(tables->count - named)));
     }
     return buffer_text(&text);
+}
+
+const char *words_as_of(Arena *arena, int64_t written_ms, int64_t now_ms)
+{
+    int64_t minutes = (now_ms - written_ms) / MINUTE_MS;
+    return minutes > 0 ? arena_printf(arena, " (As of %s ago.)",
+                                      duration_format(arena, minutes * MINUTE_MS))
+                       : "";
 }
 
 const char *words_test(Arena *arena, const Webhook *webhook)

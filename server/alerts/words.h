@@ -13,6 +13,10 @@ const char *words_tables(Arena *arena, size_t count);
 /* The first few, in order: "a, b, c and 47 more". */
 const char *words_names(Arena *arena, const IdentifierList *tables);
 
+/* A warning has ages in it, and may be sent long after it was written. This says when that was,
+ * with a space before it, or is empty if it was just now. */
+const char *words_as_of(Arena *arena, int64_t written_ms, int64_t now_ms);
+
 const char *words_test(Arena *arena, const Webhook *webhook);
 
 /* The table's page in the dashboard. A source has none, and gets the list of tables. */

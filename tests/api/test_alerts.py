@@ -156,6 +156,24 @@ def test_a_page_ends_with_its_tables_name_and_outlasts_a_stale_rebuild(
     assert names == [f"{namespace}.keep", f"{namespace}.moved"] and len(pager.pages) == 5
 
 
+def test_a_stale_table_that_falls_into_doubt_has_not_recovered(
+    server, rest, namespace, connect, settle
+):
+    table = quiet_table(rest, namespace)
+    pager, events = connect("pagerduty"), connect("cloudevents", types="status")
+    flip(table)
+    settle()
+    server.sql(
+        """WITH held AS (UPDATE freshberg.relations SET checked_epoch = -1, check_at_ms = 9e15,
+            hold = '{"cause": "a doubt", "candidates": []}' WHERE name = %s RETURNING id)
+        INSERT INTO freshberg.changed_tables (table_id) TABLE held""",
+        table.name,
+    )
+    settle()
+    assert [to for _, to in changes(events)] == ["stale", "unknown"]
+    assert len(pager.open) == len(pager.received) == 1
+
+
 def test_a_page_survives_an_outage_and_a_crash_while_it_is_sent(
     replicas, rest, namespace, clock, connect, settle
 ):
@@ -241,6 +259,7 @@ def test_a_silence_pages_nobody_and_what_is_still_stale_pages_at_its_end(
     assert said.startswith(f"Silenced namespace {namespace} until ")
     for table in [stays, heals, heals]:
         flip(table)
+    settle()
     clock.advance(minutes=110)
     settle()
     assert slack.received == events.received == pager.received == []
@@ -252,7 +271,7 @@ def test_a_silence_pages_nobody_and_what_is_still_stale_pages_at_its_end(
     settle()
     assert changes(events) == [("stays", "stale")] and rest.get(SILENCES)["silences"] == []
     for [text] in [slack.texts(), pager.summaries()]:
-        assert text.startswith(f"{stays.dotted} is stale")
+        assert text.startswith(f"{stays.dotted} is stale") and "(As of 2 h ago.)" in text
 
 
 def test_a_silence_of_a_table_stops_its_page_covers_what_it_spoils_and_ends_early(

@@ -51,7 +51,7 @@ static Error *read_troubles(Arena *arena, Db *db, const Filter *filter, Situatio
         "  FROM relations WHERE id = table_id AND namespace IS NOT NULL OFFSET 0) AS r"
         " WHERE status = ANY($1) AND " SQL_IS_VISIBLE("r.namespace", "0", "$2", "'{}'")
         " UNION ALL SELECT name, '', json_build_object('status', 'stale', 'warning', cause,"
-        "  'reasons', '" REASON_SOURCE_UNREACHABLE "') FROM warehouses"
+        "  'at', now_ms(), 'reasons', '" REASON_SOURCE_UNREACHABLE "') FROM warehouses"
         "  WHERE state = 'unreachable' AND state_since_ms < (SELECT now_ms()) - $3"
         " UNION ALL SELECT namespace, name, NULL FROM vacated_names"
         "  WHERE abs((SELECT now_ms()) - left_at_ms) < $4"

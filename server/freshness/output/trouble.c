@@ -9,6 +9,7 @@ const RecordField trouble_fields[] = {
     RECORD_FIELD(Trouble, reasons, "reasons", RECORD_TEXT),
     RECORD_FIELD(Trouble, warning, "warning", RECORD_TEXT),
     RECORD_NESTED_FIELD(Trouble, upstream, "upstream", identifier_fields),
+    RECORD_FIELD(Trouble, at_ms, "at", RECORD_NUMBER),
     {0},
 };
 
@@ -22,7 +23,8 @@ Trouble trouble_of(Arena *arena, const Contract *contract)
                      .reasons = text_join(arena, &contract->reasons, ","),
                      .warning = arena_strdup(arena, contract->warning),
                      .upstream = {arena_strdup(arena, contract->stale_upstream.namespace_name),
-                                  arena_strdup(arena, contract->stale_upstream.name)}};
+                                  arena_strdup(arena, contract->stale_upstream.name)},
+                     .at_ms = contract->evaluated_at_ms};
 }
 
 static int64_t add_text(int64_t digest, const char *text)

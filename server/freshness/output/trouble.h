@@ -12,6 +12,7 @@ typedef struct {
     const char *reasons; /* With commas between. */
     const char *warning;
     Identifier upstream; /* The stale table where it starts. It has no name if there is none. */
+    int64_t at_ms;       /* When the warning was written. */
 } Trouble;
 
 typedef LIST_OF(Trouble) Troubles;

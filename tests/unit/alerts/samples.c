@@ -1,5 +1,7 @@
 #include "samples.h"
 
+#define START_MS (20000 * DAY_MS)
+
 Identifier sample_name(const char *dotted)
 {
     if (!dotted) {
@@ -19,7 +21,7 @@ Webhook sample_webhook(const char *format, const char *fields)
                        .alert_prefix = "prefix",
                        .removed_ms = NO_TIME,
                        .catalog_id = "catalog",
-                       .now_ms = 20000 * DAY_MS};
+                       .now_ms = START_MS};
     json_t *request = test_json("{%s}", fields);
     assert_ok(filter_read_namespaces(arena, request, &webhook.filter));
     assert_ok(filter_read_choices(arena, request, format_pages(format), &webhook.filter));
@@ -34,7 +36,8 @@ Trouble sample_trouble(const char *table, const char *status, const char *owner,
                      owner,
                      upstream ? "upstream-stale" : "data-too-old",
                      upstream ? arena_printf(arena, "It waits for %s.", upstream) : "It is old.",
-                     sample_name(upstream)};
+                     sample_name(upstream),
+                     START_MS};
 }
 
 Event sample_event(const char *table, const char *to, const char *owner, const char *upstream)
@@ -47,7 +50,8 @@ Event sample_event(const char *table, const char *to, const char *owner, const c
     if (upstream) {
         event_set_stale_upstream(arena, details, trouble.upstream);
     }
-    return (Event){.type = EVENT_STATUS, .identifier = trouble.table, .details = details};
+    return (Event){
+        .at_ms = START_MS, .type = EVENT_STATUS, .identifier = trouble.table, .details = details};
 }
 
 Silences sample_silence(const char *name)
