@@ -100,11 +100,12 @@ static void write_details(JsonWriter *writer, const Paging *paging, const Alert 
     write_object_start(writer, "custom_details");
     write_int(writer, "count", (int64_t)alert->tables.count);
     write_array_start(writer, "tables");
-    for (size_t i = 0; i < MIN(alert->tables.count, MOST_DETAILED_TABLES); i++) {
-        Identifier table = alert->tables.items[i];
-        const Trouble *trouble = paging_trouble(paging, table);
+    IdentifierList first = alert->tables;
+    first.count = MIN(first.count, MOST_DETAILED_TABLES);
+    LIST_EACH (table, &first) {
+        const Trouble *trouble = paging_trouble(paging, *table);
         write_object_start(writer, NULL);
-        write_detail(writer, "table", identifier_display(writer->buffer.arena, table));
+        write_detail(writer, "table", identifier_display(writer->buffer.arena, *table));
         if (trouble) {
             write_detail(writer, "status", trouble->status);
             write_detail(writer, "owner", trouble->owner);
