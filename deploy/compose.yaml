@@ -24,6 +24,7 @@ services:
       FRESHBERG_S3_REGION: us-east-1
       FRESHBERG_S3_ENDPOINT: http://s3:8333
       FRESHBERG_S3_PUBLIC_ENDPOINT: http://${PUBLIC_HOST:-localhost}:${S3_PORT:-8333}
+      FRESHBERG_PUBLIC_URL: http://${PUBLIC_HOST:-localhost}:${CATALOG_PORT:-8181}
     ports:
       - ${BIND_ADDRESS:-127.0.0.1}:${CATALOG_PORT:-8181}:8181
     volumes:
