@@ -4,7 +4,7 @@
 #include "api/admission.h"
 #include "api/traffic.h"
 #include "auth/authenticator.h"
-#include "catalog/operations/webhooks.h"
+#include "catalog/alerts/webhooks.h"
 #include "catalog/read/watch.h"
 #include "http/server.h"
 
@@ -26,7 +26,7 @@ typedef struct {
     const HttpServer *http;
     size_t metrics_table_limit;
     int64_t view_table_limit;
-    HttpClient *webhook_client;
+    Messenger messenger;
     Compression compression;
     double request_price_usd; /* Of 1,000 writes to the object store. */
 } Api;
