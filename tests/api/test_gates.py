@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.exceptions import RESTError
 
+from freshberg import StaleTableError
 from harness import RawTable, instant, rfc3339, wait_until
 from harness.tables import DATA
 
@@ -275,9 +276,14 @@ def test_five_hundred_waiting_requests_hold_no_database_connection(start_server)
         assert [request.answer()[0] for request in requests] == [200] * 500
 
 
-def test_the_manuals_scheduler_waits_for_a_complete_hour(server, catalog, namespace, clock):
+def test_the_manuals_scheduler_waits_for_a_complete_hour(
+    server, catalog, namespace, clock, monkeypatch
+):
+    for name in ["CREDENTIAL", "CREDENTIAL_FILE", "TOKEN", "TOKEN_FILE", "CA_CERT"]:
+        monkeypatch.delenv(f"FRESHBERG_{name}", raising=False)
+    monkeypatch.setenv("FRESHBERG_URL", server.url)
     recipe = {}
-    exec(re.search(r"```python\n(import .*?)```", MANUAL.read_text(), re.DOTALL)[1], recipe)
+    exec(re.search(r"```python\n(from datetime .*?)```", MANUAL.read_text(), re.DOTALL)[1], recipe)
     hour = (clock.now() - timedelta(hours=3)).replace(minute=0, second=0, microsecond=0)
 
     def rows(minutes):
@@ -286,9 +292,9 @@ def test_the_manuals_scheduler_waits_for_a_complete_hour(server, catalog, namesp
     policy = {"freshness.event-time-column": "ts", "freshness.allowed-lateness": "5m"}
     table = catalog.create_table(f"{namespace}.clicks", rows(0).schema, properties=policy)
     table.append(rows(64))
-    arguments = server.url, namespace, "clicks", hour
+    arguments = f"{namespace}.clicks", hour
     RawTable(server.rest, namespace, "clicks").contract(watermark=rfc3339(hour), wait="30s")
-    with pytest.raises(TimeoutError, match="The watermark of"):
+    with pytest.raises(StaleTableError, match="The watermark of"):
         recipe["wait_for_hour"](*arguments, patience=timedelta(milliseconds=200))
     with ThreadPoolExecutor() as pool:
         outcome = pool.submit(recipe["wait_for_hour"], *arguments, patience=timedelta(seconds=60))

@@ -99,7 +99,7 @@ class FreshnessTrigger(BaseTrigger):
         conditions: dict[str, str],
         deadline: float,
     ) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.conn_id = conn_id
         self.tables = tables
         self.conditions = conditions
@@ -115,7 +115,7 @@ class FreshnessTrigger(BaseTrigger):
             event: dict[str, Any] = {"snapshots": await self._wait()}
         except FreshbergError as error:
             event = {"error": str(error), "is_timeout": isinstance(error, StaleTableError)}
-        yield TriggerEvent(event)
+        yield TriggerEvent(event)  # type: ignore[no-untyped-call]
 
     async def _wait(self) -> Snapshots:
         connection = None if self.conn_id is None else await BaseHook.aget_connection(self.conn_id)
@@ -153,6 +153,10 @@ class FreshnessSensor(BaseSensorOperator):
         if isinstance(timeout, str):
             timeout = read_duration("timeout", timeout)
         super().__init__(timeout=timeout, **kwargs)
+        if self.reschedule:
+            raise ParameterError(
+                'mode="reschedule" is not needed: the sensor defers while it waits'
+            )
         self.tables = tables
         self.status = status
         self.health = health
