@@ -11,16 +11,20 @@
   {%- if relation.database and relation.quote_policy.database -%}
     {%- set catalog = adapter.quote(relation.database) ~ '.' -%}
   {%- endif -%}
+  {#- The view names a table of a named warehouse with that warehouse first. -#}
+  {%- set named = var('freshberg_warehouse', none) -%}
+  {%- set warehouse = named.get(relation.database) if named is mapping else named -%}
+  {%- set schema = warehouse ~ '.' ~ relation.schema if warehouse else relation.schema %}
   select
     listed.status,
     listed.as_of,
     case
       when listed.status is not null then listed.warning
-      else 'The view freshberg.freshness has no row for it: it is missing, hidden or a view, or past --view-tables.'
+      else 'The view freshberg.freshness has no row for it: it is missing, hidden, a view or past --view-tables, or the var freshberg_warehouse does not name its warehouse.'
     end as warning
   from (select 1 as one) as wanted
   left join {{ catalog }}freshberg.freshness as listed
-    on lower(listed.table_schema) = lower({{ freshberg.literal(relation.schema) }})
+    on lower(listed.table_schema) = lower({{ freshberg.literal(schema) }})
     and lower(listed.table_name) = lower({{ freshberg.literal(relation.identifier) }})
 {% endmacro %}
 

@@ -1,0 +1,61 @@
+"""The dbt package on the engines that read the SQL view. tests/python runs it on DuckDB."""
+
+import re
+from urllib.parse import urlsplit
+
+import pytest
+
+from engines import manual
+from engines.drivers import INSTALLED
+from harness import instant, unique_name
+from python.dbt_project import PAGE, DbtProject
+
+pytestmark = pytest.mark.thorough
+
+
+def new_project(trino, folder, catalog, namespace):
+    address = {"host": "127.0.0.1", "port": urlsplit(trino.url).port, "user": "tests"}
+    place = {"database": catalog, "schema": namespace}
+    target = {"type": "trino", "threads": 1, **address, **place}
+    project = DbtProject(INSTALLED / "dbt" / "bin" / "dbt", folder, target)
+    project.source.update(place)
+    for name in ("orders", "refunds"):
+        trino.sql(f"CREATE TABLE {catalog}.{namespace}.{name} AS SELECT 1 AS id")
+    return project
+
+
+def test_dbt_on_trino_with_authentication(trino, trino_writer, tmp_path):
+    project = new_project(trino, tmp_path, "guarded", trino_writer.namespace)
+    orders, refunds = (trino_writer.table(name) for name in ("orders", "refunds"))
+    for table in orders, refunds:
+        table.set_properties({"freshness.stale-after": "1h"})
+    with orders.stale() as warning:
+        assert project.build(code=1) == {"invoices": "skipped", "credits": "success"}
+        assert re.search(warning, project.output)
+    assert project.build() == {"invoices": "success", "credits": "success"}
+
+    project.source["tables"].append({"name": "absent", "identifier": "it's absent"})
+    results = project.freshness(code=1)
+    statuses = {name: result["status"] for name, result in results.items()}
+    assert statuses == {"orders": "pass", "refunds": "pass", "absent": "error"}
+    assert "has no row for it" in project.output
+    as_of = orders.contract()["as-of"]["committed-at"]
+    assert instant(results["orders"]["max_loaded_at"]) == instant(as_of)
+
+
+def test_dbt_in_a_named_warehouse_goes_by_that_warehouses_tables(trino, lake, tmp_path):
+    namespace = unique_name("dbt")
+    for catalog in "freshberg", "prod":
+        trino.sql(f"CREATE SCHEMA {catalog}.{namespace}")
+    lake.set_namespace_policy(namespace)
+    trino.sql(f"CREATE TABLE freshberg.{namespace}.orders AS SELECT 1 AS id")
+    project = new_project(trino, tmp_path, "prod", namespace)
+    refunds = f"/v1/prod/namespaces/{namespace}/tables/refunds/freshness/policy"
+    lake.rest.put(refunds, {"stale-after": "1h"})
+    assert project.build(code=1) == {"invoices": "skipped", "credits": "skipped"}
+    assert "the var freshberg_warehouse" in project.output
+
+    with (tmp_path / "dbt_project.yml").open("a") as file:
+        file.write(manual.code_block("Adapters", "yaml", PAGE))
+    # Only the default warehouse's `orders` has a limit, and so is fresh.
+    assert project.build(code=1) == {"invoices": "skipped", "credits": "success"}

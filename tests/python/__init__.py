@@ -1,0 +1,1 @@
+"""Tests of the Python package and the dbt package. Start them with `scripts/test python`."""

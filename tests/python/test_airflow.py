@@ -1,0 +1,143 @@
+"""The sensor, in a real Airflow with a scheduler and a triggerer."""
+
+import shlex
+
+import pytest
+
+from engines import manual
+from harness import wait_until
+from harness.access import ADMIN_SECRET, SignedIn
+from harness.manual import commands_under
+from harness.tables import DATA
+from python.shop import Shop, head, make_fresh
+
+PAGE = "use/schedulers.md"
+
+
+def dag_of(name, options="", **sensors):
+    """Each sensor has a task below it, named `after_` and its own name."""
+    lines = [
+        "from airflow.providers.standard.operators.empty import EmptyOperator",
+        "from airflow.sdk import DAG",
+        "from freshberg.airflow import FreshnessSensor",
+        f"with DAG({name!r}, {options}):",
+        *(
+            f"    FreshnessSensor(task_id={task!r}, **{arguments!r})"
+            f" >> EmptyOperator(task_id='after_{task}')"
+            for task, arguments in sensors.items()
+        ),
+    ]
+    return "\n".join(lines)
+
+
+def wait_for_triggerer(run, task):
+    wait_until(lambda: "waiting: " in run.log(task), "the trigger to wait", timeout=120)
+
+
+def test_the_manuals_dag_defers_and_outlasts_a_restart_of_the_catalog(airflow, start_server):
+    server = start_server(f"--admin-secret={ADMIN_SECRET}")
+    shop = Shop(SignedIn(server.url), "sales")
+    orders = shop.stale("orders")
+    airflow.connect(server.url, shop.monitor.credential)
+
+    run = airflow.run(manual.code_block("Airflow", "python", PAGE), "invoices")
+    assert run.wait_for(orders="deferred") == {"orders": "deferred", "invoice": None}
+    assert "Waiting: sales.orders is stale" in run.log("orders")
+    [(stored,)] = airflow.sql("SELECT kwargs FROM trigger")
+    assert "freshberg_default" in stored and shop.monitor.secret not in stored
+    assert "fbt_" not in stored
+
+    wait_for_triggerer(run, "orders")
+    server.stop()
+    wait_until(lambda: "trying again" in run.log("orders"), "the trigger to meet the outage")
+    server.start()
+    shop.admin.session.close()
+    snapshot_id = orders.add_snapshot()
+    assert run.states() == {"orders": "deferred", "invoice": None}
+    make_fresh(orders)
+    run.wait_for(orders="success", invoice="success")
+    assert run.result("orders") == {"sales.orders": snapshot_id}
+    assert run.result("invoice").endswith(f"AS OF {snapshot_id}")
+    assert shop.monitor.secret not in airflow.logs() and "fbt_" not in airflow.logs()
+
+
+def test_the_manuals_hourly_dag_waits_for_its_interval_beside_another_wait(airflow, server, admin):
+    shop = Shop(admin, "web")
+    clicks = shop.empty("clicks")
+    clicks.add_snapshot({**DATA, "freshness.watermark": "2026-03-01T09:59:59Z"})
+    airflow.connect(server.url, shop.monitor.credential)
+    source = manual.code_block("Waiting for a run's interval", "python", PAGE)
+
+    def start(hour):
+        start, end = (f"2026-03-01T{one:02}:00:00Z" for one in (hour, hour + 1))
+        interval = {"data_interval_start": start, "data_interval_end": end}
+        return airflow.run(source, "sessions", logical_date=start, **interval)
+
+    later, sooner = start(10), start(9)
+    for run in later, sooner:
+        wait_for_triggerer(run, "clicks")
+    assert "requires 2026-03-01T10:00:00.000Z" in sooner.log("clicks")
+    # Were the event loop blocked by one wait, it would hold the other up for 25 seconds.
+    snapshot_id = clicks.add_snapshot({**DATA, "freshness.watermark": "2026-03-01T10:00:00Z"})
+    wait_until(lambda: sooner.states()["clicks"] != "deferred", "the trigger", timeout=15)
+    sooner.wait_for(clicks="success")
+    assert sooner.result("clicks") == {"web.clicks": snapshot_id}
+    assert later.states() == {"clicks": "deferred"}
+
+    # A table that is dropped ends the wait with the cause, and never with a pass.
+    admin.delete(clicks.path)
+    later.wait_for(clicks="failed")
+    assert "there is no table web.clicks" in later.log("clicks")
+
+
+def test_each_way_to_end(airflow, server, shop):
+    fresh, stale = shop.fresh(), shop.stale()
+    view = shop.view_of(fresh)
+    airflow.connect(server.url, shop.monitor.credential, "shop")
+    airflow.connect(server.url, f"{shop.monitor.name}:fbs_wrong", "wrong")
+    sensors = {
+        "passes": {"tables": ["{{ dag_run.conf.table }}", view]},
+        "runs_out": {"tables": [fresh.dotted, stale.dotted], "timeout": "2s"},
+        "skips": {"tables": stale.dotted, "timeout": 0.5, "soft_fail": True, "deferrable": False},
+        "no_time": {"tables": fresh.dotted, "watermark": "{{ dag_run.conf.get('hour') }}"},
+        "refused": {"tables": fresh.dotted, "conn_id": "wrong", "soft_fail": True, "retries": 0},
+    }
+    options = "render_template_as_native_obj=True, default_args={'conn_id': 'shop', 'retries': 3}"
+    run = airflow.run(dag_of("ends", options, **sensors), "ends", conf={"table": fresh.dotted})
+    run.wait_for(
+        after_passes="success",
+        after_runs_out="upstream_failed",
+        after_skips="skipped",
+        after_no_time="upstream_failed",
+        after_refused="upstream_failed",
+    )
+    assert run.result("passes") == {fresh.dotted: head(fresh), view: None}
+    for task, cause in {
+        "runs_out": f"AirflowSensorTimeout: The wait ran out: {stale.dotted} is stale",
+        "no_time": "watermark: its template gave None",
+        "refused": "could not sign in",
+    }.items():
+        wait_until(lambda task=task, cause=cause: cause in run.log(task), cause)
+    assert "fbs_wrong" not in airflow.logs()
+
+
+@pytest.mark.thorough
+def test_a_wait_outlasts_a_restart_of_the_triggerer(airflow, server, shop):
+    table = shop.stale()
+    [first, second] = commands_under(PAGE, "The connection")
+    own = {
+        "freshberg_default": "typed",
+        "https://catalog.example.com:8181": server.url,
+        "etl": shop.monitor.name,
+        "CLIENT-SECRET": shop.monitor.secret,
+    }
+    airflow.command(*shlex.split(manual.substitute(first.rstrip("\\") + second, own))[1:])
+    sensor = {"tables": table.dotted, "conn_id": "typed"}
+    run = airflow.run(dag_of("restarted", orders=sensor), "restarted")
+    wait_for_triggerer(run, "orders")
+    airflow.stop("triggerer")
+    make_fresh(table)
+    assert run.states()["orders"] == "deferred"
+    airflow.start("triggerer")
+    run.wait_for(after_orders="success")
+    assert run.result("orders") == {table.dotted: head(table)}
