@@ -1,6 +1,8 @@
 """The sensor, in a real Airflow with a scheduler and a triggerer."""
 
+import json
 import shlex
+from datetime import timedelta
 
 import pytest
 
@@ -10,6 +12,7 @@ from harness.access import ADMIN_SECRET, SignedIn
 from harness.manual import commands_under
 from harness.tables import DATA
 from python.shop import Shop, head, make_fresh
+from python.tools import installed, run_tool
 
 PAGE = "use/schedulers.md"
 
@@ -17,6 +20,7 @@ PAGE = "use/schedulers.md"
 def dag_of(name, options="", **sensors):
     """Each sensor has a task below it, named `after_` and its own name."""
     lines = [
+        "import datetime",
         "from airflow.providers.standard.operators.empty import EmptyOperator",
         "from airflow.sdk import DAG",
         "from freshberg.airflow import FreshnessSensor",
@@ -96,7 +100,7 @@ def test_each_way_to_end(airflow, server, shop):
     airflow.connect(server.url, shop.monitor.credential, "shop")
     airflow.connect(server.url, f"{shop.monitor.name}:fbs_wrong", "wrong")
     sensors = {
-        "passes": {"tables": ["{{ dag_run.conf.table }}", view]},
+        "passes": {"tables": ["{{ dag_run.conf.table }}", view], "max_age": timedelta(hours=1)},
         "runs_out": {"tables": [fresh.dotted, stale.dotted], "timeout": "2s"},
         "skips": {"tables": stale.dotted, "timeout": 0.5, "soft_fail": True, "deferrable": False},
         "no_time": {"tables": fresh.dotted, "watermark": "{{ dag_run.conf.get('hour') }}"},
@@ -119,6 +123,45 @@ def test_each_way_to_end(airflow, server, shop):
     }.items():
         wait_until(lambda task=task, cause=cause: cause in run.log(task), cause)
     assert "fbs_wrong" not in airflow.logs()
+
+
+READER_OF_CONNECTIONS = """
+import json, sys
+from airflow.sdk import Connection
+from freshberg.airflow import _open_session
+
+for given in [*json.loads(sys.argv[1]), None]:
+    if isinstance(given, str):
+        connection = Connection.from_uri(given, "c")
+    else:
+        connection = given and Connection(conn_id="c", **given)
+    settings = _open_session(connection).settings
+    secret = settings.credential or settings.token
+    kind = "credential" if settings.credential else "token"
+    print("read", settings.url, kind, secret and secret.reveal())
+"""
+
+
+def test_a_connection_may_be_written_in_each_usual_way(tmp_path):
+    """They are only read: no request is sent."""
+    (tmp_path / "token").write_text("rotated\n")
+    in_file = json.dumps({"token_file": str(tmp_path / "token")})
+    cases = [
+        ("http://etl:a%3Ab@localhost:8181", "http://localhost:8181 credential etl:a:b"),
+        ("https://:fbs_x@localhost", "https://localhost credential fbs_x"),
+        ("generic://:fbt_x@localhost:1/http", "http://localhost:1 token fbt_x"),
+        ({"host": "localhost", "extra": in_file}, "https://localhost token rotated"),
+        ({"host": "http://localhost/lake/v1/", "port": 1}, "http://localhost:1/lake token None"),
+        ({"host": "http://localhost:1", "port": 1}, "http://localhost:1 token None"),
+    ]
+    given = json.dumps([connection for connection, _ in cases])
+    variables = {"FRESHBERG_URL": "localhost:2", "FRESHBERG_TOKEN": "fbt_variable"}
+    python = installed("schedulers") / "bin" / "python"
+    said = run_tool(python, "-c", READER_OF_CONNECTIONS, given, home=tmp_path, **variables).stdout
+    assert [line[5:] for line in said.splitlines() if line.startswith("read ")] == [
+        *(expected for _, expected in cases),
+        "http://localhost:2 token fbt_variable",
+    ], said
 
 
 @pytest.mark.thorough

@@ -176,6 +176,8 @@ def test_a_missing_table_gets_the_nearest_name_that_may_be_seen(shop, admin, cli
         client.require(f"{shop.name}.Ordrs")
     with pytest.raises(NoSuchTableError, match=f"no table {hidden.dotted} that you may monitor$"):
         client.wait(hidden.dotted, timeout="1h")
+    with pytest.raises(NoSuchTableError, match=r"that you may monitor$"):
+        Client(admin.url, token=admin.new_client().token).require(hidden.dotted)
 
 
 @pytest.mark.parametrize(

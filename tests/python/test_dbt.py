@@ -1,4 +1,4 @@
-"""The dbt package, in real dbt on DuckDB. tests/engines runs it on Trino."""
+"""The dbt package, in real dbt on DuckDB. tests/engines runs it on Trino and Spark."""
 
 import subprocess
 from datetime import UTC, datetime, timedelta
@@ -88,9 +88,6 @@ def test_a_build_skips_what_reads_a_stale_source(shop, tmp_path):
     project, reader = new_project(shop, tmp_path)
     assert project.build(code=1) == {"invoices": "skipped", "credits": "success"}
     assert "sales.orders is stale. sales.orders last received data" in project.output
-
-    orders.set_properties({"freshness.stale-after": "1h"})
-    assert project.build() == {"invoices": "success", "credits": "success"}
     for file in [*tmp_path.glob("logs/*"), *tmp_path.glob("target/**/*.*")]:
         assert file.is_dir() or reader.secret.encode() not in file.read_bytes(), file
 

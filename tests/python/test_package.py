@@ -1,5 +1,6 @@
 """The wheel, the installation from git, and the types of the modules for the schedulers."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -63,14 +64,8 @@ assert not {"airflow", "dagster", "pyiceberg"} & set(sys.modules)"""
     assert (result.returncode, result.stdout) == (0, f"{target}/freshberg/__init__.py fresh\n")
 
 
-def test_the_modules_for_the_schedulers_pass_mypy(tmp_path):
-    config = tmp_path / "mypy.ini"
-    config.write_text(
-        "[mypy]\nstrict = True\n"
-        # `scripts/test lint` checks this one, where PyIceberg is installed.
-        "[mypy-freshberg._pyiceberg]\nignore_errors = True\n"
-    )
-    cache = installed("schedulers") / "mypy-cache"
-    options = [f"--config-file={config}", f"--python-executable={PYTHON}", f"--cache-dir={cache}"]
+def test_the_modules_for_the_schedulers_pass_mypy():
+    options = ["--config-file=tests/python/mypy.ini", f"--python-executable={PYTHON}"]
+    options.append(f"--cache-dir={os.devnull}")
     said = succeed(sys.executable, "-m", "mypy", *options, "python/src/freshberg", cwd=PROJECT)
     assert said.startswith("Success")

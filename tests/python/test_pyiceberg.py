@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from engines import manual
-from freshberg import FreshbergError, NoSuchTableError, ParameterError, contract_of
+from freshberg import AccessError, FreshbergError, NoSuchTableError, ParameterError, contract_of
 from harness import CatalogClock, RawTable, open_catalog
 
 POLICY = {"freshness.stale-after": "1h"}
@@ -52,6 +52,10 @@ def test_it_signs_in_as_the_catalog_does_in_a_named_warehouse(server, admin, sho
     )
     admin.delete(f"/v1/access/clients/{writer.name}/tokens")
     assert contract_of(table).snapshot_id == table.current_snapshot().snapshot_id
+    admin.delete(f"/v1/access/clients/{writer.name}")
+    with pytest.raises(AccessError, match="could not sign in") as raised:
+        contract_of(table)
+    assert writer.secret not in str(raised.value)
 
 
 def test_an_empty_object_never_gets_the_contract_of_later_data(admin, shop):

@@ -114,6 +114,7 @@ def test_a_proxy_that_drops_the_wait_causes_no_flood(shop, relay, relayed):
         ((200, "<html>Sign in</html>"), "no freshness contract"),
         ((200, {"status": "fresh"}), "no freshness contract"),
         ((302, "", {"Location": "/elsewhere"}), "a redirect, which is not followed"),
+        ((404, ""), "is it a Freshberg"),
         ((500, "oops"), "answered 500"),
     ],
 )

@@ -111,6 +111,4 @@ class Gate:
             return (yield from self._session.read(path, query))
         renewal = yield from self._session.keep_token_alive()
         held = min(self._seconds_left, LONGEST_REQUEST_WAIT_SECONDS, renewal) if is_awaited else 0
-        if held > 0:
-            query["wait"] = f"{held:.3f}s"
-        return (yield from self._session.send("GET", path, max(held, 0), params=query))
+        return (yield from self._session.send("GET", path, held, params=query))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from freshberg._contract import STATUSES
-from freshberg._errors import NoSuchTableError, ParameterError
+from freshberg._errors import FreshbergError, NoSuchTableError, ParameterError
 from freshberg._names import Parts, format_name, look_alikes, path_of
 from freshberg._session import Session
 from freshberg._steps import Steps
@@ -41,7 +41,7 @@ def find_exact(session: Session, parts: Parts, patience: float) -> Steps[Target 
     held = min(patience, _REPLACEMENT_SECONDS)
     if target or held <= 0:
         return target
-    query = {"require": ",".join(STATUSES), "wait": f"{held:.3f}s"}
+    query = {"require": ",".join(STATUSES)}
     reply = yield from session.send("GET", f"{path_of(parts)}/freshness", held, params=query)
     if reply.is_success:
         return Target(parts, is_view=False)
@@ -49,8 +49,11 @@ def find_exact(session: Session, parts: Parts, patience: float) -> Steps[Target 
 
 
 def _suggestion(session: Session, parts: Parts) -> Steps[str]:
+    """Raises if it is not the table that is missing or refused, but every route."""
     reply = yield from session.read("freshness", {"pageSize": "1000"})
-    listed = [table["identifier"] for table in reply.body.get("tables", [])]
+    if reply.status == 404:
+        raise FreshbergError(f"{session.settings.url} has no freshness routes; is it a Freshberg?")
+    listed = [table["identifier"] for table in reply.checked().get("tables", [])]
     names = [format_name((*one["namespace"], one["name"])) for one in listed]
     by_lower_case = {name.lower(): name for name in names}
     nearest = difflib.get_close_matches(format_name(parts).lower(), by_lower_case, 1, 0.85)

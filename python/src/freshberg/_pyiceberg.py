@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from freshberg._contract import Contract, read_contract
-from freshberg._errors import FreshbergError, ParameterError, UnavailableError
+from freshberg._errors import AccessError, FreshbergError, ParameterError, UnavailableError
 from freshberg._names import format_name, path_of
 from freshberg._replies import Reply
 from freshberg._session import PATIENCE_SECONDS
@@ -30,10 +30,19 @@ def _get(catalog: "RestCatalog", path: str, query: dict[str, str]) -> Reply:
     return Reply.read(response.status_code, response.content)
 
 
+def _sign_in_again(catalog: "RestCatalog") -> None:
+    from pyiceberg.exceptions import RESTError
+
+    try:
+        catalog._refresh_token()
+    except (RESTError, OSError) as error:
+        raise AccessError(f'could not sign in to the catalog "{catalog.name}": {error}') from None
+
+
 def _ask(catalog: "RestCatalog", path: str, query: dict[str, str]) -> Contract:
     reply = _get(catalog, path, query)
     if reply.status == 401 and "credential" in catalog.properties:
-        catalog._refresh_token()
+        _sign_in_again(catalog)
         reply = _get(catalog, path, query)
     return read_contract(reply.checked())
 

@@ -1,10 +1,12 @@
 """Requests to one catalog, signed in with a token that is kept alive."""
 
+import math
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote_plus
 
 import httpx2
 
@@ -33,6 +35,7 @@ class Session:
         self.settings = settings
         self._given_token = _read_token(settings.token) if settings.token else None
         self._token = self._given_token
+        self._secret = ""
         self._renew_at = 0.0
 
     def read(
@@ -49,13 +52,18 @@ class Session:
             yield pause
         return (yield from self.send(method, path, params=query))
 
-    def send(self, method: str, path: str, held: float = 0, **content: Any) -> Steps[Reply]:
-        """`held` is for how many seconds the server may hold the request."""
+    def send(self, method: str, path: str, wait: float = 0, **content: Any) -> Steps[Reply]:
+        """`wait` is for how many seconds the server may hold the request."""
+        until = time.monotonic() + wait
         if self._token is None:
             yield from self._sign_in()
-        reply = yield from self._transmit(method, path, self._token, held, **content)
-        if reply.status == 401 and (yield from self._sign_in()):
-            reply = yield from self._transmit(method, path, self._token, held, **content)
+        token = self._token
+        reply = yield from self._transmit(method, path, token, until, **content)
+        # Another thread may have got a new token meanwhile.
+        if reply.status == 401 and self._token == token:
+            yield from self._sign_in()
+        if reply.status == 401 and self._token != token:
+            reply = yield from self._transmit(method, path, self._token, until, **content)
         if reply.status != 401:
             return reply
         if self._token is None:
@@ -80,20 +88,18 @@ class Session:
                 yield from self._request_token({"grant_type": _EXCHANGE, "subject_token": token})
         return self._renew_at - time.monotonic()
 
-    def _sign_in(self) -> Steps[bool]:
-        """Whether there is a new token to try."""
+    def _sign_in(self) -> Steps[None]:
+        """Gets a new token, if there is one to be had."""
         if self.settings.credential:
             name, colon, secret = self.settings.credential.reveal().partition(":")
-            login = (
-                {"client_id": name, "client_secret": secret} if colon else {"client_secret": name}
-            )
+            self._secret = secret if colon else name
+            login = {"client_secret": self._secret} | ({"client_id": name} if colon else {})
             yield from self._request_token({"grant_type": "client_credentials", **login})
-            return True
-        if self.settings.token and (token := _read_token(self.settings.token)) != self._given_token:
-            self._token = self._given_token = token
-            self._renew_at = 0.0
-            return True
-        return False
+        elif self.settings.token:
+            token = _read_token(self.settings.token)
+            if token != self._given_token:
+                self._token = self._given_token = token
+                self._renew_at = 0.0
 
     def _request_token(self, form: dict[str, str]) -> Steps[None]:
         reply = yield from self._transmit("POST", "oauth/tokens", None, 0, data=form)
@@ -104,8 +110,11 @@ class Session:
         self._renew_at = time.monotonic() + max(life if isinstance(life, int) else 0, 1) / 4
 
     def _transmit(
-        self, method: str, path: str, token: str | None, held: float, **content: Any
+        self, method: str, path: str, token: str | None, until: float, **content: Any
     ) -> Steps[Reply]:
+        wait = max(until - time.monotonic(), 0)
+        if wait > 0:
+            content["params"] = {**content["params"], "wait": f"{math.ceil(wait * 1000)}ms"}
         headers = {"User-Agent": "freshberg-python"}
         if token:
             headers["Authorization"] = f"Bearer {token}"
@@ -113,7 +122,7 @@ class Session:
             method,
             f"{self.settings.url}/v1/{path}",
             headers=headers,
-            extensions={"timeout": httpx2.Timeout(held + PATIENCE_SECONDS).as_dict()},
+            extensions={"timeout": httpx2.Timeout(wait + PATIENCE_SECONDS).as_dict()},
             **content,
         )
         if not isinstance(outcome, httpx2.Response):
@@ -127,9 +136,7 @@ class Session:
 
     def _without_secrets(self, body: bytes) -> bytes:
         """A proxy's error may quote the request."""
-        credential = self.settings.credential
-        secrets = [self._token, credential.reveal().split(":", 1)[-1] if credential else None]
-        for secret in secrets:
+        for secret in self._token, self._secret, quote_plus(self._secret):
             # A few letters would also match the answer's own words.
             if secret and len(secret) >= 16:
                 body = body.replace(secret.encode(), b"***")
