@@ -313,3 +313,8 @@ need_peers() {
     BENCH_WEED=$(conda_install seaweedfs seaweedfs=4.18)/bin/weed || return
     export BENCH_REFERENCE_CLASS_PATH BENCH_WEED
 }
+
+need_browser() {
+    [[ -n ${FRESHBERG_TEST_CHROMIUM:-} ]] ||
+        need_packages chromium-headless-shell fonts-dejavu-core
+}

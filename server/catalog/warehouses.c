@@ -78,7 +78,7 @@ static void add_engine_catalogs(Arena *arena, const Warehouse *warehouse, Engine
 {
     for (Dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
         LIST_PUSH(arena, catalogs,
-                  (EngineCatalog){warehouse->name, dialect, warehouse->engine_catalogs[dialect],
+                  (EngineCatalog){warehouse->name, warehouse->engine_catalogs[dialect], dialect,
                                   warehouse->is_engine_catalog_set[dialect]});
     }
 }

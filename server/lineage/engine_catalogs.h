@@ -6,8 +6,8 @@
 
 typedef struct {
     const char *warehouse; /* NULL for the default one. */
-    Dialect dialect;
     const char *name;
+    Dialect dialect;
     bool is_set; /* By an operator. Otherwise it is the default, and may be wrong. */
 } EngineCatalog;
 

@@ -128,4 +128,6 @@ def test_a_namespace_has_a_report(open_dashboard, lake, sales, diamond):
     expect(dashboard.panel("Views")).to_contain_text("recent")
     assert not dashboard.overflows()
     dashboard.panel("By owner").get_by_role("link", name="ingest").click()
-    expect(dashboard.fact("Breaches").locator(".value")).to_have_text("1")
+    own = lake.rest.get(f"/v1/namespaces/{sales}/tables/raw/freshness/report")["breach-count"]
+    assert own > 0
+    expect(dashboard.fact("Breaches").locator(".value")).to_have_text(str(own))

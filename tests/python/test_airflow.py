@@ -1,6 +1,7 @@
 """The sensor, in a real Airflow with a scheduler and a triggerer."""
 
 import json
+import re
 import shlex
 from datetime import timedelta
 
@@ -9,12 +10,18 @@ import pytest
 from engines import manual
 from harness import wait_until
 from harness.access import ADMIN_SECRET, SignedIn
-from harness.manual import commands_under
+from harness.clock import CatalogClock
+from harness.manifests import File, ManifestTable
+from harness.manual import commands_under, run_in_home
+from harness.pagerduty import PagerDuty
 from harness.tables import DATA
+from harness.webhooks import drain
 from python.shop import Shop, head, make_fresh
+from python.team import OWNERS, fill_lake
 from python.tools import installed, run_tool
 
 PAGE = "use/schedulers.md"
+TEAM_PAGE = "start/team.md"
 
 
 def dag_of(name, options="", **sensors):
@@ -184,3 +191,68 @@ def test_a_wait_outlasts_a_restart_of_the_triggerer(airflow, server, shop):
     airflow.start("triggerer")
     run.wait_for(after_orders="success")
     assert run.result("orders") == {table.dotted: head(table)}
+
+
+def review(file):
+    """Edits the suggestions as the team's page says."""
+    page = (manual.REPOSITORY / "docs" / TEAM_PAGE).read_text()
+    owners, entries = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    replaced = r"^  lake\.(web\.clicks|finance\.revenue):\n(    .*\n)+"
+    kept, count = re.subn(replaced, "", file.read_text(), flags=re.MULTILINE)
+    assert count == 2
+    file.write_text(kept + entries + owners)
+
+
+def test_the_manual_puts_a_team_of_three_owners_on_call(airflow, start_server, tmp_path):
+    server = start_server(f"--admin-secret={ADMIN_SECRET}")
+    admin, clock = SignedIn(server.url), CatalogClock(server)
+    clicks = fill_lake(admin, 2000)
+    keys = {owner: owner.ljust(32, "0") for owner in OWNERS.values()}
+    for owner, key in keys.items():
+        (tmp_path / f"{owner}.key").write_text(f"{key}\n")
+
+    def counts():
+        return admin.get("/v1/freshness", params={"namespace": "lake", "pageSize": 1})["counts"]
+
+    def follow(heading):
+        script = "\n".join(commands_under(TEAM_PAGE, heading))
+        script = script.replace("https://events.pagerduty.com/v2/enqueue", pagerduty.url)
+        signed_in = {"FRESHBERG_URL": server.url, "FRESHBERG_CREDENTIAL": f"admin:{ADMIN_SECRET}"}
+        return run_in_home(tmp_path, script, **signed_in)
+
+    def settle():
+        reading = "SELECT FROM freshberg.work WHERE kind = 'manifests'"
+        wait_until(lambda: not server.sql(reading), "the manifests to be read", timeout=300)
+        drain(server, clock)
+
+    with PagerDuty() as pagerduty:
+        settle()
+        follow("Have limits suggested")
+        assert (tmp_path / "policies.yaml").read_text().count("Would not have alerted") == 2000
+        review(tmp_path / "policies.yaml")
+        assert "it would change 2,003 entries" in follow("Apply it")
+        follow("Give each owner a pager")
+        settle()
+        assert counts() == {"stale": 0, "late": 0, "unknown": 0, "fresh": 2000}
+        assert not pagerduty.pages
+
+        clock.advance(minutes=16)
+        settle()
+        assert counts() == {"stale": 1, "late": 1, "unknown": 0, "fresh": 1998}
+        assert "lake.finance.revenue" in follow("When the stream stalls")
+        airflow.connect(server.url, admin.new_client("monitor", "lake").credential)
+        run = airflow.run(manual.code_block("Hold the jobs below", "python", TEAM_PAGE), "revenue")
+        assert run.wait_for(clicks="deferred") == {"clicks": "deferred", "attribute": None}
+        clock.advance(minutes=30)
+        settle()
+        assert len(pagerduty.open) == 1
+
+        now = clock.now()
+        snapshot_id = ManifestTable(admin, clicks.namespace, clicks.name).write([File(now)])
+        run.wait_for(clicks="success", attribute="success")
+        assert run.result("attribute").endswith(f"AS OF {snapshot_id}")
+        settle()
+        assert counts()["fresh"] == 2000 and not pagerduty.open
+        [page] = pagerduty.pages
+        assert page["routing_key"] == keys["web"]
+        assert "lake.web.clicks" in page["payload"]["summary"]

@@ -112,7 +112,7 @@ static Error *find_query_tables(Arena *arena, const ToolCall *use, Dialect diale
     const char *catalog = argument_text(arena, use, "catalog");
     if (catalog) {
         LIST_PUSH(arena, &catalogs,
-                  (EngineCatalog){home->name, dialect, text_unquote(arena, catalog), true});
+                  (EngineCatalog){home->name, text_unquote(arena, catalog), dialect, true});
     }
     IdentifierList names;
     TRY_IN(arena,

@@ -176,7 +176,7 @@ static void remember(Arena *arena, Volume *volume, int64_t rows)
 /* With no earlier rebuild to go by, the table's size is the only measure. */
 static bool shrinks_table(Volume *volume, Load load)
 {
-    bool shrinks = load.replaced_rows >= 10 * FEWEST_USUAL_ROWS &&
+    bool shrinks = load.replaced_rows / 10 >= FEWEST_USUAL_ROWS &&
                    load.rows <= load.replaced_rows / 10 && !volume->has_been_shrunk;
     volume->has_been_shrunk |= shrinks;
     return shrinks;

@@ -596,7 +596,7 @@ Error *evidence_read(ManifestReader *reader, const ReadingPlan *plan, EventHisto
         TRY(read_entries(&reading));
         TRY(follow_head(reader->arena, &reading, table.state));
     }
-    PartitionResult partitions;
+    PartitionResult partitions = {.worst = NO_WORST_VALUES};
     if (out->snapshot_stats.unreadable_count == 0 && reading.main) {
         TRY(note_fault(partitions_read(reader, plan, &out->snapshot_stats,
                                        keep(&reading, *reading.main), history, &partitions),

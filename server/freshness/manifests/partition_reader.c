@@ -16,7 +16,7 @@ typedef struct {
     const SnapshotEvidence *head;
     EventHistory *history;
     TrackedFields tracked;
-    FieldState *fields; /* Of each tracked one. */
+    FieldState *fields; /* Of each tracked one, or NULL if none is. */
     bool was_tracked[MAX_TRACKED_FIELDS];
     ValueRules rules;
     bool is_whole; /* All of the head's manifests are read, and all of the values. */
@@ -78,8 +78,7 @@ static bool take_fields(Reading *reading)
 
 static bool has_promise(const Reading *reading)
 {
-    return reading->tracked.list.count > 0 && reading->fields[0].is_promised &&
-           !reading->fields[0].is_unfit;
+    return reading->fields && reading->fields[0].is_promised && !reading->fields[0].is_unfit;
 }
 
 static Error *gather(Reading *reading, bool reads_all)
@@ -332,7 +331,7 @@ static void note_value(const Reading *reading, const ValueState *value, Partitio
 
 static const char *problem_of(const Reading *reading)
 {
-    if (reading->tracked.list.count == 0 || !reading->fields[0].is_promised) {
+    if (!reading->fields || !reading->fields[0].is_promised) {
         return reading->tracked.problem;
     }
     if (reading->stats->is_closed) {
@@ -348,7 +347,7 @@ static const char *problem_of(const Reading *reading)
 
 static bool has_fit_field(const Reading *reading)
 {
-    for (size_t i = 0; i < reading->tracked.list.count; i++) {
+    for (size_t i = 0; reading->fields && i < reading->tracked.list.count; i++) {
         if (!reading->fields[i].is_unfit) {
             return true;
         }

@@ -130,9 +130,6 @@ const char *suggestion_backtest(Arena *arena, const Suggestion *suggestion, cons
     }
     int64_t days = (now_ms - suggestion->tested_from_ms) / DAY_MS;
     size_t count = suggestion->alerts_ms.count;
-    if (count == 0) {
-        return arena_printf(arena, "Would not have alerted in %" PRId64 " days.", days);
-    }
     TextList dates = {0};
     LIST_EACH (at_ms, &suggestion->alerts_ms) {
         const char *date = arena_printf(
@@ -140,6 +137,9 @@ const char *suggestion_backtest(Arena *arena, const Suggestion *suggestion, cons
         if (!text_list_contains(&dates, date)) {
             LIST_PUSH(arena, &dates, date);
         }
+    }
+    if (dates.count == 0) {
+        return arena_printf(arena, "Would not have alerted in %" PRId64 " days.", days);
     }
     const char *last = dates.count > MOST_DATES_SHOWN ? "later" : dates.items[dates.count - 1];
     dates.count = MIN(dates.count - 1, MOST_DATES_SHOWN);

@@ -14,6 +14,7 @@
     <flink.version>2.1.1</flink.version>
     <trino.version>476</trino.version>
     <hadoop.version>3.4.2</hadoop.version>
+    <keycloak.version>26.7.3</keycloak.version>
   </properties>
 
   <build>
@@ -177,6 +178,23 @@
           <artifactId>trino-iceberg</artifactId>
           <version>${trino.version}</version>
           <type>zip</type>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>keycloak</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.keycloak</groupId>
+          <artifactId>keycloak-quarkus-dist</artifactId>
+          <version>${keycloak.version}</version>
+          <type>tar.gz</type>
           <exclusions>
             <exclusion>
               <groupId>*</groupId>

@@ -6,10 +6,10 @@
 EngineCatalogs test_catalogs(void)
 {
     static EngineCatalog catalogs[] = {
-        {NULL, DIALECT_SPARK, "lake", false},
-        {NULL, DIALECT_TRINO, "freshberg", false},
-        {"eu", DIALECT_SPARK, "eu", false},
-        {"eu", DIALECT_TRINO, "europe", true},
+        {NULL, "lake", DIALECT_SPARK, false},
+        {NULL, "freshberg", DIALECT_TRINO, false},
+        {"eu", "eu", DIALECT_SPARK, false},
+        {"eu", "europe", DIALECT_TRINO, true},
     };
     return (EngineCatalogs){.items = catalogs, .count = COUNT_OF(catalogs)};
 }

@@ -88,8 +88,8 @@ END_TEST
 
 START_TEST(the_key_follows_the_settings_in_any_order)
 {
-    EngineCatalog rows[] = {{NULL, DIALECT_SPARK, "lake", false},
-                            {"eu", DIALECT_SPARK, "eu", false}};
+    EngineCatalog rows[] = {{NULL, "lake", DIALECT_SPARK, false},
+                            {"eu", "eu", DIALECT_SPARK, false}};
     EngineCatalog reversed[] = {rows[1], rows[0]};
     int64_t key = view_tables_key(&(EngineCatalogs){.items = rows, .count = 2});
     ck_assert_int_eq(view_tables_key(&(EngineCatalogs){.items = reversed, .count = 2}), key);

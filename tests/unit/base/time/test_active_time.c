@@ -28,6 +28,7 @@ START_TEST(hours_are_read_as_people_type_them)
 {
     const ActiveHours *plain = calendar(same_hours[_i][0], NULL, "UTC").hours;
     const ActiveHours *typed = calendar(same_hours[_i][1], NULL, "UTC").hours;
+    ck_assert(plain && typed);
     for (int day = 0; day < 7; day++) {
         ck_assert_uint_eq(typed->days[day].count, plain->days[day].count);
         for (size_t i = 0; i < plain->days[day].count; i++) {
