@@ -232,7 +232,7 @@ Error *config_file_read(Arena *arena, const char *typed_path, ConfigLimits limit
     AUTO(yaml_parser_delete) yaml_parser_t parser;
     start_parser(&reader, &parser);
     *out = (ConfigEntry){.place = reader.name};
-    bool is_empty;
+    bool is_empty = true;
     TRY(load(&reader, &parser, out, &is_empty));
     if (!is_empty && !out->is_map) {
         return BAD_REQUEST(arena, "%s: write each setting as \"name: value\"", reader.name);

@@ -42,7 +42,7 @@ static Error *find_folder(Arena *arena, const char **out)
 
 static Error *find_path(Arena *arena, const char *server, const char **out)
 {
-    const char *folder;
+    const char *folder = NULL;
     TRY(find_folder(arena, &folder));
     *out = arena_printf(arena, "%s/%.32s.json", folder,
                         text_hex(arena, digest_sha256(arena, bytes_of(server))));
@@ -70,7 +70,7 @@ Error *login_read(Arena *arena, const char *server, SavedLogin *out)
 
 Error *login_save(Arena *arena, const SavedLogin *login)
 {
-    const char *folder;
+    const char *folder = NULL;
     TRY(find_folder(arena, &folder));
     TRY(files_make_folders(arena, folder, 0700));
     const char *path;
@@ -144,7 +144,7 @@ Error *login_take_tokens(Arena *arena, const json_t *answer, SavedLogin *login)
 /* A provider may take a refresh token only once, so commands that run together take turns. */
 static Error *renew(Arena *arena, const char *server, SavedLogin *out)
 {
-    const char *folder;
+    const char *folder = NULL;
     TRY(find_folder(arena, &folder));
     AUTO(close_at) int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (lock < 0 || flock(lock, LOCK_EX) != 0) {

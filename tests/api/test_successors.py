@@ -118,6 +118,24 @@ def test_the_history_of_a_name_pages_across_its_holders(rest, orders, clock):
     assert found == orders.history() and len(found) > 8
 
 
+def test_a_limit_that_passes_just_before_a_swap_is_still_told(server, orders, clock, events):
+    events()
+    with Receiver() as receiver:
+        hook = Hook(orders.rest, url=receiver.url, namespace=[orders.namespace])
+        new = build(orders, "orders__dbt_tmp", rebuilt(orders))
+        with server.evaluator_held():
+            clock.advance(hours=2)
+            backup = orders.rename("orders__dbt_backup")
+        events()
+        new.rename("orders")
+        orders.rest.delete(backup.path)
+        told = [event["to"] for event in events() if event["identifier"] == orders.identifier]
+        assert told.count("stale") == 1
+        [message] = [message.json["data"] for message in receiver.wait_for(1)]
+        assert (message["identifier"], message["to"]) == (orders.identifier, "stale")
+        orders.rest.delete(hook.path)
+
+
 def test_a_swap_keeps_the_lineage_and_sends_no_message(rest, namespace, orders, clock, events):
     source = RawTable.create(rest, namespace, SETTINGS)
     source.add_snapshot()

@@ -117,13 +117,13 @@ def test_spark_writes_with_the_token_of_a_login(
     # Keycloak takes each refresh token once, so the second renewal needs what the first gave.
     [file] = (tmp_path / "freshberg/logins").iterdir()
     for _ in range(2):
-        file.write_text(json.dumps(json.loads(file.read_text()) | {"renew-at-ms": 0}))
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"renew-at": 0}))
         renewed = freshberg("login", "--print-token").strip()
         assert renewed != token
         token = renewed
     kept = json.loads(file.read_text())
     freshberg("logout")
-    file.write_text(json.dumps(kept | {"renew-at-ms": 0}))
+    file.write_text(json.dumps(kept | {"renew-at": 0}))
     assert "your login has ended" in freshberg("status", status=1)
 
 

@@ -221,8 +221,8 @@ def test_the_manual_puts_a_team_of_three_owners_on_call(airflow, start_server, t
         return run_in_home(tmp_path, script, **signed_in)
 
     def settle():
-        reading = "SELECT FROM freshberg.work WHERE kind = 'manifests'"
-        wait_until(lambda: not server.sql(reading), "the manifests to be read", timeout=300)
+        reading = "SELECT FROM freshberg.work WHERE kind = 'manifests' AND due_at_ms IS NOT NULL"
+        wait_until(lambda: not server.sql(reading), "the manifests to be read", timeout=120)
         drain(server, clock)
 
     with PagerDuty() as pagerduty:

@@ -125,7 +125,7 @@ static Error *find_query_tables(Arena *arena, const ToolCall *use, Dialect diale
         TRY(tool_find_relation(arena, use, identifier_key(arena, *name), &table));
         LIST_PUSH(arena, out, table);
     }
-    return names.count > 0 ? NULL : BAD_REQUEST(arena, "the query reads no table");
+    return NULL;
 }
 
 static Error *dialect_parse(Arena *arena, const char *text, Dialect *out)
@@ -145,7 +145,8 @@ Error *check_query(Arena *arena, const ToolCall *use, JsonWriter *result)
     TRY_ARGUMENT(arena, use, "dialect", dialect_parse, &dialect);
     Relations tables;
     TRY(find_query_tables(arena, use, dialect, &tables));
-    return check_tables(arena, use, tables, result);
+    return tables.count > 0 ? check_tables(arena, use, tables, result)
+                            : BAD_REQUEST(arena, "the query reads no table");
 }
 
 static Error *snapshot_id_parse(Arena *arena, const char *text, int64_t *out)

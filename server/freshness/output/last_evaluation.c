@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "freshness/contract/successor.h"
 #include "freshness/output/render.h"
 
 #define ZONE_RETRY_MS (5 * SECOND_MS)
@@ -47,6 +48,21 @@ static json_t *text_or_null(Arena *arena, const char *text)
     return text ? json_own(arena, json_string(text)) : json_null();
 }
 
+/* Nobody is told of a temporary name. What happened before the table got one is news of the name
+ * that it had then, and its successor will not tell that again. */
+static Identifier name_in_event(const Walk *walk)
+{
+    const LastEvaluation *last = walk->last_evaluation;
+    Identifier present = walk->review->evidence->identifier;
+    int64_t renamed_ms =
+        MAX(walk->review->evidence->state.changed_at_ms, walk->review->outside_change_ms);
+    Identifier former;
+    return name_is_temporary(present.name) && last->key && last->at_ms < renamed_ms &&
+                   identifier_from_key(walk->arena, last->key, &former)
+               ? former
+               : present;
+}
+
 /* Gives the event's details, for more to be added. */
 static json_t *add_event(const Walk *walk, const char *type, json_t *from, json_t *to)
 {
@@ -58,7 +74,7 @@ static json_t *add_event(const Walk *walk, const char *type, json_t *from, json_
     json_put(details, "owner", text_or_null(walk->arena, evidence->policy.owner));
     LIST_PUSH(walk->arena, walk->events,
               (Event){0, walk->review->table_id, walk->last_evaluation->at_ms, type,
-                      evidence->identifier, details});
+                      name_in_event(walk), details});
     return details;
 }
 

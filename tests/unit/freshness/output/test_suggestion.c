@@ -34,7 +34,8 @@ static int64_t just_after(const Loads *loads)
 
 static Suggestion suggest(const char *properties, const Loads *loads)
 {
-    return suggest_limits(arena, &table_named("t", properties, 0)->policy, loads, just_after(loads));
+    return suggest_limits(arena, &table_named("t", properties, 0)->policy, loads,
+                          just_after(loads));
 }
 
 static const char *settings_of(const Suggestion *suggestion)
@@ -104,8 +105,7 @@ START_TEST(the_backtest_finds_an_outage_and_no_holiday)
         }
     }
     Suggestion suggestion = suggest(_i ? "holidays=2027-02-03" : NULL, &loads);
-    ck_assert_str_eq(suggestion_backtest(arena, &suggestion, timezone_utc(),
-                                         just_after(&loads)),
+    ck_assert_str_eq(suggestion_backtest(arena, &suggestion, timezone_utc(), just_after(&loads)),
                      _i ? "Would have alerted once in 30 days, on 2027-01-24."
                         : "Would have alerted twice in 30 days, on 2027-01-24 and 2027-02-03.");
 }
