@@ -203,10 +203,11 @@ def review(file):
     file.write_text(kept + entries + owners)
 
 
-def test_the_manual_puts_a_team_of_three_owners_on_call(airflow, start_server, tmp_path):
+@pytest.mark.parametrize("size", [30, pytest.param(2000, marks=pytest.mark.thorough)])
+def test_the_manual_puts_a_team_of_three_owners_on_call(airflow, start_server, tmp_path, size):
     server = start_server(f"--admin-secret={ADMIN_SECRET}")
     admin, clock = SignedIn(server.url), CatalogClock(server)
-    clicks = fill_lake(admin, 2000)
+    clicks = fill_lake(admin, size)
     keys = {owner: owner.ljust(32, "0") for owner in OWNERS.values()}
     for owner, key in keys.items():
         (tmp_path / f"{owner}.key").write_text(f"{key}\n")
@@ -228,17 +229,17 @@ def test_the_manual_puts_a_team_of_three_owners_on_call(airflow, start_server, t
     with PagerDuty() as pagerduty:
         settle()
         follow("Have limits suggested")
-        assert (tmp_path / "policies.yaml").read_text().count("Would not have alerted") == 2000
+        assert (tmp_path / "policies.yaml").read_text().count("Would not have alerted") == size
         review(tmp_path / "policies.yaml")
-        assert "it would change 2,003 entries" in follow("Apply it")
+        assert f"it would change {size + 3:,} entries" in follow("Apply it")
         follow("Give each owner a pager")
         settle()
-        assert counts() == {"stale": 0, "late": 0, "unknown": 0, "fresh": 2000}
+        assert counts() == {"stale": 0, "late": 0, "unknown": 0, "fresh": size}
         assert not pagerduty.pages
 
         clock.advance(minutes=16)
         settle()
-        assert counts() == {"stale": 1, "late": 1, "unknown": 0, "fresh": 1998}
+        assert counts() == {"stale": 1, "late": 1, "unknown": 0, "fresh": size - 2}
         assert "lake.finance.revenue" in follow("When the stream stalls")
         airflow.connect(server.url, admin.new_client("monitor", "lake").credential)
         run = airflow.run(manual.code_block("Hold the jobs below", "python", TEAM_PAGE), "revenue")
@@ -252,7 +253,7 @@ def test_the_manual_puts_a_team_of_three_owners_on_call(airflow, start_server, t
         run.wait_for(clicks="success", attribute="success")
         assert run.result("attribute").endswith(f"AS OF {snapshot_id}")
         settle()
-        assert counts()["fresh"] == 2000 and not pagerduty.open
+        assert counts()["fresh"] == size and not pagerduty.open
         [page] = pagerduty.pages
         assert page["routing_key"] == keys["web"]
         assert "lake.web.clicks" in page["payload"]["summary"]
