@@ -171,6 +171,8 @@ static void keep_events(Batch *batch, const Events *events)
 {
     LIST_EACH (event, events) {
         Event kept = *event;
+        kept.identifier = (Identifier){arena_strdup(batch->arena, event->identifier.namespace_name),
+                                       arena_strdup(batch->arena, event->identifier.name)};
         kept.details = json_own(batch->arena, json_incref(event->details));
         LIST_PUSH(batch->arena, &batch->events, kept);
     }

@@ -83,8 +83,8 @@ def test_a_table_without_data_has_no_age_and_no_watermark(run, new_table):
         (["a.b", "--watermark", "01/02/2026"], "--watermark: "),
         (["a.b", "--require", "frsh"], 'did you mean "fresh"?'),
         (["a.b", "--health", ","], "--health: it must list"),
-        (["missing.table", "--wait=1h"], "there is no table missing.table"),
-        (["nowhere_at_all"], "write a table as NAMESPACE.TABLE"),
+        (["missing.table", "--wait=1h"], "there is no table or namespace missing.table"),
+        (["nowhere_at_all"], "there is no table or namespace nowhere_at_all"),
     ],
 )
 def test_a_mistake_gives_2(run, words, message):
@@ -92,8 +92,8 @@ def test_a_mistake_gives_2(run, words, message):
     assert said.startswith("freshberg: ") and message in said
 
 
-def test_a_namespace_or_an_absent_server_gives_2(run, namespace):
-    assert f"{namespace} is a namespace" in run("check", namespace, status=2)
+def test_an_empty_namespace_or_an_absent_server_gives_2(run, namespace):
+    assert f"{namespace} has no tables" in run("check", namespace, status=2)
     absent = f"http://127.0.0.1:{free_port()}"
     assert f"no answer from {absent}" in run("check", "a.b", "--url", absent, status=2)
 

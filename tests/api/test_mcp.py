@@ -92,6 +92,7 @@ def test_the_tools_are_listed_and_work_in_each_revision(rest, fed, mode, version
         "get_table_profile": True,
         "get_table_events": True,
         "get_table_lineage": True,
+        "check_query": True,
         "pin_snapshot": False,
     }
     assert agent.use("check_freshness", tables=[fed("orders").dotted])["holds"]

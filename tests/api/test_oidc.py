@@ -226,7 +226,11 @@ def test_an_outside_token_is_never_a_client(server, rest, issuer):
     client = rest.new_client("admin")
     for name in ["admin", client.name]:
         outsider = bearing(server.url, issuer.token(sub=name, groups=[name], client_id=name))
-        assert outsider.get(ME) == {"principal": f"user:{name}", "grants": []}
+        assert outsider.get(ME) == {
+            "principal": f"user:{name}",
+            "groups": [f"group:{name}"],
+            "grants": [],
+        }
         outsider.error("GET", "/v1/access/clients", 403)
 
 
