@@ -290,6 +290,28 @@ Times:
     fresh-share: {type: [number, "null"]}
     breach-count: {$ref: "#/Count"}
 
+SignRequest:
+  type: object
+  required: [method, uri, headers]
+  properties:
+    method: {type: string}
+    uri: {type: string}
+    headers: {$ref: "#/Headers"}
+    body: {type: [string, "null"], description: That of a DeleteObjects.}
+    region: {type: string, description: Ignored. The warehouse's is signed for.}
+    provider: {const: s3}
+
+SignedRequest:
+  type: object
+  required: [uri, headers]
+  properties:
+    uri: {type: string}
+    headers: {$ref: "#/Headers"}
+
+Headers:
+  type: object
+  additionalProperties: {type: array, items: {type: string}}
+
 NamespaceReport:
   $ref: "#/Times"
   required: [namespace, from, to, window-ms, table-count, owners, tables]

@@ -166,6 +166,23 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Credentials"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/namespaces/{namespace}/tables/{table}/sign:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/table"
+    post:
+      operationId: signRequest
+      summary: Sign a request to S3 for the table's own files, if the server signs any
+      parameters:
+        - {name: staged, in: query, schema: {type: string},
+           description: "The UUID of the caller's own staged create."}
+      requestBody:
+        content: {application/json: {schema: {$ref: "bodies.yaml#/SignRequest"}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "bodies.yaml#/SignedRequest"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/namespaces/{namespace}/tables/{table}/unregister:
     parameters:
       - $ref: "#/components/parameters/namespace"

@@ -18,7 +18,7 @@ FOLDERS = """
     freshness/policy freshness/ledger freshness/manifests freshness/contract freshness/output
     maintenance
     alerts
-    storage storage/s3
+    storage storage/s3 storage/gcs storage/azure
     db db/catalog db/alerts db/freshness db/follow db/maintenance db/auth db/admin
     auth
     remote

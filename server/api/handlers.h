@@ -32,6 +32,7 @@ Handler reserved_serve;
 
 /* credentials.c */
 Handler get_credentials;
+Handler sign_request;
 
 /* admin/warehouses.c */
 Handler list_warehouses, delete_warehouse;

@@ -38,6 +38,7 @@ const Route routes[] = {
     {"DELETE", T, drop_relation, ON_PATH(WRITE), DROP, NULL},
     {"POST", T "/metrics", report_metrics, ON_PATH(READ), CHECK | ROUTE_BODY | ROUTE_ROUTINE, NULL},
     {"GET", T "/credentials", get_credentials, ON_PATH(READ), FETCH, NULL},
+    {"POST", T "/sign", sign_request, ON_PATH(READ), FETCH | ROUTE_BODY | ROUTE_ROUTINE, NULL},
     {"POST", T "/unregister", unregister_table, ON_PATH(WRITE), ROUTE_ICEBERG | ROUTE_IDEMPOTENT,
      NULL},
     {"GET", N "/tables", list_relations, ON_WAY(MONITOR), FETCH, NULL},

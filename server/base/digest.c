@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/hmac.h>
+#include <openssl/pem.h>
 #include <openssl/sha.h>
 #include <pthread.h>
 
@@ -32,6 +33,26 @@ Bytes digest_hmac_sha256(Arena *arena, Bytes key, Bytes content)
         BUG("cannot compute HMAC-SHA-256");
     }
     return (Bytes){(const char *)digest, SHA256_DIGEST_LENGTH};
+}
+
+Bytes digest_rsa_sha256(Arena *arena, const char *key_pem, Bytes content)
+{
+    BIO *text = BIO_new_mem_buf(key_pem, -1);
+    /* With no passphrase at all, OpenSSL would ask the terminal for one. */
+    char passphrase[] = "";
+    EVP_PKEY *key = PEM_read_bio_PrivateKey(text, NULL, NULL, passphrase);
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    size_t size = key && EVP_PKEY_is_a(key, "RSA") ? (size_t)EVP_PKEY_get_size(key) : 0;
+    unsigned char *signature = arena_alloc(arena, size + 1, 1);
+    bool is_signed = size > 0 && EVP_DigestSignInit(context, NULL, EVP_sha256(), NULL, key) == 1 &&
+                     EVP_DigestSign(context, signature, &size, (const unsigned char *)content.data,
+                                    content.size) == 1;
+    EVP_MD_CTX_free(context);
+    EVP_PKEY_free(key);
+    BIO_free(text);
+    /* libcurl would take what is left there for the cause of its next failure. */
+    ERR_clear_error();
+    return (Bytes){(const char *)signature, is_signed ? size : 0};
 }
 
 Bytes digest_md5(Arena *arena, Bytes content)

@@ -182,13 +182,24 @@ const char *text_base64(Arena *arena, Bytes bytes)
     return (const char *)encoded;
 }
 
-const char *text_from_base64(Arena *arena, const char *encoded)
+const char *text_base64url(Arena *arena, Bytes bytes)
+{
+    char *text = arena_strdup(arena, text_strip_trailing(arena, text_base64(arena, bytes), '='));
+    for (char *at = strpbrk(text, "+/"); at; at = strpbrk(at, "+/")) {
+        *at = *at == '+' ? '-' : '_';
+    }
+    return text;
+}
+
+Bytes text_from_base64(Arena *arena, const char *encoded)
 {
     size_t size = strlen(encoded);
     unsigned char *plain = arena_alloc(arena, size + 1, 1);
-    return EVP_DecodeBlock(plain, (const unsigned char *)encoded, (int)size) < 0
-               ? ""
-               : (const char *)plain;
+    int padded_size = EVP_DecodeBlock(plain, (const unsigned char *)encoded, (int)size);
+    size_t padding = size - strlen(text_strip_trailing(arena, encoded, '='));
+    return padded_size <= 0 || padding > 2
+               ? bytes_of("")
+               : (Bytes){(const char *)plain, (size_t)padded_size - padding};
 }
 
 int hex_digit_value(char character)

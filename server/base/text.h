@@ -43,8 +43,10 @@ TextList text_split(Arena *arena, const char *text, char separator);
 const char *text_join(Arena *arena, const TextList *pieces, const char *separator);
 const char *text_hex(Arena *arena, Bytes bytes);
 const char *text_base64(Arena *arena, Bytes bytes);
-/* Empty if it is not base64. */
-const char *text_from_base64(Arena *arena, const char *encoded);
+/* The alphabet for URLs, with no padding. */
+const char *text_base64url(Arena *arena, Bytes bytes);
+/* Empty if it is not base64. A NUL follows it. */
+Bytes text_from_base64(Arena *arena, const char *encoded);
 /* The value of a hexadecimal digit, or -1. */
 int hex_digit_value(char character);
 

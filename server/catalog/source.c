@@ -210,29 +210,32 @@ Error *source_load(Arena *arena, Source *source, Identifier name, bool is_view, 
 
 typedef struct {
     const char *prefix;
-    IssuedKeys issued;
-} VendedKeys;
+    NameValues config;
+} Offer;
 
 typedef struct {
     int64_t until_ms;
-    LIST_OF(VendedKeys) offers;
+    LIST_OF(Offer) offers;
 } Vending;
 
-/* Only the keys. An endpoint of the source's choosing could lead our requests anywhere. */
-static void add_offer(Arena *memory, const char *prefix, const json_t *config, Vending *vending)
+/* A driver takes only the keys from it. An endpoint of the source's choosing could lead our
+ * requests anywhere. */
+static void add_offer(Arena *memory, const char *prefix, json_t *config, Vending *vending)
 {
-    AwsKeys keys = {arena_strdup(memory, field_string_or(config, "s3.access-key-id", NULL)),
-                    arena_strdup(memory, field_string_or(config, "s3.secret-access-key", NULL)),
-                    arena_strdup(memory, field_string_or(config, "s3.session-token", NULL))};
-    int64_t expires_at_ms;
-    if (text_to_int64(field_string_or(config, "s3.session-token-expires-at-ms", ""),
-                      &expires_at_ms)) {
-        vending->until_ms = MIN(vending->until_ms, MAX(expires_at_ms, 0) - MINUTE_MS);
+    Offer offer = {.prefix = arena_strdup(memory, prefix)};
+    const char *name;
+    json_t *value;
+    json_object_foreach (config, name, value) {
+        const char *text = json_string_value(value);
+        int64_t expires_at_ms;
+        if (text && strstr(name, "token-expires-at") && text_to_int64(text, &expires_at_ms)) {
+            vending->until_ms = MIN(vending->until_ms, MAX(expires_at_ms, 0) - MINUTE_MS);
+        } else if (text && (strstr(name, "key") || strstr(name, "token"))) {
+            LIST_PUSH(memory, &offer.config,
+                      (NameValue){arena_strdup(memory, name), arena_strdup(memory, text)});
+        }
     }
-    if (keys.access_key_id && keys.secret_access_key) {
-        LIST_PUSH(memory, &vending->offers,
-                  (VendedKeys){arena_strdup(memory, prefix), {keys, INT64_MAX, "the source"}});
-    }
+    LIST_PUSH(memory, &vending->offers, offer);
 }
 
 static Error *ask_for_keys(Arena *arena, Source *source, Identifier table, const Vending **out)
@@ -266,16 +269,18 @@ static Error *ask_for_keys(Arena *arena, Source *source, Identifier table, const
 }
 
 /* Those with the longest prefix, or NULL. */
-static const IssuedKeys *keys_for(const Vending *vending, const Location *file)
+static const NameValues *keys_for(Arena *arena, const Storage *storage, const Vending *vending,
+                                  const Location *file)
 {
-    const VendedKeys *best = NULL;
+    const Offer *best = NULL;
     LIST_EACH (offer, &vending->offers) {
-        if (text_after(file->text, offer->prefix) &&
-            (!best || strlen(offer->prefix) >= strlen(best->prefix))) {
+        if ((text_after(file->text, offer->prefix) || text_after(file->canonical, offer->prefix)) &&
+            (!best || strlen(offer->prefix) >= strlen(best->prefix)) &&
+            storage_finds_keys(arena, storage, &offer->config, file)) {
             best = offer;
         }
     }
-    return best ? &best->issued : NULL;
+    return best ? &best->config : NULL;
 }
 
 Error *source_read_file(Arena *arena, Source *source, Identifier table, const Location *file,
@@ -287,15 +292,16 @@ Error *source_read_file(Arena *arena, Source *source, Identifier table, const Lo
     vending = vending && clock_wall_ms() < vending->until_ms ? vending : NULL;
     Error *denial = error_new(arena, ERROR_FORBIDDEN,
                               "we have no keys to \"%s\", and the source vends none", file->text);
-    if (file->scheme != SCHEME_S3 ||
-        (source->options.has_s3_keys && !(vending && keys_for(vending, file)))) {
+    bool is_local = file->scheme == SCHEME_FILE;
+    if (is_local || (source->options.has_own_keys[file->scheme] &&
+                     !(vending && keys_for(arena, storage, vending, file)))) {
         denial = storage_read(arena, storage, file->text, limit_bytes, out);
-        if (file->scheme != SCHEME_S3 || !error_is(denial, ERROR_FORBIDDEN)) {
+        if (is_local || !error_is(denial, ERROR_FORBIDDEN)) {
             return denial;
         }
     }
     TRY(vending ? NULL : ask_for_keys(arena, source, table, &vending));
-    const IssuedKeys *keys = keys_for(vending, file);
+    const NameValues *keys = keys_for(arena, storage, vending, file);
     return keys ? storage_read_with_keys(arena, storage, file->text, keys, limit_bytes, out)
                 : denial;
 }

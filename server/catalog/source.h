@@ -12,7 +12,7 @@ typedef struct {
     TextList namespaces; /* Dotted. With none, all are followed. */
     int64_t every_ms;
     int64_t requests_per_second;
-    bool has_s3_keys; /* Of our own. */
+    bool has_own_keys[SCHEME_COUNT]; /* To its files, which otherwise need those that it vends. */
 } SourceOptions;
 
 /* It contacts nobody yet. ERROR_BAD_REQUEST if the options are wrong in themselves. */

@@ -9,6 +9,7 @@
 #include "storage/storage.h"
 
 typedef struct CredentialIssuer CredentialIssuer;
+typedef struct S3Signer S3Signer;
 typedef struct Source Source;
 
 typedef struct Warehouse {
@@ -16,6 +17,7 @@ typedef struct Warehouse {
     const char *root; /* New tables go under it. NULL if none can be made. */
     const Storage *storage;
     const CredentialIssuer *issuer;             /* NULL unless clients are given storage keys. */
+    const S3Signer *signer;                     /* NULL unless clients' requests are signed. */
     json_t *client_defaults;                    /* Settings that `/v1/config` offers to clients. */
     const char *engine_catalogs[DIALECT_COUNT]; /* What each engine calls it. */
     bool is_engine_catalog_set[DIALECT_COUNT];  /* Otherwise that is the default. */

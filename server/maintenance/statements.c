@@ -138,10 +138,12 @@ static void spark_remove_orphans(Script *script)
     const char *time = dialect_timestamp(script->arena, DIALECT_SPARK,
                                          MAX(task->now_ms - task->orphan_age_ms, 0), true);
     /* Otherwise it lists through Hadoop, which the usual set-up has no keys or library for. */
-    bool is_on_s3 = text_after(task->metadata->location, "s3") != NULL;
+    /* Iceberg's FileIO for Azure lists bare paths, which the procedure cannot match. */
+    bool lists_by_prefix =
+        text_after(task->metadata->location, "s3") || text_after(task->metadata->location, "gs:");
     spark_call(script, "remove_orphan_files",
                arena_printf(script->arena, ", older_than => %s%s", time,
-                            is_on_s3 ? ", prefix_listing => true" : ""));
+                            lists_by_prefix ? ", prefix_listing => true" : ""));
 }
 
 static void trino_remove_orphans(Script *script)

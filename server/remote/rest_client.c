@@ -184,13 +184,13 @@ static Error *sign(Arena *arena, const RestSigning *signing, HttpCall *call)
     TRY(http_url_parse(arena, start, &url));
     const char *path = strchr(strstr(start, "://") + strlen("://"), '/');
     const IssuedKeys *issued;
-    TRY(s3_credentials_get(arena, signing->credentials, &issued));
+    TRY(aws_keys_get(arena, signing->credentials, &issued, NULL));
     AwsRequest request = {signing->service,
                           signing->region,
                           call->method,
                           url.authority,
                           url_encode(arena, path, "/"),
-                          aws_query(arena, &parameters),
+                          http_query(arena, &parameters),
                           .body = call->body};
     NameValues headers = aws_sign(arena, &request, &issued->keys, clock_wall_ms());
     LIST_EACH (header, &headers) {

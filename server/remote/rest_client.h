@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json/json.h"
-#include "storage/s3/s3_credentials.h"
+#include "storage/s3/s3_key_sources.h"
 
 typedef struct RestClient RestClient;
 
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const char *service; /* Such as "glue". NULL if requests are not signed. */
     const char *region;
-    S3Credentials *credentials;
+    Renewer *credentials;
 } RestSigning;
 
 /* All but `url` may be NULL. */

@@ -15,12 +15,14 @@ static Error *join_segments(Arena *arena, Scheme scheme, const char *path, const
     TextList segments = text_split(arena, text_strip_trailing(arena, path, '/'), '/');
     TextList kept = {0};
     LIST_EACH (segment, &segments) {
-        if (text_equal(*segment, ".") || text_equal(*segment, "..")) {
+        /* Azure drops the dots and spaces at a segment's end. */
+        bool is_dots = scheme == SCHEME_AZURE && **segment && !(*segment)[strspn(*segment, ". ")];
+        if (is_dots || text_equal(*segment, ".") || text_equal(*segment, "..")) {
             return BAD_REQUEST(arena, "it has a \"%s\" segment; give the path in full", *segment);
         }
         if (**segment) {
             LIST_PUSH(arena, &kept, *segment);
-        } else if (scheme == SCHEME_S3 && segments.count > 1) {
+        } else if (scheme != SCHEME_FILE && segments.count > 1) {
             /* In a file's path a doubled slash means nothing; object stores disagree about it. */
             return BAD_REQUEST(arena, "it has an empty segment");
         }
@@ -49,23 +51,82 @@ static Error *parse_file(Arena *arena, const char *path, Location *out)
     return check_length(arena, out->canonical);
 }
 
-static Error *parse_s3(Arena *arena, const char *rest, Location *out)
+/* How many letters, digits and, after the first, `punctuation` it starts with. */
+static size_t name_length(const char *text, const char *punctuation)
 {
     size_t length = 0;
-    while (is_letter(rest[length]) || is_digit(rest[length]) ||
-           (length > 0 && rest[length] && strchr("-._", rest[length]))) {
+    while (is_letter(text[length]) || is_digit(text[length]) ||
+           (length > 0 && text[length] && strchr(punctuation, text[length]))) {
         length++;
     }
-    if (length == 0 || (rest[length] && rest[length] != '/')) {
-        return BAD_REQUEST(arena, "it needs a valid bucket name, as in s3://bucket/path");
-    }
-    out->scheme = SCHEME_S3;
-    out->bucket = arena_text(arena, (Bytes){rest, length});
-    TRY(join_segments(arena, SCHEME_S3, rest + length + (rest[length] == '/'), &out->path));
-    out->canonical =
-        arena_printf(arena, "s3://%s%s%s", out->bucket, *out->path ? "/" : "", out->path);
-    return NULL;
+    return length;
 }
+
+/* `rest` is what follows the bucket or the host, and `start` is the canonical form of that. */
+static Error *parse_path(Arena *arena, const char *start, const char *rest, Location *out)
+{
+    TRY(join_segments(arena, out->scheme, rest + (*rest == '/'), &out->path));
+    out->canonical = arena_printf(arena, "%s%s%s", start, *out->path ? "/" : "", out->path);
+    return check_length(arena, out->canonical);
+}
+
+static Error *parse_bucket(Arena *arena, const char *rest, Location *out)
+{
+    const char *scheme = out->scheme == SCHEME_S3 ? "s3" : "gs";
+    size_t length = name_length(rest, "-._");
+    if (length == 0 || (rest[length] && rest[length] != '/')) {
+        return BAD_REQUEST(arena, "it needs a valid bucket name, as in %s://bucket/path", scheme);
+    }
+    out->bucket = arena_text(arena, (Bytes){rest, length});
+    return parse_path(arena, arena_printf(arena, "%s://%s", scheme, out->bucket), rest + length,
+                      out);
+}
+
+/* An account has one host for each API. Both reach the same files. */
+static bool read_azure_host(Arena *arena, const char *host, Location *out)
+{
+    TextList labels = text_split(arena, host, '.');
+    for (size_t i = 1; i + 1 < labels.count; i++) {
+        if (text_equal(labels.items[i], "dfs") || text_equal(labels.items[i], "blob")) {
+            out->account = labels.items[0];
+            labels.items[i] = "dfs";
+            out->dfs_host = text_join(arena, &labels, ".");
+            labels.items[i] = "blob";
+            out->blob_host = text_join(arena, &labels, ".");
+            return true;
+        }
+    }
+    return false;
+}
+
+static Error *parse_azure(Arena *arena, const char *rest, Location *out)
+{
+    size_t length = name_length(rest, "-_");
+    const char *host = rest + length + (rest[length] == '@');
+    const char *path = host + name_length(host, "-.");
+    if (length == 0 || rest[length] != '@' || (*path && *path != '/') ||
+        !read_azure_host(arena,
+                         text_lower(arena, arena_text(arena, (Bytes){host, (size_t)(path - host)})),
+                         out)) {
+        return BAD_REQUEST(arena, "it needs a container and an account's host, as in "
+                                  "abfss://container@account.dfs.core.windows.net/path");
+    }
+    if (strchr(path, '\\')) {
+        return BAD_REQUEST(arena, "it has a backslash, which Azure would take for a slash");
+    }
+    out->bucket = arena_text(arena, (Bytes){rest, length});
+    return parse_path(arena, arena_printf(arena, "abfss://%s@%s", out->bucket, out->dfs_host), path,
+                      out);
+}
+
+static const struct {
+    const char *name;
+    Scheme scheme;
+} object_stores[] = {
+    {"s3", SCHEME_S3},       {"s3a", SCHEME_S3},      {"s3n", SCHEME_S3},
+    {"gs", SCHEME_GCS},      {"abfss", SCHEME_AZURE}, {"abfs", SCHEME_AZURE},
+    {"wasbs", SCHEME_AZURE}, {"wasb", SCHEME_AZURE},
+};
 
 static Error *parse(Arena *arena, const char *text, Location *out)
 {
@@ -87,16 +148,20 @@ static Error *parse(Arena *arena, const char *text, Location *out)
     if (text_equal(scheme, "file")) {
         return parse_file(arena, colon + 1, out);
     }
-    bool is_s3 = text_equal(scheme, "s3") || text_equal(scheme, "s3a") || text_equal(scheme, "s3n");
-    if (is_s3 && text_after(colon, "://")) {
-        return parse_s3(arena, colon + 3, out);
+    for (size_t i = 0; i < COUNT_OF(object_stores); i++) {
+        if (text_equal(scheme, object_stores[i].name) && text_after(colon, "://")) {
+            out->scheme = object_stores[i].scheme;
+            return (out->scheme == SCHEME_AZURE ? parse_azure : parse_bucket)(arena, colon + 3,
+                                                                              out);
+        }
     }
-    return BAD_REQUEST(arena, "only file: and s3:// locations are supported");
+    return BAD_REQUEST(arena,
+                       "only file:, s3://, gs://, abfss:// and wasbs:// locations are supported");
 }
 
 Error *location_parse(Arena *arena, const char *text, Location *out)
 {
-    out->text = text;
+    *out = (Location){.text = text};
     TRY_IN(arena, parse(arena, text, out), "cannot use location \"%s\"",
            text_shorten(arena, text, 300));
     return NULL;

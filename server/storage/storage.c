@@ -1,7 +1,9 @@
 #include "storage/storage.h"
 
 #include "base/text.h"
+#include "storage/checks.h"
 #include "storage/local.h"
+#include "storage/objects.h"
 
 struct Storage {
     Arena *arena;
@@ -50,12 +52,14 @@ Error *storage_add_root(Arena *arena, Storage *storage, const char *root, bool i
     TRY(error_copy(arena,
                    location_parse(storage->arena, arena_strdup(storage->arena, root), &location)));
     const StorageDriver *driver = &storage->drivers[location.scheme];
-    if (!driver->open_root) {
+    if (!driver->read) {
         return BAD_REQUEST(arena, "cannot use location \"%s\": its store is not set up", root);
     }
-    TRY(storage->is_read_only && location.scheme != SCHEME_FILE
-            ? NULL
-            : driver->open_root(arena, driver->self, &location, is_warehouse));
+    if (driver->open_root) {
+        TRY(driver->open_root(arena, driver->self, &location, is_warehouse));
+    } else if (!storage->is_read_only) {
+        TRY(check_own_keys(arena, driver, &location, is_warehouse));
+    }
     storage_add_unchecked_root(storage, &location);
     return NULL;
 }
@@ -98,7 +102,7 @@ static Error *find_route(Arena *arena, const Storage *storage, const char *locat
             innermost = root;
         }
     }
-    if (!innermost && storage->bucket_suffix &&
+    if (!innermost && storage->bucket_suffix && out->target.place.scheme == SCHEME_S3 &&
         text_ends_with(out->target.place.bucket, storage->bucket_suffix)) {
         Location *bucket = ARENA_NEW(arena, Location);
         TRY(location_parse(arena, arena_printf(arena, "s3://%s", out->target.place.bucket),
@@ -163,8 +167,15 @@ Error *storage_read(Arena *arena, const Storage *storage, const char *location, 
     return storage_read_with_keys(arena, storage, location, NULL, limit_bytes, out);
 }
 
+bool storage_finds_keys(Arena *arena, const Storage *storage, const NameValues *keys,
+                        const Location *file)
+{
+    const StorageDriver *driver = &storage->drivers[file->scheme];
+    return driver->finds_keys && driver->finds_keys(arena, keys, file);
+}
+
 Error *storage_read_with_keys(Arena *arena, const Storage *storage, const char *location,
-                              const void *keys, size_t limit_bytes, Bytes *out)
+                              const NameValues *keys, size_t limit_bytes, Bytes *out)
 {
     Route route;
     TRY(find_route(arena, storage, location, &route));
@@ -185,7 +196,9 @@ Error *storage_write(Arena *arena, const Storage *storage, const char *location,
 {
     Route route;
     TRY(find_route_for_change(arena, storage, location, &route));
-    return route.driver->write(arena, route.driver->self, &route.target, content);
+    return route.driver->list_objects
+               ? objects_write(arena, route.driver, &route.target, content)
+               : route.driver->write(arena, route.driver->self, &route.target, content);
 }
 
 Error *storage_remove(Arena *arena, const Storage *storage, const char *location)
@@ -199,12 +212,12 @@ Error *storage_remove(Arena *arena, const Storage *storage, const char *location
 static Error *remove_batch(Arena *arena, const Storage *storage, const StorageRemovals *batch)
 {
     const StorageDriver *driver = &storage->drivers[batch->items[0]->target.root->scheme];
-    if (driver->remove_many) {
-        driver->remove_many(arena, driver->self, batch);
+    if (driver->list_objects) {
+        objects_remove_many(arena, driver, batch);
     }
     bool is_outage = true;
     LIST_EACH (removal, batch) {
-        if (!driver->remove_many) {
+        if (!driver->list_objects) {
             (*removal)->error = driver->remove(arena, driver->self, &(*removal)->target);
         }
         is_outage &= error_is((*removal)->error, ERROR_UNAVAILABLE);
@@ -263,7 +276,9 @@ Error *storage_list(Arena *arena, const Storage *storage, const char *folder, St
         query.page_size = STORAGE_BATCH_SIZE;
     }
     *out = (StoragePage){0};
-    return route.driver->list(arena, route.driver->self, &route.target, &query, out);
+    return route.driver->list_objects
+               ? objects_list(arena, route.driver, &route.target, &query, out)
+               : route.driver->list(arena, route.driver->self, &route.target, &query, out);
 }
 
 Error *storage_remove_empty_folders(Arena *arena, const Storage *storage, const char *folder,
@@ -271,6 +286,8 @@ Error *storage_remove_empty_folders(Arena *arena, const Storage *storage, const 
 {
     Route route;
     TRY(find_route_for_change(arena, storage, folder, &route));
-    return route.driver->remove_empty_folders(arena, route.driver->self, &route.target,
-                                              out_is_empty);
+    return route.driver->list_objects
+               ? objects_remove_empty_folders(arena, route.driver, &route.target, out_is_empty)
+               : route.driver->remove_empty_folders(arena, route.driver->self, &route.target,
+                                                    out_is_empty);
 }

@@ -8,8 +8,8 @@ typedef struct Storage Storage;
 
 /* It starts with the local driver and no root, and ends with `arena`. */
 Storage *storage_new(Arena *arena);
-/* Nothing can be written or deleted through it. Its roots on S3 are not checked, since the keys to
- * them may come only with each read. */
+/* Nothing can be written or deleted through it. Its roots in buckets are not checked, since the
+ * keys to them may come only with each read. */
 Storage *storage_new_read_only(Arena *arena);
 /* Every operation on it is ERROR_UNAVAILABLE, for this cause. */
 Storage *storage_new_closed(Arena *arena, const char *cause);
@@ -34,9 +34,12 @@ FALLIBLE Error *storage_make_parent(Arena *arena, const Storage *storage, const 
 FALLIBLE Error *storage_check_present(Arena *arena, const Storage *storage, const char *location);
 FALLIBLE Error *storage_read(Arena *arena, const Storage *storage, const char *location,
                              size_t limit_bytes, Bytes *out);
-/* With these keys of the store's kind, or with NULL the driver's own. */
+/* Whether these properties hold keys for the store that `file` is in. */
+bool storage_finds_keys(Arena *arena, const Storage *storage, const NameValues *keys,
+                        const Location *file);
+/* With such keys, or with NULL the driver's own. */
 FALLIBLE Error *storage_read_with_keys(Arena *arena, const Storage *storage, const char *location,
-                                       const void *keys, size_t limit_bytes, Bytes *out);
+                                       const NameValues *keys, size_t limit_bytes, Bytes *out);
 /* True only if the store says that there is no such file. It fails in an outage alone. */
 FALLIBLE Error *storage_is_missing(Arena *arena, const Storage *storage, const char *location,
                                    bool *out);

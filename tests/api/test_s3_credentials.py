@@ -152,7 +152,7 @@ def test_keys_outlast_a_failing_source_until_they_expire(with_env, store, issuer
     issuer.fault = (500, "")
     wait_until(lambda: create_table(server) and len(issuer.requests) > 1, "an early renewal")
     assert last_keys(store) == ("key-1", "token-1")
-    assert "S3 keys not renewed" in server.log
+    assert "storage keys not renewed" in server.log
 
     store.expired_keys.add("key-1")
     assert "it answered 500" in create_table(server, expect=503)["error"]["message"]

@@ -20,7 +20,7 @@ Json = dict[str, Any]
 class Lake:
     def __init__(self, catalog_url: str, s3_endpoint: str, access_key: str, secret_key: str):
         self.rest = RestClient(catalog_url)
-        self.aws_variables = {
+        self.environment_texts = {
             "AWS_ACCESS_KEY_ID": access_key,
             "AWS_SECRET_ACCESS_KEY": secret_key,
             "AWS_ENDPOINT_URL": s3_endpoint,
@@ -34,7 +34,7 @@ class Lake:
         }
 
     def environment(self) -> dict[str, str]:
-        return {**os.environ, **self.aws_variables}
+        return {**os.environ, **self.environment_texts}
 
     def set_up(self, heading: str, language: str) -> str:
         """A block of the manual, with this run's addresses and keys."""

@@ -78,7 +78,7 @@ def test_dbt_on_spark_with_authentication(guarded, minio, tmp_path):
         INSTALLED / "dbt" / "bin" / "dbt",
         tmp_path,
         target | {"server_side_parameters": settings},
-        **guarded.lake.aws_variables,
+        **guarded.lake.environment_texts,
         PYTHONPATH=":".join(map(str, home.glob("python/lib/*.zip"))),
         SPARK_HOME=str(home),
         SPARK_DIST_CLASSPATH=":".join(jar for jar in jars if "/org/apache/iceberg/" in jar),

@@ -32,7 +32,7 @@ def test_a_gated_catalog_refuses_a_stale_table_with_its_warning(lake):
 
 
 def test_a_credential_outlasts_its_tokens_and_a_lone_token_does_not(guarded, monkeypatch):
-    for name, value in guarded.lake.aws_variables.items():
+    for name, value in guarded.lake.environment_texts.items():
         monkeypatch.setenv(name, value)
     writer = guarded.new_writer()
     data = pa.table({"id": [1]})

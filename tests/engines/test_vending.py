@@ -81,7 +81,7 @@ def set_up(heading, language, client):
 def spark(server, minio, writer, reader, tmp_path_factory):
     """The catalog `lake` is the writer's, `reader` the reader's, and `own` does not ask."""
     lake = Lake(server.url, minio.endpoint, minio.access_key, minio.secret_key)
-    lake.aws_variables = {"AWS_ENDPOINT_URL": minio.endpoint}
+    lake.environment_texts = {"AWS_ENDPOINT_URL": minio.endpoint}
     documented = manual.properties(lake.set_up("Spark", "properties"))
 
     def catalog(name, settings):

@@ -44,7 +44,7 @@ static Login read_login(Arena *arena, const TokenRequest *request)
     if (login.secret || !basic) {
         return login;
     }
-    const char *pair = text_from_base64(arena, basic);
+    const char *pair = text_from_base64(arena, basic).data;
     const char *colon = strchr(pair, ':');
     const char *id =
         colon ? text_trim(arena, arena_text(arena, (Bytes){pair, (size_t)(colon - pair)})) : "";

@@ -179,7 +179,8 @@ static Error *check_header(Arena *arena, Message *message, const char *name, con
     const char *value = http_header(message->call->request, name);
     const char *encoded = value ? text_after(value, "=?base64?") : NULL;
     if (encoded && text_ends_with(encoded, "?=")) {
-        value = text_from_base64(arena, arena_text(arena, (Bytes){encoded, strlen(encoded) - 2}));
+        value =
+            text_from_base64(arena, arena_text(arena, (Bytes){encoded, strlen(encoded) - 2})).data;
     }
     if (!expected || text_equal(value, expected)) {
         return NULL;

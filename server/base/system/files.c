@@ -133,3 +133,10 @@ const char *environment_get(const char *name)
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
+
+const char *environment_text(Arena *arena, const char *name)
+{
+    const char *value = environment_get(name);
+    value = value ? text_unquote(arena, value) : "";
+    return *value ? value : NULL;
+}

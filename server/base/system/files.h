@@ -22,3 +22,5 @@ FALLIBLE Error *files_read_text(Arena *arena, const char *path, const char **out
 
 /* The variable's value, or NULL if it is unset or empty. We never change the environment. */
 const char *environment_get(const char *name);
+/* The same without the white space or quotes around it, or NULL if that leaves nothing. */
+const char *environment_text(Arena *arena, const char *name);

@@ -3,16 +3,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/list.h"
+#include "base/name_values.h"
 
 typedef struct HttpClient HttpClient;
-
-typedef struct {
-    const char *name;
-    const char *value;
-} NameValue;
-
-typedef LIST_OF(NameValue) NameValues;
 
 /* A limit left at zero takes the default named here. */
 typedef struct {

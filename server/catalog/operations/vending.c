@@ -1,5 +1,6 @@
 #include "catalog/operations/vending.h"
 
+#include "base/buffer.h"
 #include "base/system/clock.h"
 #include "base/system/log.h"
 #include "base/text.h"
@@ -10,42 +11,56 @@
 #define CACHE_BYTES (32 * MIB)
 /* Java asks for new keys, without pause, once they have 5 minutes left. */
 #define LEAST_LIFE_MS (6 * MINUTE_MS)
-/* Keeps every load from waiting for an STS that is down. */
+/* Keeps every load from waiting for an issuer that is down. */
 #define RETRY_PAUSE_MS (10 * SECOND_MS)
 #define OWN_KEYS_REMEDY \
     "use the client's own keys, and set its header X-Iceberg-Access-Delegation to \"none\""
 
 struct CredentialIssuer {
-    const Sts *sts;
+    KeyIssuer stores[SCHEME_COUNT];
+    int64_t lifetime_ms;
     Cache *stock;
     TableLocks *requests;
 };
 
 typedef struct {
-    IssuedKeys issued;
+    VendedKeys issued;
     int64_t renew_at_ms;
     const char *query_id; /* Of the Trino statement that was running when they were got, or NULL. */
 } Stocked;
 
 typedef struct {
     const char *principal;
-    const char *policy;
+    StorageFolders folders; /* Of one kind of store. */
     /* The catalog's own Trino statement that the keys may be for, or NULL. Trino never refreshes
      * keys, and a statement may run for as long as they last, so it gets none that are older. */
     const char *query_id;
 } KeyRequest;
 
-CredentialIssuer *credential_issuer_new(Arena *arena, const Sts *sts)
+CredentialIssuer *credential_issuer_new(Arena *arena, const KeyIssuer *stores, int64_t lifetime_ms)
 {
     CredentialIssuer *issuer = ARENA_NEW(arena, CredentialIssuer);
-    *issuer = (CredentialIssuer){sts, cache_new(arena, CACHE_BYTES),
-                                 table_locks_new(arena, 2 * SECOND_MS)};
+    *issuer = (CredentialIssuer){.lifetime_ms = lifetime_ms,
+                                 .stock = cache_new(arena, CACHE_BYTES),
+                                 .requests = table_locks_new(arena, 2 * SECOND_MS)};
+    memcpy(issuer->stores, stores, sizeof issuer->stores);
     return issuer;
 }
 
 int64_t credential_issuer_lifetime_ms(const CredentialIssuer *issuer)
 {
-    return sts_lifetime_ms(issuer->sts);
+    return issuer->lifetime_ms;
+}
+
+/* No location holds a line break. */
+static const char *stock_key(Arena *arena, const KeyRequest *request)
+{
+    Buffer key = {.arena = arena};
+    LIST_EACH (folder, &request->folders) {
+        buffer_printf(&key, "%c%s\n", folder->is_writable ? 'w' : 'r', folder->place.canonical);
+    }
+    buffer_printf(&key, "\n%s", request->principal ? request->principal : "");
+    return buffer_text(&key);
 }
 
 static const Stocked *find_stocked(Arena *arena, const CredentialIssuer *issuer, const char *key)
@@ -59,30 +74,31 @@ static bool is_young(const Stocked *stocked, const KeyRequest *request)
            (!request->query_id || text_equal(request->query_id, stocked->query_id));
 }
 
-static const IssuedKeys *stock(Arena *arena, const CredentialIssuer *issuer, const char *key,
+static const VendedKeys *stock(Arena *arena, const CredentialIssuer *issuer, const char *key,
                                Stocked fresh)
 {
     Arena *memory = arena_new_child(arena);
     Stocked *stocked = ARENA_NEW(memory, Stocked);
-    const IssuedKeys *issued = &fresh.issued;
     *stocked = fresh;
     stocked->query_id = arena_strdup(memory, fresh.query_id);
-    stocked->issued.keys = (AwsKeys){arena_strdup(memory, issued->keys.access_key_id),
-                                     arena_strdup(memory, issued->keys.secret_access_key),
-                                     arena_strdup(memory, issued->keys.session_token)};
+    stocked->issued.config = (NameValues){0};
+    LIST_EACH (property, &fresh.issued.config) {
+        LIST_PUSH(memory, &stocked->issued.config,
+                  (NameValue){arena_strdup(memory, property->name),
+                              arena_strdup(memory, property->value)});
+    }
     cache_put(issuer->stock, key, bytes_of(""), stocked, memory);
     return &stocked->issued;
 }
 
 /* Keys are handed out for the first quarter of their life, as some clients never refresh them. */
 static Error *obtain_keys(Arena *arena, const CredentialIssuer *issuer, const KeyRequest *request,
-                          const IssuedKeys **out)
+                          const VendedKeys **out)
 {
-    const char *principal = request->principal;
-    const char *key = arena_printf(arena, "%s\n%s", request->policy, principal ? principal : "");
+    const char *key = stock_key(arena, request);
     const Stocked *stocked = find_stocked(arena, issuer, key);
     TABLE_LOCK(lock);
-    /* A job's workers all ask at once. One that tires of waiting for the first asks STS too. */
+    /* A job's workers all ask at once. One that tires of waiting for the first asks too. */
     if (!is_young(stocked, request) &&
         !table_locks_acquire(arena, issuer->requests, &(Identifier){"", key}, 1, &lock)) {
         stocked = find_stocked(arena, issuer, key);
@@ -91,8 +107,9 @@ static Error *obtain_keys(Arena *arena, const CredentialIssuer *issuer, const Ke
         *out = &stocked->issued;
         return NULL;
     }
-    IssuedKeys issued;
-    Error *error = sts_assume_role(arena, issuer->sts, principal, request->policy, &issued);
+    const KeyIssuer *store = &issuer->stores[request->folders.items[0].place.scheme];
+    VendedKeys issued;
+    Error *error = store->issue(arena, store->self, request->principal, &request->folders, &issued);
     int64_t now_ms = clock_wall_ms();
     if (!error) {
         int64_t renew_at_ms = now_ms + (issued.expires_at_ms - now_ms) / 4;
@@ -110,7 +127,7 @@ static Error *obtain_keys(Arena *arena, const CredentialIssuer *issuer, const Ke
 
 /* Keys cannot tell two tables' files apart, so a shared prefix gets the lesser privilege. */
 static Error *choose_folders(Arena *arena, Db *db, const Actor *actor, const Relation *table,
-                             S3Folders *out, const char **out_query_id)
+                             StorageFolders *out, const char **out_query_id)
 {
     TRY(access_require(arena, actor, PRIVILEGE_READ, target_relation(table)));
     bool may_write = access_allows(actor, PRIVILEGE_WRITE, target_relation(table));
@@ -119,14 +136,14 @@ static Error *choose_folders(Arena *arena, Db *db, const Actor *actor, const Rel
                          access_visibility(arena, actor, PRIVILEGE_WRITE), &holdings,
                          out_query_id));
     *out_query_id = may_write ? *out_query_id : NULL;
-    S3Folders folders = {0};
+    StorageFolders folders = {0};
     const char *withheld = NULL;
     LIST_EACH (holding, &holdings) {
-        S3Folder folder = {.is_writable = may_write && holding->is_writable};
+        StorageFolder folder = {.is_writable = may_write && holding->is_writable};
         TRY(location_parse(arena, holding->prefix, &folder.place));
-        if (folder.place.scheme == SCHEME_S3 && holding->is_readable) {
+        if (folder.place.scheme != SCHEME_FILE && holding->is_readable) {
             LIST_PUSH(arena, &folders, folder);
-        } else if (folder.place.scheme == SCHEME_S3) {
+        } else if (folder.place.scheme != SCHEME_FILE) {
             withheld = holding->prefix;
         }
     }
@@ -136,24 +153,40 @@ static Error *choose_folders(Arena *arena, Db *db, const Actor *actor, const Rel
                          "the read privilege too",
                          withheld);
     }
-    *out = s3_folders_outermost(arena, &folders);
+    *out = folders_outermost(arena, &folders);
     return NULL;
+}
+
+static StorageFolders folders_in(Arena *arena, const StorageFolders *folders, Scheme scheme)
+{
+    StorageFolders found = {0};
+    LIST_EACH (folder, folders) {
+        if (folder->place.scheme == scheme) {
+            LIST_PUSH(arena, &found, *folder);
+        }
+    }
+    return found;
 }
 
 static Error *vend(Arena *arena, const CredentialIssuer *issuer, Db *db, const Actor *actor,
                    const Relation *table, Vended *out)
 {
     KeyRequest request = {.principal = actor->principal};
-    TRY(choose_folders(arena, db, actor, table, &out->folders, &request.query_id));
-    if (out->folders.count == 0) {
-        return NULL;
+    StorageFolders all = {0};
+    TRY(choose_folders(arena, db, actor, table, &all, &request.query_id));
+    for (Scheme scheme = 0; scheme < SCHEME_COUNT; scheme++) {
+        request.folders = folders_in(arena, &all, scheme);
+        if (request.folders.count == 0 || !issuer->stores[scheme].issue) {
+            continue;
+        }
+        StoreKeys store = {NULL, request.folders, issuer->stores[scheme].refresh_property};
+        Error *error = obtain_keys(arena, issuer, &request, &store.keys);
+        TRY(error_is(error, ERROR_BAD_REQUEST)
+                ? BAD_REQUEST(arena, "%s; " OWN_KEYS_REMEDY, error->message)
+                : error);
+        LIST_PUSH(arena, out, store);
     }
-    Error *error =
-        s3_policy_write(arena, sts_policy_form(issuer->sts), &out->folders, &request.policy);
-    error = error ? error : obtain_keys(arena, issuer, &request, &out->issued);
-    return error_is(error, ERROR_BAD_REQUEST)
-               ? BAD_REQUEST(arena, "%s; " OWN_KEYS_REMEDY, error->message)
-               : error;
+    return NULL;
 }
 
 Error *catalog_vend(Arena *arena, const Services *services, Db *db, const Actor *actor,
@@ -167,6 +200,24 @@ Error *catalog_vend(Arena *arena, const Services *services, Db *db, const Actor 
                                   error->kind == ERROR_UNAVAILABLE ? "could not" : "cannot",
                                   identifier_display(arena, table->identifier))
                  : NULL;
+}
+
+Error *catalog_sign(Arena *arena, const Services *services, Db *db, const Actor *actor,
+                    const Relation *table, const ClientRequest *request, SignedRequest *out)
+{
+    const S3Signer *signer = warehouse_of(services, table->identifier.namespace_name)->signer;
+    if (!signer || table->last_poll) {
+        return BAD_REQUEST(
+            arena, "no requests are signed for table %s: its warehouse lacks --sign-requests",
+            identifier_display(arena, table->identifier));
+    }
+    StorageFolders all = {0};
+    const char *unused;
+    TRY(choose_folders(arena, db, actor, table, &all, &unused));
+    StorageFolders on_s3 = folders_in(arena, &all, SCHEME_S3);
+    TRY_IN(arena, s3_signer_sign(arena, signer, request, &on_s3, out),
+           "cannot sign the request for table %s", identifier_display(arena, table->identifier));
+    return NULL;
 }
 
 Error *catalog_find_for_vending(Arena *arena, const Services *services, Db *db, const Actor *actor,

@@ -27,20 +27,11 @@ typedef struct {
     const char *refusal;
 } Redirect;
 
-static const char *base64url(Arena *arena, Bytes bytes)
-{
-    char *text = arena_strdup(arena, text_strip_trailing(arena, text_base64(arena, bytes), '='));
-    for (char *at = strpbrk(text, "+/"); at; at = strpbrk(at, "+/")) {
-        *at = *at == '+' ? '-' : '_';
-    }
-    return text;
-}
-
 static const char *random_text(Arena *arena)
 {
     char bytes[32];
     random_fill(bytes, sizeof bytes);
-    return base64url(arena, (Bytes){bytes, sizeof bytes});
+    return text_base64url(arena, (Bytes){bytes, sizeof bytes});
 }
 
 static NameValues with_challenge(Arena *arena, const LoginFlow *flow, const char *verifier)
@@ -48,9 +39,9 @@ static NameValues with_challenge(Arena *arena, const LoginFlow *flow, const char
     NameValues form = {0};
     LIST_PUSH(arena, &form, (NameValue){"scope", flow->scope});
     LIST_PUSH(arena, &form, (NameValue){"code_challenge_method", "S256"});
-    LIST_PUSH(
-        arena, &form,
-        (NameValue){"code_challenge", base64url(arena, digest_sha256(arena, bytes_of(verifier)))});
+    LIST_PUSH(arena, &form,
+              (NameValue){"code_challenge",
+                          text_base64url(arena, digest_sha256(arena, bytes_of(verifier)))});
     return form;
 }
 

@@ -188,8 +188,8 @@ static void stop_jobs(void *resource)
     const Shutdown *shutdown = resource;
     jobs_stop(shutdown->jobs);
     http_client_cancel(shutdown->service->api.messenger.client);
-    LIST_EACH (driver, &shutdown->service->s3_drivers) {
-        s3_driver_cancel(driver);
+    LIST_EACH (client, &shutdown->service->storage_clients) {
+        http_client_cancel(*client);
     }
 }
 

@@ -30,6 +30,7 @@ typedef struct {
     const char *oidc_ca_file;
     int64_t oidc_key_refresh_ms;
     bool allows_anonymous;
+    bool avoids_metadata_service;
     TextList allowed_hosts;
     int64_t token_lifetime_ms;
     TrinoOptions trino;
@@ -53,7 +54,7 @@ typedef struct {
 typedef struct {
     const ServeOptions *options;
     const char *data_folder; /* NULL if nothing is kept on this machine. */
-    LIST_OF(StorageDriver) s3_drivers;
+    LIST_OF(HttpClient *) storage_clients;
     const Trino *trino; /* May be NULL. */
     Services services;
     Db *db;

@@ -4,15 +4,18 @@
 #include "base/text.h"
 #include "catalog/operations/vending.h"
 #include "cli/places.h"
+#include "storage/checks.h"
 #include "storage/s3/s3_request.h"
+#include "storage/s3/sts.h"
 
 typedef struct {
     Service *service;
     WarehouseOptions *options;
     Warehouse *warehouse;
     Storage *storage;
-    StorageDriver *s3;    /* NULL until it is needed. */
-    Location first_on_s3; /* Of the roots. Its text is NULL if there is none. */
+    HttpClient *http;
+    StorageDriver *drivers[SCHEME_COUNT]; /* Of object stores. Each is NULL until it is needed. */
+    LIST_OF(Location) first_roots;        /* In each of them, and in each account on Azure. */
 } Opener;
 
 static Error *read_addressing(Arena *arena, const char *typed, S3Addressing *out)
@@ -31,53 +34,58 @@ static Error *read_addressing(Arena *arena, const char *typed, S3Addressing *out
     return NULL;
 }
 
-/* As defaults, so that a client's own settings win. */
-static Error *offer_s3_settings(Arena *arena, const StorageDriver *s3,
-                                const WarehouseOptions *options, json_t *defaults)
-{
-    S3Settings settings = s3_driver_settings(s3);
-    const char *public_endpoint = options->s3_public_endpoint;
-    if (public_endpoint) {
-        HttpUrl url;
-        settings.endpoint = text_strip_trailing(arena, text_trim(arena, public_endpoint), '/');
-        TRY_IN(arena, http_url_parse(arena, settings.endpoint, &url), "--s3-public-endpoint");
-    }
-    /* Without the first, PyIceberg asks Amazon for the bucket's region, whatever the endpoint. */
-    json_put_string(defaults, "s3.region", settings.region);
-    json_put_string(defaults, "client.region", settings.region);
-    if (settings.endpoint) {
-        json_put_string(defaults, "s3.endpoint", settings.endpoint);
-        json_put_string(defaults, "s3.path-style-access", settings.path_style ? "true" : "false");
-        json_put_string(defaults, "s3.force-virtual-addressing",
-                        settings.path_style ? NULL : "true");
-    }
-    if (settings.encryption) {
-        /* Java and Rust read the first two, and PyIceberg's fsspec the others. */
-        json_put_string(defaults, "s3.sse.type", settings.encryption->name);
-        json_put_string(defaults, "s3.sse.key", settings.kms_key);
-        json_put_string(defaults, "s3.server-side-encryption", settings.encryption->header_value);
-        json_put_string(defaults, "s3.sse-kms-key-id", settings.kms_key);
-    }
-    return NULL;
-}
-
-static Error *open_s3(Arena *arena, Opener *opener)
+static Error *new_s3_driver(Arena *arena, const Opener *opener, StorageDriver *out)
 {
     const WarehouseOptions *options = opener->options;
-    if (opener->s3) {
-        return NULL;
-    }
     S3Options s3 = {.endpoint = options->s3_endpoint,
                     .region = options->s3_region,
                     .encryption = options->s3_encryption,
                     .kms_key = options->s3_kms_key,
-                    .keys = options->s3_keys};
+                    .public_endpoint = options->s3_public_endpoint,
+                    .keys = options->s3_keys,
+                    .avoids_metadata_service = opener->service->options->avoids_metadata_service};
     TRY(read_addressing(arena, options->s3_addressing, &s3.addressing));
-    opener->s3 = ARENA_NEW(arena, StorageDriver);
-    TRY(s3_driver_new(arena, &s3, opener->s3));
-    LIST_PUSH(arena, &opener->service->s3_drivers, *opener->s3);
-    storage_set_driver(opener->storage, SCHEME_S3, *opener->s3);
-    return offer_s3_settings(arena, opener->s3, options, opener->warehouse->client_defaults);
+    return s3_driver_new(arena, opener->http, &s3, out);
+}
+
+static Error *open_driver(Arena *arena, Opener *opener, Scheme scheme)
+{
+    if (opener->drivers[scheme]) {
+        return NULL;
+    }
+    WarehouseOptions *options = opener->options;
+    options->gcs.avoids_metadata_service = opener->service->options->avoids_metadata_service;
+    options->azure.avoids_metadata_service = options->gcs.avoids_metadata_service;
+    StorageDriver *driver = ARENA_NEW(arena, StorageDriver);
+    TRY(scheme == SCHEME_S3    ? new_s3_driver(arena, opener, driver)
+        : scheme == SCHEME_GCS ? gcs_driver_new(arena, opener->http, &options->gcs, driver)
+                               : azure_driver_new(arena, opener->http, &options->azure, driver));
+    opener->drivers[scheme] = driver;
+    storage_set_driver(opener->storage, scheme, *driver);
+    return NULL;
+}
+
+static Error *open_store_of(Arena *arena, Opener *opener, const Location *root)
+{
+    const AzureOptions *azure = &opener->options->azure;
+    LIST_EACH (first, &opener->first_roots) {
+        if (first->scheme == root->scheme && text_equal(first->blob_host, root->blob_host)) {
+            return NULL;
+        }
+        if (first->scheme == root->scheme && (azure->account_key || azure->endpoint)) {
+            return BAD_REQUEST(
+                arena,
+                "--azure-account-key and --azure-endpoint are one account's, so give "
+                "\"%s\" and \"%s\" a warehouse each",
+                first->blob_host, root->blob_host);
+        }
+    }
+    LIST_PUSH(arena, &opener->first_roots, *root);
+    TRY(open_driver(arena, opener, root->scheme));
+    /* As defaults, so that a client's own settings win. */
+    const StorageDriver *driver = opener->drivers[root->scheme];
+    driver->offer_settings(arena, driver->self, root, opener->warehouse->client_defaults);
+    return NULL;
 }
 
 static Error *add_root(Arena *arena, Opener *opener, const char *typed, bool is_warehouse)
@@ -86,13 +94,12 @@ static Error *add_root(Arena *arena, Opener *opener, const char *typed, bool is_
     TRY(places_resolve_location(arena, typed, &root));
     Location location;
     TRY(location_parse(arena, root, &location));
-    bool is_on_s3 = location.scheme == SCHEME_S3;
-    TRY(is_on_s3 ? open_s3(arena, opener) : NULL);
-    opener->first_on_s3 = is_on_s3 && !opener->first_on_s3.text ? location : opener->first_on_s3;
+    bool is_in_bucket = location.scheme != SCHEME_FILE;
+    TRY(is_in_bucket ? open_store_of(arena, opener, &location) : NULL);
     opener->warehouse->root = is_warehouse ? root : opener->warehouse->root;
     Error *error = storage_add_root(arena, opener->storage, root, is_warehouse);
     /* It may be there only for a followed catalog, which vends the keys. */
-    if (error && is_on_s3 && !is_warehouse && !opener->warehouse->name &&
+    if (error && is_in_bucket && !is_warehouse && !opener->warehouse->name &&
         opener->service->options->follows.count > 0) {
         LOG(LOG_WARN, "location closed to the server's own keys",
             LOG_TEXT("error", error->message));
@@ -100,6 +107,23 @@ static Error *add_root(Arena *arena, Opener *opener, const char *typed, bool is_
         return NULL;
     }
     return error;
+}
+
+static Error *new_issuer(Arena *arena, const Opener *opener, const Location *root, KeyIssuer *out)
+{
+    const WarehouseOptions *options = opener->options;
+    const StorageDriver *driver = opener->drivers[root->scheme];
+    if (root->scheme == SCHEME_GCS) {
+        return gcs_issuer_new(arena, driver, &options->gcs, out);
+    }
+    if (root->scheme == SCHEME_AZURE) {
+        return azure_issuer_new(arena, driver, options->vended_lifetime_ms, out);
+    }
+    StsOptions wanted = {.endpoint = options->sts_endpoint,
+                         .role_arn = options->sts_role_arn,
+                         .external_id = options->sts_external_id,
+                         .lifetime_ms = options->vended_lifetime_ms};
+    return sts_issuer_new(arena, driver, &wanted, root, out);
 }
 
 static Error *open_vending(Arena *arena, const Opener *opener)
@@ -112,26 +136,46 @@ static Error *open_vending(Arena *arena, const Opener *opener)
         }
         return NULL;
     }
-    const Location *root = &opener->first_on_s3;
-    if (!root->text) {
+    if (opener->first_roots.count == 0) {
         return BAD_REQUEST(arena,
-                           "--vend-credentials: keys are for S3, and neither --warehouse nor any "
-                           "--allow-location is there");
+                           "--vend-credentials: keys are for S3, Google or Azure, and neither "
+                           "--warehouse nor any --allow-location is there");
     }
-    StsOptions wanted = {.endpoint = options->sts_endpoint,
-                         .role_arn = options->sts_role_arn,
-                         .external_id = options->sts_external_id,
-                         .lifetime_ms = options->vended_lifetime_ms};
-    Sts *sts = NULL;
-    TRY(sts_new(arena, opener->s3, &wanted, &sts));
-    bool is_warehouse = text_equal(root->text, opener->warehouse->root);
-    TRY_IN(arena, sts_check(arena, sts, root, is_warehouse), "--vend-credentials");
-    LOG(LOG_INFO, "vending keys", LOG_TEXT("sts", sts_url(sts)));
-    if (opener->service->options->allows_anonymous) {
+    KeyIssuer stores[SCHEME_COUNT] = {0};
+    LIST_EACH (root, &opener->first_roots) {
+        KeyIssuer *store = &stores[root->scheme];
+        TRY(store->issue ? NULL : new_issuer(arena, opener, root, store));
+        TRY_IN(arena,
+               check_vended_keys(arena, opener->drivers[root->scheme], store, root,
+                                 text_equal(root->text, opener->warehouse->root)),
+               "--vend-credentials");
+    }
+    opener->warehouse->issuer = credential_issuer_new(arena, stores, options->vended_lifetime_ms);
+    return NULL;
+}
+
+static Error *open_signing(Arena *arena, const Opener *opener)
+{
+    const Location *root = opener->first_roots.items;
+    if (!root || root->scheme != SCHEME_S3 || !text_equal(root->text, opener->warehouse->root)) {
+        return BAD_REQUEST(arena, "requests are signed for S3, and --warehouse is not there");
+    }
+    S3Signer *signer = NULL;
+    TRY(s3_signer_new(arena, opener->drivers[SCHEME_S3], root, &signer));
+    opener->warehouse->signer = signer;
+    return NULL;
+}
+
+static Error *open_delegation(Arena *arena, const Opener *opener)
+{
+    const Warehouse *warehouse = opener->warehouse;
+    TRY(open_vending(arena, opener));
+    TRY_IN(arena, opener->options->signs_requests ? open_signing(arena, opener) : NULL,
+           "--sign-requests");
+    if ((warehouse->issuer || warehouse->signer) && opener->service->options->allows_anonymous) {
         LOG(LOG_WARN, "anyone who reaches the catalog gets keys that write its tables",
             LOG_TEXT("missing", "--admin-secret"));
     }
-    opener->warehouse->issuer = credential_issuer_new(arena, sts);
     return NULL;
 }
 
@@ -141,14 +185,15 @@ static Error *complete_source(Arena *arena, Opener *opener)
 {
     SourceOptions *source = &opener->options->source;
     RestSigning *signing = &source->rest.signing;
-    TRY(signing->service ? open_s3(arena, opener) : NULL);
-    if (!opener->s3) {
-        return NULL;
+    TRY(signing->service ? open_driver(arena, opener, SCHEME_S3) : NULL);
+    for (Scheme scheme = 0; scheme < SCHEME_COUNT; scheme++) {
+        const StorageDriver *driver = opener->drivers[scheme];
+        source->has_own_keys[scheme] = driver && driver->has_own_keys(driver->self);
     }
-    const S3Client *client = opener->s3->self;
-    source->has_s3_keys =
-        opener->options->s3_keys.access_key_id || aws_keys_are_set_up(client->http, client->amazon);
     if (signing->service) {
+        const StorageDriver *s3 = opener->drivers[SCHEME_S3];
+        const S3Client *client = s3->self;
+        s3->offer_settings(arena, s3->self, NULL, opener->warehouse->client_defaults);
         HttpUrl url;
         TRY(http_url_parse(arena, source->rest.url, &url));
         signing->service = text_lower(arena, signing->service);
@@ -172,8 +217,10 @@ Error *service_open_storage(Arena *arena, Service *service, WarehouseOptions *op
             "--s3-access-key-id and --s3-secret-access-key go together; give both, or neither");
     }
     Opener opener = {service, options, warehouse,
-                     .storage = warehouse->is_followed ? storage_new_read_only(arena)
-                                                       : storage_new(arena)};
+                     .storage =
+                         warehouse->is_followed ? storage_new_read_only(arena) : storage_new(arena),
+                     .http = http_client_new(arena)};
+    LIST_PUSH(arena, &service->storage_clients, opener.http);
     warehouse->storage = opener.storage;
     warehouse->client_defaults = JSON_OBJECT_IN(arena);
     TRY_IN(arena, warehouse->is_followed ? NULL : add_root(arena, &opener, options->root, true),
@@ -181,5 +228,6 @@ Error *service_open_storage(Arena *arena, Service *service, WarehouseOptions *op
     LIST_EACH (typed, &options->allowed_locations) {
         TRY_IN(arena, add_root(arena, &opener, *typed, false), "--allow-location");
     }
-    return warehouse->is_followed ? complete_source(arena, &opener) : open_vending(arena, &opener);
+    return warehouse->is_followed ? complete_source(arena, &opener)
+                                  : open_delegation(arena, &opener);
 }

@@ -96,8 +96,10 @@ static Error *check_kind(Arena *arena, const WarehouseOptions *options)
         return has_source_settings(options) ? BAD_REQUEST(arena, "the follow- keys need \"follow\"")
                                             : NULL;
     }
-    return options->vends_credentials
-               ? BAD_REQUEST(arena, "no keys are vended for another catalog's tables")
+    return options->vends_credentials || options->signs_requests
+               ? BAD_REQUEST(
+                     arena,
+                     "no keys are vended for another catalog's tables, and no requests signed")
                : NULL;
 }
 

@@ -6,6 +6,8 @@
 
 #include "catalog/source.h"
 #include "cli/settings.h"
+#include "storage/azure/azure.h"
+#include "storage/gcs/gcs.h"
 
 typedef struct {
     const char *root;
@@ -16,6 +18,9 @@ typedef struct {
     const char *s3_addressing;
     const char *s3_encryption;
     const char *s3_kms_key;
+    GcsOptions gcs;
+    AzureOptions azure;
+    bool signs_requests;
     bool vends_credentials;
     int64_t vended_lifetime_ms;
     const char *sts_role_arn;
@@ -32,8 +37,8 @@ typedef struct {
 #define WAREHOUSE_SETTINGS(start) \
     {.name = "warehouse", \
      .placeholder = "URI", \
-     .help = "Where new tables go: a path, file: or s3:// location. Default: warehouse/ in the " \
-             "data folder", \
+     .help = "Where new tables go: a path, or an s3://, gs:// or abfss:// location. Default: " \
+             "warehouse/ in the data folder", \
      .offset = (start) + offsetof(WarehouseOptions, root)}, \
     {.name = "allow-location", \
      .placeholder = "URI", \
@@ -74,8 +79,46 @@ typedef struct {
      .placeholder = "KEY", \
      .help = "The KMS key for it, by id, ARN or alias. It implies --s3-sse kms.", \
      .offset = (start) + offsetof(WarehouseOptions, s3_kms_key)}, \
+    {.name = "gcs-credentials-file", \
+     .placeholder = "FILE", \
+     .help = "A key file for Google. Default: the application default credentials", \
+     .offset = (start) + offsetof(WarehouseOptions, gcs.credentials_file)}, \
+    {.name = "gcs-endpoint", \
+     .placeholder = "URL", \
+     .help = "Cloud Storage's address, where it is not Google's usual one.", \
+     .offset = (start) + offsetof(WarehouseOptions, gcs.endpoint)}, \
+    {.name = "gcs-sts-endpoint", \
+     .placeholder = "URL", \
+     .help = "Where to downscope tokens. Default: https://sts.googleapis.com/v1/token", \
+     .offset = (start) + offsetof(WarehouseOptions, gcs.sts_endpoint)}, \
+    {.name = "azure-account-key", \
+     .placeholder = "KEY", \
+     .help = "The Azure storage account's shared key, in place of an identity.", \
+     .is_secret = true, \
+     .offset = (start) + offsetof(WarehouseOptions, azure.account_key)}, \
+    {.name = "azure-tenant-id", \
+     .placeholder = "ID", \
+     .help = "The tenant of the server's identity on Azure. Default: AZURE_TENANT_ID", \
+     .offset = (start) + offsetof(WarehouseOptions, azure.tenant_id)}, \
+    {.name = "azure-client-id", \
+     .placeholder = "ID", \
+     .help = "That identity's client id. Default: AZURE_CLIENT_ID", \
+     .offset = (start) + offsetof(WarehouseOptions, azure.client_id)}, \
+    {.name = "azure-client-secret", \
+     .placeholder = "SECRET", \
+     .help = "Its secret, unless it is a workload or a managed identity.", \
+     .is_secret = true, \
+     .offset = (start) + offsetof(WarehouseOptions, azure.client_secret)}, \
+    {.name = "azure-endpoint", \
+     .placeholder = "URL", \
+     .help = "The address of the account's Blob API, where it is not the usual one.", \
+     .offset = (start) + offsetof(WarehouseOptions, azure.endpoint)}, \
+    {.name = "sign-requests", \
+     .help = "Sign clients' requests to S3 for the tables that they may use.", \
+     .type = SETTING_SWITCH, \
+     .offset = (start) + offsetof(WarehouseOptions, signs_requests)}, \
     {.name = "vend-credentials", \
-     .help = "Give clients short-lived S3 keys for the tables that they load.", \
+     .help = "Give clients short-lived storage keys for the tables that they load.", \
      .type = SETTING_SWITCH, \
      .offset = (start) + offsetof(WarehouseOptions, vends_credentials)}, \
     {.name = "vended-lifetime", \
@@ -88,7 +131,7 @@ typedef struct {
      .offset = (start) + offsetof(WarehouseOptions, vended_lifetime_ms)}, \
     {.name = "sts-role-arn", \
      .placeholder = "ARN", \
-     .help = "The role that those keys assume. Amazon needs one.", \
+     .help = "The role that keys for S3 assume. Amazon needs one.", \
      .offset = (start) + offsetof(WarehouseOptions, sts_role_arn)}, \
     {.name = "sts-external-id", \
      .placeholder = "ID", \

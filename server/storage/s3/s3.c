@@ -1,7 +1,8 @@
 #include "storage/s3/s3.h"
 
+#include "base/json/json.h"
+#include "base/system/files.h"
 #include "base/text.h"
-#include "storage/s3/s3_checks.h"
 #include "storage/s3/s3_delete.h"
 #include "storage/s3/s3_list.h"
 #include "storage/s3/s3_profile.h"
@@ -9,27 +10,24 @@
 static Error *read_object(Arena *arena, void *self, const StorageTarget *target, size_t limit_bytes,
                           Bytes *out)
 {
-    S3Request request = {.method = "GET",
-                         .limit_bytes = MAX(limit_bytes, 1),
-                         .tells_denial = true,
-                         .keys = target->keys};
-    TRY_IN(arena, s3_send_to_object(arena, self, &target->place, request, out),
-           "could not read \"%s\"", target->place.text);
+    S3Request request = {.method = "GET", .limit_bytes = MAX(limit_bytes, 1), .tells_denial = true};
+    TRY_IN(arena, s3_send_to_object(arena, self, target, request, out), "could not read \"%s\"",
+           target->place.text);
     return NULL;
 }
 
 static Error *write_object(Arena *arena, void *self, const StorageTarget *target, Bytes content)
 {
     Bytes reply;
-    S3Request request = {.method = "PUT", .body = content};
-    TRY_IN(arena, s3_send_to_object(arena, self, &target->place, request, &reply),
-           "could not write \"%s\"", target->place.text);
+    S3Request request = {.method = "PUT", .body = content, .tells_denial = target->keys != NULL};
+    TRY_IN(arena, s3_send_to_object(arena, self, target, request, &reply), "could not write \"%s\"",
+           target->place.text);
     return NULL;
 }
 
 static Error *remove_object(Arena *arena, void *self, const StorageTarget *target)
 {
-    return s3_delete(arena, self, &target->place);
+    return s3_delete(arena, self, target);
 }
 
 static void remove_objects(Arena *arena, void *self, const StorageRemovals *removals)
@@ -37,73 +35,55 @@ static void remove_objects(Arena *arena, void *self, const StorageRemovals *remo
     s3_delete_many(arena, self, removals);
 }
 
-static Error *list_files(Arena *arena, void *self, const StorageTarget *target,
-                         const StorageQuery *query, StoragePage *out)
+static Error *copy_object(Arena *arena, void *self, const Location *source,
+                          const StorageTarget *target)
 {
-    S3Listing listing;
-    TRY_IN(arena, s3_list(arena, self, NULL, &target->place, query, &listing),
-           "could not list \"%s\"", target->place.text);
-    LIST_EACH (object, &listing.objects) {
-        Location file;
-        if (!object->is_folder_marker && s3_object_location(arena, &target->place, object, &file)) {
-            LIST_PUSH(arena, &out->files, (StorageFile){file.canonical, object->modified_ms});
-        }
-    }
-    out->next = listing.next;
-    return NULL;
+    Bytes reply;
+    S3Request request = {.method = "PUT",
+                         .copy_source = arena_printf(arena, "%s/%s", source->bucket, source->path),
+                         .tells_denial = true};
+    return s3_send_to_object(arena, self, target, request, &reply);
 }
 
-/* A folder that holds files is there without its marker, so every marker can go. */
-static Error *remove_markers(Arena *arena, const S3Client *client, const StorageTarget *target,
-                             const S3Listing *listing, bool *is_empty)
+static bool has_own_keys(void *self)
 {
-    StorageRemovals markers = {0};
-    LIST_EACH (object, &listing->objects) {
-        StorageRemoval *marker = ARENA_NEW(arena, StorageRemoval);
-        Location *place = &marker->target.place;
-        if (!object->is_folder_marker ||
-            !s3_object_location(arena, &target->place, object, place)) {
-            *is_empty = false;
-        } else if (!text_equal(place->canonical, target->root->canonical)) {
-            place->path = arena_printf(arena, "%s/", place->path);
-            LIST_PUSH(arena, &markers, marker);
-        }
-    }
-    s3_delete_many(arena, client, &markers);
-    LIST_EACH (marker, &markers) {
-        TRY((*marker)->error);
-    }
-    return NULL;
+    return renewer_has_source(((const S3Client *)self)->credentials);
 }
 
-static Error *remove_empty_folders(Arena *arena, void *self, const StorageTarget *target,
-                                   bool *out_is_empty)
+static bool finds_keys(Arena *arena, const NameValues *keys, const Location *place)
 {
-    *out_is_empty = true;
-    /* One less, since a page may also bring the folder's own marker. */
-    StorageQuery query = {.prefix = "", .after = "", .page_size = STORAGE_BATCH_SIZE - 1};
-    while (query.after) {
-        SCRATCH_ARENA(scratch);
-        S3Listing listing;
-        TRY_IN(arena, s3_list(scratch, self, NULL, &target->place, &query, &listing),
-               "could not list \"%s\"", target->place.text);
-        TRY(error_copy(arena, remove_markers(scratch, self, target, &listing, out_is_empty)));
-        query.after = arena_strdup(arena, listing.next);
-    }
-    return NULL;
+    (void)arena, (void)place;
+    return s3_keys_among(keys).access_key_id != NULL;
 }
 
-static Error *open_root(Arena *arena, void *self, const Location *root, bool is_warehouse)
+static void offer_settings(Arena *arena, void *self, const Location *root, json_t *defaults)
 {
-    TRY_IN(arena, s3_check_root(arena, self, root, is_warehouse), "cannot use location \"%s\"",
-           root->text);
-    return NULL;
+    (void)arena, (void)root;
+    const S3Client *client = self;
+    S3Settings settings = client->settings;
+    settings.endpoint = client->public_endpoint ? client->public_endpoint : settings.endpoint;
+    /* Without the first, PyIceberg asks Amazon for the bucket's region, whatever the endpoint. */
+    json_put_string(defaults, "s3.region", settings.region);
+    json_put_string(defaults, "client.region", settings.region);
+    if (settings.endpoint) {
+        json_put_string(defaults, "s3.endpoint", settings.endpoint);
+        json_put_string(defaults, "s3.path-style-access", settings.path_style ? "true" : "false");
+        json_put_string(defaults, "s3.force-virtual-addressing",
+                        settings.path_style ? NULL : "true");
+    }
+    if (settings.encryption) {
+        /* Java and Rust read the first two, and PyIceberg's fsspec the others. */
+        json_put_string(defaults, "s3.sse.type", settings.encryption->name);
+        json_put_string(defaults, "s3.sse.key", settings.kms_key);
+        json_put_string(defaults, "s3.server-side-encryption", settings.encryption->header_value);
+        json_put_string(defaults, "s3.sse-kms-key-id", settings.kms_key);
+    }
 }
 
 /* `hinted` is the region in the endpoint's host name, or NULL. */
 static Error *choose_region(Arena *arena, const char *option, const char *hinted, const char **out)
 {
-    const char *region = option && *option ? option : aws_variable(arena, "AWS_REGION");
+    const char *region = option && *option ? option : environment_text(arena, "AWS_REGION");
     region = region ? region : aws_setting(arena, "AWS_DEFAULT_REGION", "region");
     region = region ? region : hinted;
     *out = region ? text_lower(arena, text_trim(arena, region)) : "us-east-1";
@@ -126,12 +106,7 @@ static Error *read_switch(Arena *arena, const char *variable, const char *profil
 
 static Error *parse_endpoint(Arena *arena, const char *text, HttpUrl *out)
 {
-    TRY_IN(arena, http_url_parse(arena, text, out), "cannot use the S3 endpoint");
-    if (out->has_query || out->has_user) {
-        return BAD_REQUEST(arena, "cannot use the S3 endpoint: the URL must have no query, user "
-                                  "name or password");
-    }
-    out->path = text_strip_trailing(arena, out->path, '/');
+    TRY_IN(arena, endpoint_parse(arena, text, out), "cannot use the S3 endpoint");
     return NULL;
 }
 
@@ -154,8 +129,7 @@ static Error *choose_endpoint(Arena *arena, const S3Options *options, S3Client *
     TRY(given ? NULL : parse_endpoint(arena, aws_s3_url(arena, *amazon), url));
     client->settings.region = amazon->region;
     if (given || amazon->uses_fips || amazon->uses_dual_stack) {
-        client->settings.endpoint =
-            arena_printf(arena, "%s://%s%s", url->scheme, url->authority, url->path);
+        client->settings.endpoint = endpoint_text(arena, url);
     }
     client->settings.path_style = options->addressing == S3_ADDRESSING_AUTO
                                       ? !client->is_amazon
@@ -201,31 +175,35 @@ static Error *choose_encryption(Arena *arena, const S3Options *options, S3Settin
     return NULL;
 }
 
-Error *s3_driver_new(Arena *arena, const S3Options *options, StorageDriver *out)
+Error *s3_driver_new(Arena *arena, HttpClient *http, const S3Options *options, StorageDriver *out)
 {
     S3Client *client = ARENA_NEW(arena, S3Client);
     TRY(choose_endpoint(arena, options, client));
     TRY(choose_encryption(arena, options, &client->settings));
-    client->ca_file = aws_variable(arena, "AWS_CA_BUNDLE");
-    client->http = http_client_new(arena);
-    client->credentials = s3_credentials_new(arena, client->http, client->amazon, options->keys);
+    if (options->public_endpoint) {
+        HttpUrl url;
+        TRY_IN(arena, endpoint_parse(arena, options->public_endpoint, &url),
+               "--s3-public-endpoint");
+        client->public_endpoint = endpoint_text(arena, &url);
+    }
+    client->ca_file = environment_text(arena, "AWS_CA_BUNDLE");
+    client->http = http;
+    client->credentials = aws_keys_new(arena, (AwsKeyOptions){http, client->amazon, options->keys,
+                                                              options->avoids_metadata_service});
     *out = (StorageDriver){.self = client,
-                           .open_root = open_root,
                            .read = read_object,
                            .write = write_object,
                            .remove = remove_object,
+                           .list_objects = s3_list,
+                           .has_own_keys = has_own_keys,
+                           .finds_keys = finds_keys,
+                           .offer_settings = offer_settings,
                            .remove_many = remove_objects,
-                           .list = list_files,
-                           .remove_empty_folders = remove_empty_folders};
+                           .copy = copy_object};
     return NULL;
 }
 
 S3Settings s3_driver_settings(const StorageDriver *driver)
 {
     return ((const S3Client *)driver->self)->settings;
-}
-
-void s3_driver_cancel(const StorageDriver *driver)
-{
-    http_client_cancel(((const S3Client *)driver->self)->http);
 }

@@ -18,7 +18,9 @@ typedef struct {
     S3Addressing addressing;
     const char *encryption; /* As typed for --s3-sse. */
     const char *kms_key;
+    const char *public_endpoint;
     AwsKeys keys;
+    bool avoids_metadata_service;
 } S3Options;
 
 typedef struct {
@@ -38,8 +40,7 @@ typedef struct {
 
 /* The driver ends with `arena`. ERROR_BAD_REQUEST for a malformed option. Nothing is
  * contacted, and no credentials are needed, until a root is opened. */
-FALLIBLE Error *s3_driver_new(Arena *arena, const S3Options *options, StorageDriver *out);
+FALLIBLE Error *s3_driver_new(Arena *arena, HttpClient *http, const S3Options *options,
+                              StorageDriver *out);
 
 S3Settings s3_driver_settings(const StorageDriver *driver);
-/* For shutdown: requests under way fail within about a second, and later ones at once. */
-void s3_driver_cancel(const StorageDriver *driver);

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "storage/s3/s3_xml.h"
+#include "storage/xml.h"
 
 #define REPLY_LIMIT_BYTES (16 * MIB)
 
@@ -11,11 +11,12 @@ static Error *could_not_delete(Arena *arena, const Error *cause, const Location 
     return error_prefixed(arena, cause, "could not delete \"%s\"", place->text);
 }
 
-Error *s3_delete(Arena *arena, const S3Client *client, const Location *place)
+Error *s3_delete(Arena *arena, const S3Client *client, const StorageTarget *target)
 {
+    const Location *place = &target->place;
     Bytes reply;
     S3Request request = {.method = "DELETE", .tells_denial = true};
-    Error *error = s3_send_to_object(arena, client, place, request, &reply);
+    Error *error = s3_send_to_object(arena, client, target, request, &reply);
     return error && !error_is(error, ERROR_NO_SUCH_OBJECT) ? could_not_delete(arena, error, place)
                                                            : NULL;
 }
@@ -91,7 +92,7 @@ static void delete_each(Arena *arena, const S3Client *client, const StorageRemov
     Error *last = NULL;
     LIST_EACH (removal, removals) {
         if (!error_is(last, ERROR_UNAVAILABLE)) {
-            last = s3_delete(arena, client, &(*removal)->target.place);
+            last = s3_delete(arena, client, &(*removal)->target);
         }
         (*removal)->error = last;
     }

@@ -4,5 +4,5 @@
 
 #include "storage/s3/s3_request.h"
 
-FALLIBLE Error *s3_delete(Arena *arena, const S3Client *client, const Location *place);
+FALLIBLE Error *s3_delete(Arena *arena, const S3Client *client, const StorageTarget *target);
 void s3_delete_many(Arena *arena, const S3Client *client, const StorageRemovals *removals);

@@ -1,6 +1,7 @@
-/* The places that AWS keys come from. The instance metadata service is not one of them. */
+/* The places that AWS keys come from. */
 #pragma once
 
+#include "storage/renewer.h"
 #include "storage/s3/aws_partition.h"
 #include "storage/s3/s3_sign.h"
 
@@ -10,11 +11,18 @@ typedef struct {
     const char *source;    /* For messages: "the environment". */
 } IssuedKeys;
 
-/* Asks the first source that is set up: the environment, a web identity, the profile, the
- * container's endpoint. One that fails is ERROR_UNAVAILABLE and is not passed over, because the
- * next may speak for someone else. */
-FALLIBLE Error *aws_keys_fetch(Arena *arena, HttpClient *http, AwsEndpointChoice amazon,
-                               IssuedKeys *out);
+typedef struct {
+    HttpClient *http;
+    AwsEndpointChoice amazon;
+    AwsKeys given; /* The warehouse's own, if it has an id. */
+    bool avoids_metadata_service;
+} AwsKeyOptions;
 
-/* Whether any source is set up, working or not. */
-bool aws_keys_are_set_up(HttpClient *http, AwsEndpointChoice amazon);
+/* Its keys come from the first source that is set up: the given ones, the environment, a web
+ * identity, the profile, the container's endpoint, the instance profile. One that fails is not
+ * passed over, because the next may speak for someone else. */
+Renewer *aws_keys_new(Arena *arena, AwsKeyOptions options);
+
+/* `renewer_get`, of such a renewer. */
+FALLIBLE Error *aws_keys_get(Arena *arena, Renewer *keys, const IssuedKeys **out,
+                             Reaction *out_reaction);

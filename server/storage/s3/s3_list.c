@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "base/time/timestamp.h"
 #include "base/url.h"
-#include "storage/s3/s3_xml.h"
+#include "storage/objects.h"
+#include "storage/xml.h"
 
 #define PAGE_LIMIT_BYTES (16 * MIB)
 
@@ -12,25 +13,20 @@ enum {
     MAX_EMPTY_PAGES = 1000
 };
 
-/* The final slash keeps `test2/` out of a listing of `test`. */
-static const char *key_in(Arena *arena, const Location *folder, const char *name)
-{
-    return arena_printf(arena, "%s%s%s", folder->path, *folder->path ? "/" : "", name);
-}
-
 static NameValues parameters_for(Arena *arena, const Location *folder, const StorageQuery *query,
                                  const char *token)
 {
     NameValues all = {0};
     LIST_PUSH(arena, &all, (NameValue){"list-type", "2"});
     LIST_PUSH(arena, &all, (NameValue){"encoding-type", "url"});
-    LIST_PUSH(arena, &all, (NameValue){"prefix", key_in(arena, folder, query->prefix)});
+    LIST_PUSH(arena, &all, (NameValue){"prefix", object_key_in(arena, folder, query->prefix)});
     LIST_PUSH(arena, &all, (NameValue){"max-keys", arena_printf(arena, "%zu", query->page_size)});
     /* MinIO refuses a start that lacks the prefix, and one before the prefix changes nothing. */
     if (token) {
         LIST_PUSH(arena, &all, (NameValue){"continuation-token", token});
     } else if (*query->after && text_after(query->after, query->prefix)) {
-        LIST_PUSH(arena, &all, (NameValue){"start-after", key_in(arena, folder, query->after)});
+        LIST_PUSH(arena, &all,
+                  (NameValue){"start-after", object_key_in(arena, folder, query->after)});
     }
     return all;
 }
@@ -61,16 +57,16 @@ static Error *fetch_page(Arena *arena, const S3Client *client, const S3Request *
 }
 
 static Error *read_objects(Arena *arena, const XmlDocument *page, const Location *folder,
-                           const StorageQuery *query, S3Listing *out)
+                           const StorageQuery *query, ObjectPage *out)
 {
     bool is_encoded = text_equal(xml_find(page, "EncodingType"), "url");
-    const char *start = key_in(arena, folder, "");
+    const char *start = object_key_in(arena, folder, "");
     LIST_EACH (leaf, &page->leaves) {
         const char *key = leaf->text;
         if (!text_equal(leaf->name, "Key") || (is_encoded && url_decode(arena, key, &key))) {
             continue;
         }
-        S3Object object = {.name = text_after(key, start)};
+        StoredObject object = {.name = text_after(key, start)};
         const char *modified = xml_find_beside(page, leaf, "LastModified");
         if (!object.name || !text_after(object.name, query->prefix)) {
             continue;
@@ -83,17 +79,18 @@ static Error *read_objects(Arena *arena, const XmlDocument *page, const Location
             return error_new(arena, ERROR_UNAVAILABLE, "the store listed \"%s\" with no valid time",
                              text_shorten(arena, key, 300));
         }
-        object.is_folder_marker =
+        object.is_folder =
             text_ends_with(key, "/") && text_equal(xml_find_beside(page, leaf, "Size"), "0");
         LIST_PUSH(arena, &out->objects, object);
     }
     return NULL;
 }
 
-Error *s3_list(Arena *arena, const S3Client *client, const IssuedKeys *keys, const Location *folder,
-               const StorageQuery *query, S3Listing *out)
+Error *s3_list(Arena *arena, void *self, const StorageTarget *target, const StorageQuery *query,
+               ObjectPage *out)
 {
-    *out = (S3Listing){0};
+    const S3Client *client = self;
+    const Location *folder = &target->place;
     if (strcmp(query->after, query->prefix) > 0 && !text_after(query->after, query->prefix)) {
         return NULL;
     }
@@ -105,7 +102,7 @@ Error *s3_list(Arena *arena, const S3Client *client, const IssuedKeys *keys, con
                              .query = parameters_for(arena, folder, query, token),
                              .limit_bytes = PAGE_LIMIT_BYTES,
                              .tells_denial = true,
-                             .keys = keys};
+                             .keys = target->keys};
         XmlDocument page;
         TRY(fetch_page(arena, client, &request, &page));
         TRY(read_objects(arena, &page, folder, query, out));
@@ -125,11 +122,4 @@ Error *s3_list(Arena *arena, const S3Client *client, const IssuedKeys *keys, con
         token = next;
     }
     return error_new(arena, ERROR_UNAVAILABLE, "the store keeps sending pages with no file");
-}
-
-bool s3_object_location(Arena *arena, const Location *folder, const S3Object *object, Location *out)
-{
-    const char *text = arena_printf(arena, "%s/%s", folder->canonical, object->name);
-    return text_ends_with(text, "/") == object->is_folder_marker && !text_ends_with(text, "//") &&
-           !location_parse(arena, text, out);
 }

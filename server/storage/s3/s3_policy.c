@@ -8,22 +8,6 @@
     READ_ACTIONS " s3:PutObject s3:DeleteObject s3:AbortMultipartUpload " \
                  "s3:ListMultipartUploadParts"
 
-S3Folders s3_folders_outermost(Arena *arena, const S3Folders *folders)
-{
-    S3Folders kept = {0};
-    LIST_EACH (inner, folders) {
-        bool is_covered = false;
-        LIST_EACH (outer, folders) {
-            is_covered |= outer != inner && (outer->is_writable || !inner->is_writable) &&
-                          location_contains(outer->place.canonical, inner->place.canonical);
-        }
-        if (!is_covered) {
-            LIST_PUSH(arena, &kept, *inner);
-        }
-    }
-    return kept;
-}
-
 static const char *bucket_arn(Arena *arena, S3PolicyForm form, const char *bucket)
 {
     return arena_printf(arena, "arn:%s:s3:::%s", form.partition, bucket);
@@ -69,7 +53,7 @@ static void allow_if_like(Arena *arena, json_t *statements, const char *actions,
 }
 
 static void allow_objects(Arena *arena, json_t *statements, S3PolicyForm form,
-                          const S3Folders *folders, bool is_writable)
+                          const StorageFolders *folders, bool is_writable)
 {
     TextList resources = {0};
     LIST_EACH (folder, folders) {
@@ -86,7 +70,7 @@ static void allow_objects(Arena *arena, json_t *statements, S3PolicyForm form,
 
 /* A statement for each bucket, or one bucket's prefixes could be listed in another. */
 static void allow_listing(Arena *arena, json_t *statements, S3PolicyForm form,
-                          const S3Folders *folders)
+                          const StorageFolders *folders)
 {
     TextList buckets = {0};
     LIST_EACH (folder, folders) {
@@ -114,7 +98,8 @@ static void allow_encryption(Arena *arena, json_t *statements)
                   &(TextList){.items = &service, .count = 1});
 }
 
-Error *s3_policy_write(Arena *arena, S3PolicyForm form, const S3Folders *folders, const char **out)
+Error *s3_policy_write(Arena *arena, S3PolicyForm form, const StorageFolders *folders,
+                       const char **out)
 {
     LIST_EACH (folder, folders) {
         const char *special = strpbrk(folder->place.canonical, "*?$");

@@ -6,16 +6,9 @@
 #include "base/text.h"
 #include "storage/s3/aws_partition.h"
 
-const char *aws_variable(Arena *arena, const char *name)
-{
-    const char *value = environment_get(name);
-    value = value ? text_unquote(arena, value) : "";
-    return *value ? value : NULL;
-}
-
 const char *aws_profile_name(Arena *arena)
 {
-    const char *name = aws_variable(arena, "AWS_PROFILE");
+    const char *name = environment_text(arena, "AWS_PROFILE");
     return name ? name : "default";
 }
 
@@ -31,7 +24,7 @@ static const char *section_name(Arena *arena, const char *line)
 static Error *add_profile_lines(Arena *arena, const char *variable, const char *usual_path,
                                 Buffer *lines)
 {
-    const char *path = aws_variable(arena, variable);
+    const char *path = environment_text(arena, variable);
     const char *text;
     TRY(files_absolute_path(arena, path ? path : usual_path, &path));
     Error *error = files_read_text(arena, path, &text);
@@ -78,7 +71,7 @@ const char *aws_profile_get(Arena *arena, const AwsProfile *profile, const char 
 
 const char *aws_setting(Arena *arena, const char *variable, const char *profile_key)
 {
-    const char *value = aws_variable(arena, variable);
+    const char *value = environment_text(arena, variable);
     AwsProfile profile;
     /* A file that cannot be read is reported if its keys are needed. */
     if (!value && !aws_profile_read(arena, &profile)) {
@@ -89,9 +82,9 @@ const char *aws_setting(Arena *arena, const char *variable, const char *profile_
 
 const char *aws_endpoint_variable(Arena *arena, const char *service)
 {
-    const char *own = aws_variable(arena, text_equal(service, "s3") ? "AWS_ENDPOINT_URL_S3"
-                                                                    : "AWS_ENDPOINT_URL_STS");
-    const char *shared = aws_variable(arena, "AWS_ENDPOINT_URL");
+    const char *own = environment_text(arena, text_equal(service, "s3") ? "AWS_ENDPOINT_URL_S3"
+                                                                        : "AWS_ENDPOINT_URL_STS");
+    const char *shared = environment_text(arena, "AWS_ENDPOINT_URL");
     const char *other = text_equal(service, "s3") ? "sts" : "s3";
     HttpUrl url;
     bool is_for_the_other = shared && !http_url_parse(arena, shared, &url) &&

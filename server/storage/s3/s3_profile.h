@@ -3,9 +3,6 @@
 
 #include "base/error.h"
 
-/* The variable without the white space around it, or NULL if that leaves nothing. */
-const char *aws_variable(Arena *arena, const char *name);
-
 /* AWS_PROFILE, or "default". */
 const char *aws_profile_name(Arena *arena);
 

@@ -2,30 +2,11 @@
 
 #include "base/digest.h"
 #include "base/system/clock.h"
-#include "base/system/log.h"
-#include "base/system/random.h"
 #include "base/text.h"
 #include "base/time/timestamp.h"
 #include "base/url.h"
-#include "storage/s3/s3_xml.h"
-
-enum {
-    MAX_ATTEMPTS = 5,
-    FIRST_PAUSE_MS = 100,
-    LONGEST_PAUSE_MS = 3200,
-    /* No new attempt starts after this long: a client is waiting. */
-    RETRY_WINDOW_MS = 20000,
-    STALL_TIMEOUT_MS = 10000,
-    ATTEMPT_TIMEOUT_MS = 120000,
-};
-
-typedef enum {
-    GIVE_UP,
-    TRY_AGAIN,
-    /* Amazon takes many seconds to make room for a busy prefix, so attempts are not counted. */
-    SLOW_DOWN,
-    RENEW_KEYS,
-} Reaction;
+#include "storage/objects.h"
+#include "storage/xml.h"
 
 typedef struct {
     const char *code;
@@ -93,7 +74,7 @@ static NameValues headers_for(Arena *arena, const S3Settings *settings, const S3
     return headers;
 }
 
-static AwsRequest address(Arena *arena, const S3Client *client, const S3Request *request)
+AwsRequest s3_address(Arena *arena, const S3Client *client, const S3Request *request)
 {
     const HttpUrl *endpoint = &client->endpoint;
     const char *key = url_encode(arena, request->key, "/");
@@ -101,7 +82,7 @@ static AwsRequest address(Arena *arena, const S3Client *client, const S3Request 
                             .region = client->settings.region,
                             .method = request->method,
                             .authority = endpoint->authority,
-                            .query = aws_query(arena, &request->query),
+                            .query = http_query(arena, &request->query),
                             .headers = headers_for(arena, &client->settings, request),
                             .body = request->body};
     if (goes_by_path(client, request->bucket)) {
@@ -125,11 +106,6 @@ static const KnownFailure *find_known_failure(const char *code)
     return &unknown;
 }
 
-static bool is_transient(int status)
-{
-    return status == 408 || status == 429 || (status >= 500 && status != 501);
-}
-
 /* The region that the store expected, if the one that we signed for is the fault. */
 static const char *expected_region(const S3Client *client, const HttpReply *reply,
                                    const XmlDocument *document)
@@ -148,10 +124,8 @@ static Error *explain_refusal(Arena *arena, const S3Client *client, const S3Requ
     const char *code = xml_find(&document, "Code");
     const char *message = xml_find(&document, "Message");
     const KnownFailure *known = find_known_failure(code);
-    bool is_throttled = reply->status == 429 || reply->status == 503;
-    *out_reaction = is_throttled                  ? SLOW_DOWN
-                    : is_transient(reply->status) ? TRY_AGAIN
-                                                  : known->reaction;
+    Reaction to_status = reaction_to_status(reply->status);
+    *out_reaction = to_status != GIVE_UP ? to_status : known->reaction;
     if (reply->status == 404 && text_equal(code, "NoSuchKey")) {
         return error_new(arena, ERROR_NO_SUCH_OBJECT, "there is no such file");
     }
@@ -173,7 +147,7 @@ static Error *explain_refusal(Arena *arena, const S3Client *client, const S3Requ
                               keys->source);
     } else if (known->blames_keys) {
         remedy = arena_printf(arena, "%s from %s", remedy, keys->source);
-    } else if (!code && !is_transient(reply->status)) {
+    } else if (!code && to_status == GIVE_UP) {
         remedy = "check that --s3-endpoint is the address of an S3 API";
     }
     const char *cause = !code ? ""
@@ -185,74 +159,66 @@ static Error *explain_refusal(Arena *arena, const S3Client *client, const S3Requ
                      remedy ? remedy : "");
 }
 
-static Error *attempt(Arena *arena, const S3Client *client, const S3Request *request, Bytes *out,
-                      Reaction *out_reaction)
+const char *s3_url_of(Arena *arena, const char *scheme, const AwsRequest *addressed)
 {
-    *out_reaction = TRY_AGAIN;
-    const IssuedKeys *keys = request->keys;
-    TRY(keys ? NULL : s3_credentials_get(arena, client->credentials, &keys));
-    AwsRequest addressed = address(arena, client, request);
+    return arena_printf(arena, "%s://%s%s%s%s", scheme, addressed->authority, addressed->path,
+                        *addressed->query ? "?" : "", addressed->query);
+}
+
+AwsKeys s3_keys_among(const NameValues *properties)
+{
+    AwsKeys keys = {name_values_get(properties, "s3.access-key-id"),
+                    name_values_get(properties, "s3.secret-access-key"),
+                    name_values_get(properties, "s3.session-token")};
+    return keys.secret_access_key ? keys : (AwsKeys){0};
+}
+
+typedef struct {
+    const S3Client *client;
+    const S3Request *request;
+    Bytes *out;
+} Sending;
+
+static Error *attempt(Arena *arena, void *context, Reaction *out_reaction)
+{
+    const Sending *sending = context;
+    const S3Client *client = sending->client;
+    const S3Request *request = sending->request;
+    IssuedKeys vended = {request->keys ? s3_keys_among(request->keys) : (AwsKeys){0},
+                         .source = "their issuer"};
+    const IssuedKeys *keys = &vended;
+    TRY(request->keys ? NULL : aws_keys_get(arena, client->credentials, &keys, out_reaction));
+    AwsRequest addressed = s3_address(arena, client, request);
     HttpCall call = {.method = request->method,
-                     .url = arena_printf(arena, "%s://%s%s%s%s", client->endpoint.scheme,
-                                         addressed.authority, addressed.path,
-                                         *addressed.query ? "?" : "", addressed.query),
+                     .url = s3_url_of(arena, client->endpoint.scheme, &addressed),
                      .headers = aws_sign(arena, &addressed, &keys->keys, clock_wall_ms()),
                      .body = request->body,
-                     .timeout_ms = ATTEMPT_TIMEOUT_MS,
-                     .stall_timeout_ms = STALL_TIMEOUT_MS,
                      .limit_bytes = request->limit_bytes,
                      .ca_file = client->ca_file};
     HttpReply reply;
-    Error *error = http_client_call(arena, client->http, &call, &reply);
-    if (error) {
-        *out_reaction = error->kind == ERROR_UNAVAILABLE ? TRY_AGAIN : GIVE_UP;
-        /* A key that cannot go in a header is the operator's fault, not the caller's. */
-        error->kind = error->kind == ERROR_TOO_LARGE ? ERROR_TOO_LARGE : ERROR_UNAVAILABLE;
-        return error;
-    }
+    TRY(storage_call(arena, client->http, call, &reply, out_reaction));
     if (http_reply_is_success(&reply)) {
-        *out = reply.body;
+        *sending->out = reply.body;
         return NULL;
     }
-    error = explain_refusal(arena, client, request, &reply, keys, out_reaction);
+    Error *error = explain_refusal(arena, client, request, &reply, keys, out_reaction);
     if (*out_reaction == RENEW_KEYS) {
-        s3_credentials_reject(client->credentials, keys);
+        renewer_reject(client->credentials, keys);
     }
     return error;
 }
 
 Error *s3_send(Arena *arena, const S3Client *client, const S3Request *request, Bytes *out)
 {
-    int64_t deadline_ms = clock_monotonic_ms() + RETRY_WINDOW_MS;
-    int64_t pause_ms = FIRST_PAUSE_MS;
-    int failures = 0;
-    for (int attempts = 1;; attempts++) {
-        Reaction reaction;
-        Error *error = attempt(arena, client, request, out, &reaction);
-        int64_t left_ms = deadline_ms - clock_monotonic_ms();
-        failures += reaction != SLOW_DOWN;
-        if (!error || reaction == GIVE_UP || failures == MAX_ATTEMPTS || left_ms <= 0) {
-            return error;
-        }
-        LOG(LOG_DEBUG, "S3 request failed", LOG_INT("attempt", attempts),
-            LOG_TEXT("error", error->message));
-        /* The random part keeps requests that failed together from returning together. */
-        int64_t spread_ms = (int64_t)random_below((uint64_t)pause_ms / 4);
-        if (!http_client_pause(client->http, MIN(pause_ms - spread_ms, left_ms))) {
-            return error;
-        }
-        pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS);
-    }
+    return storage_retry(arena, client->http, attempt, &(Sending){client, request, out});
 }
 
-Error *s3_send_to_object(Arena *arena, const S3Client *client, const Location *place,
+Error *s3_send_to_object(Arena *arena, const S3Client *client, const StorageTarget *target,
                          S3Request request, Bytes *out)
 {
-    /* With no key, the same request would act on the bucket. */
-    if (!*place->path) {
-        return BAD_REQUEST(arena, "it names a bucket, not a file");
-    }
-    request.bucket = place->bucket;
-    request.key = place->path;
+    TRY(object_check_named(arena, &target->place));
+    request.bucket = target->place.bucket;
+    request.key = target->place.path;
+    request.keys = target->keys;
     return s3_send(arena, client, &request, out);
 }

@@ -1,34 +1,11 @@
 #include "storage/s3/s3_sign.h"
 
-#include <stdlib.h>
-
 #include "base/buffer.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "base/time/timestamp.h"
-#include "base/url.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const NameValue *)a)->name, ((const NameValue *)b)->name);
-}
-
-const char *aws_query(Arena *arena, const NameValues *parameters)
-{
-    NameValue *encoded = ARENA_ARRAY(arena, NameValue, parameters->count);
-    for (size_t i = 0; i < parameters->count; i++) {
-        encoded[i].name = url_encode(arena, parameters->items[i].name, "");
-        encoded[i].value = url_encode(arena, parameters->items[i].value, "");
-    }
-    qsort(encoded, parameters->count, sizeof *encoded, compare_names);
-    Buffer query = {.arena = arena};
-    for (size_t i = 0; i < parameters->count; i++) {
-        buffer_printf(&query, "%s%s=%s", i > 0 ? "&" : "", encoded[i].name, encoded[i].value);
-    }
-    return buffer_text(&query);
-}
 
 /* 20261225T101200Z */
 static const char *compact_time(Arena *arena, int64_t now_ms)
@@ -57,7 +34,9 @@ static const char *signature(Arena *arena, const char *secret, const char *scope
 NameValues aws_sign(Arena *arena, const AwsRequest *request, const AwsKeys *keys, int64_t now_ms)
 {
     const char *time = compact_time(arena, now_ms);
-    const char *body_hash = text_hex(arena, digest_sha256(arena, request->body));
+    const char *body_hash = request->body_hash
+                                ? request->body_hash
+                                : text_hex(arena, digest_sha256(arena, request->body));
     NameValues headers = {0};
     LIST_EACH (header, &request->headers) {
         LIST_PUSH(arena, &headers, *header);
@@ -68,7 +47,7 @@ NameValues aws_sign(Arena *arena, const AwsRequest *request, const AwsKeys *keys
     if (keys->session_token) {
         LIST_PUSH(arena, &headers, (NameValue){"x-amz-security-token", keys->session_token});
     }
-    qsort(headers.items, headers.count, sizeof *headers.items, compare_names);
+    name_values_sort(&headers);
 
     Buffer canonical = {.arena = arena};
     TextList names = {0};

@@ -15,13 +15,11 @@ typedef struct {
     const char *method;
     const char *authority;
     const char *path;   /* Percent-encoded once, exactly as it is sent. */
-    const char *query;  /* From `aws_query`. */
+    const char *query;  /* From `http_query`. */
     NameValues headers; /* Further ones to sign, named in lower case. */
     Bytes body;
+    const char *body_hash; /* In place of the body's own, such as UNSIGNED-PAYLOAD. May be NULL. */
 } AwsRequest;
-
-/* Encodes and sorts the parameters, into the one form that is both sent and signed. */
-const char *aws_query(Arena *arena, const NameValues *parameters);
 
 /* The headers to send: the request's, Host, the x-amz-* ones and Authorization. */
 NameValues aws_sign(Arena *arena, const AwsRequest *request, const AwsKeys *keys, int64_t now_ms);

@@ -1,12 +1,17 @@
 #include "storage/s3/sts.h"
 
+#include <inttypes.h>
+
 #include "base/digest.h"
 #include "base/system/clock.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
 #include "base/text.h"
 #include "base/time/timestamp.h"
-#include "storage/s3/s3_checks.h"
+#include "storage/checks.h"
 #include "storage/s3/s3_profile.h"
-#include "storage/s3/s3_xml.h"
+#include "storage/s3/s3_request.h"
+#include "storage/xml.h"
 
 #define SESSION_PREFIX "freshberg"
 
@@ -20,7 +25,7 @@ enum {
     TIMEOUT_MS = 5000,
 };
 
-struct Sts {
+typedef struct {
     const S3Client *store;
     const char *url;
     HttpUrl endpoint;
@@ -29,13 +34,7 @@ struct Sts {
     const char *external_id;
     int64_t lifetime_ms;
     S3PolicyForm form;
-};
-
-typedef enum {
-    GIVE_UP,
-    TRY_AGAIN,
-    SLOW_DOWN, /* Such attempts are not counted. */
-} Reaction;
+} Sts;
 
 static const char *trimmed_or_null(Arena *arena, const char *typed)
 {
@@ -81,7 +80,7 @@ static Error *choose_endpoint(Arena *arena, const char *option, Sts *sts)
         url = url ? url : aws_endpoint_variable(arena, "sts");
         url = url ? url : aws_sts_url(arena, store->amazon);
     } else {
-        url = url ? url : aws_variable(arena, "AWS_ENDPOINT_URL_STS");
+        url = url ? url : environment_text(arena, "AWS_ENDPOINT_URL_STS");
         url = url ? url : store->settings.endpoint;
     }
     HttpUrl *endpoint = &sts->endpoint;
@@ -96,7 +95,7 @@ static Error *choose_endpoint(Arena *arena, const char *option, Sts *sts)
     return NULL;
 }
 
-Error *sts_new(Arena *arena, const StorageDriver *s3, const StsOptions *options, Sts **out)
+static Error *sts_new(Arena *arena, const StorageDriver *s3, const StsOptions *options, Sts **out)
 {
     Sts *sts = ARENA_NEW(arena, Sts);
     *sts = (Sts){.store = s3->self,
@@ -112,21 +111,6 @@ Error *sts_new(Arena *arena, const StorageDriver *s3, const StsOptions *options,
                        .allows_kms = sts->is_amazon || aws_arn_has_account(arena, sts->role_arn)};
     *out = sts;
     return NULL;
-}
-
-const char *sts_url(const Sts *sts)
-{
-    return sts->url;
-}
-
-S3PolicyForm sts_policy_form(const Sts *sts)
-{
-    return sts->form;
-}
-
-int64_t sts_lifetime_ms(const Sts *sts)
-{
-    return sts->lifetime_ms;
 }
 
 const char *sts_session_name(Arena *arena, const char *principal)
@@ -213,7 +197,7 @@ static Error *attempt(Arena *arena, const Sts *sts, const char *form, IssuedKeys
     const HttpUrl *url = &sts->endpoint;
     *out_reaction = TRY_AGAIN;
     const IssuedKeys *own;
-    TRY(s3_credentials_get(arena, store->credentials, &own));
+    TRY(aws_keys_get(arena, store->credentials, &own, out_reaction));
     AwsRequest request = {.service = "sts",
                           .region = store->settings.region,
                           .method = "POST",
@@ -238,7 +222,7 @@ static Error *attempt(Arena *arena, const Sts *sts, const char *form, IssuedKeys
     const char *code = xml_find(&document, "Code");
     bool has_expired = text_equal(code, "ExpiredToken");
     if (has_expired) {
-        s3_credentials_reject(store->credentials, own);
+        renewer_reject(store->credentials, own);
     }
     bool is_throttled = reply.status == 429 || text_equal(code, "Throttling");
     *out_reaction = is_throttled                         ? SLOW_DOWN
@@ -248,8 +232,8 @@ static Error *attempt(Arena *arena, const Sts *sts, const char *form, IssuedKeys
                                          : explain_refusal(arena, sts, reply.status, &document);
 }
 
-Error *sts_assume_role(Arena *arena, const Sts *sts, const char *principal, const char *policy,
-                       IssuedKeys *out)
+static Error *assume_role(Arena *arena, const Sts *sts, const char *principal, const char *policy,
+                          IssuedKeys *out)
 {
     NameValue fields[] = {
         {"Action", "AssumeRole"},
@@ -259,13 +243,8 @@ Error *sts_assume_role(Arena *arena, const Sts *sts, const char *principal, cons
         {"Policy", policy},
         {"RoleArn", sts->role_arn},
         {"ExternalId", sts->external_id}};
-    NameValues given = {0};
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        if (fields[i].value) {
-            LIST_PUSH(arena, &given, fields[i]);
-        }
-    }
-    const char *form = aws_query(arena, &given);
+    NameValues given = name_values_given(arena, fields, COUNT_OF(fields));
+    const char *form = http_query(arena, &given);
     int64_t deadline_ms = clock_monotonic_ms() + TIMEOUT_MS;
     int failures = 0;
     for (int64_t pause_ms = PAUSE_MS;; pause_ms *= 2) {
@@ -280,24 +259,48 @@ Error *sts_assume_role(Arena *arena, const Sts *sts, const char *principal, cons
     }
 }
 
-static Error *get_keys_for(Arena *arena, const Sts *sts, S3Folder *folder, IssuedKeys *out)
+static Error *issue(Arena *arena, void *self, const char *principal, const StorageFolders *folders,
+                    VendedKeys *out)
 {
+    const Sts *sts = self;
     const char *policy;
-    TRY(s3_policy_write(arena, sts->form, &(S3Folders){.items = folder, .count = 1}, &policy));
-    return sts_assume_role(arena, sts, NULL, policy, out);
+    TRY(s3_policy_write(arena, sts->form, folders, &policy));
+    IssuedKeys issued = {0};
+    TRY(assume_role(arena, sts, principal, policy, &issued));
+    NameValue config[] = {
+        {"s3.access-key-id", issued.keys.access_key_id},
+        {"s3.secret-access-key", issued.keys.secret_access_key},
+        {"s3.session-token", issued.keys.session_token},
+        {"s3.session-token-expires-at-ms", arena_printf(arena, "%" PRId64, issued.expires_at_ms)}};
+    *out = (VendedKeys){name_values_given(arena, config, COUNT_OF(config)), issued.expires_at_ms};
+    return NULL;
 }
 
-Error *sts_check(Arena *arena, Sts *sts, const Location *root, bool is_warehouse)
+/* Another store may have been given a role that only looks like Amazon's. */
+static Error *settle_policy_form(Arena *arena, Sts *sts, const Location *root)
 {
-    S3Folder probe = {.is_writable = true};
-    TRY(s3_probe_location(arena, root, &probe.place));
-    IssuedKeys keys;
-    Error *error = get_keys_for(arena, sts, &probe, &keys);
-    /* Another store may have been given a role that only looks like Amazon's. */
-    if (error_is(error, ERROR_BAD_REQUEST) && sts->form.allows_kms && !sts->is_amazon) {
-        sts->form.allows_kms = false;
-        error = get_keys_for(arena, sts, &probe, &keys);
+    if (!sts->form.allows_kms || sts->is_amazon) {
+        return NULL;
     }
-    TRY(error);
-    return s3_check_vended_keys(arena, sts->store, &keys, &probe.place, root, is_warehouse);
+    StorageFolder probe = {.is_writable = true};
+    TRY(probe_location(arena, root, &probe.place));
+    VendedKeys keys;
+    Error *error = issue(arena, sts, NULL, &(StorageFolders){.items = &probe, .count = 1}, &keys);
+    sts->form.allows_kms = !error_is(error, ERROR_BAD_REQUEST);
+    return sts->form.allows_kms ? error : NULL;
+}
+
+Error *sts_issuer_new(Arena *arena, const StorageDriver *s3, const StsOptions *options,
+                      const Location *root, KeyIssuer *out)
+{
+    Sts *sts = NULL;
+    TRY(sts_new(arena, s3, options, &sts));
+    TRY_IN(arena, settle_policy_form(arena, sts, root), "--vend-credentials");
+    LOG(LOG_INFO, "vending keys", LOG_TEXT("sts", sts->url));
+    *out =
+        (KeyIssuer){sts, issue, "client.refresh-credentials-endpoint",
+                    "the role (--sts-role-arn) lacks a permission",
+                    "either the store ignores session policies, or the bucket is open to them by "
+                    "a policy of its own"};
+    return NULL;
 }

@@ -5,8 +5,8 @@
 #include "scripted_server.h"
 #include "storage/s3/s3.h"
 #include "storage/s3/s3_sign.h"
-#include "storage/s3/s3_xml.h"
 #include "storage/storage.h"
+#include "storage/xml.h"
 #include "support.h"
 
 static void set_variable(const char *name, const char *value)
@@ -65,7 +65,7 @@ static const char *refusal(int status, const char *code)
 static Error *open_bucket(const S3Options *options, Storage **out)
 {
     StorageDriver driver;
-    TRY(s3_driver_new(arena, options, &driver));
+    TRY(s3_driver_new(arena, http_client_new(arena), options, &driver));
     *out = storage_new(arena);
     storage_set_driver(*out, SCHEME_S3, driver);
     return storage_add_root(arena, *out, "s3://b", false);
@@ -87,7 +87,7 @@ START_TEST(signature_equals_that_of_the_aws_sdk)
                           .method = "PUT",
                           .authority = "localhost:9000",
                           .path = "/b/a%20b%2B%C3%A9",
-                          .query = aws_query(arena, &(NameValues){.items = query, .count = 2}),
+                          .query = http_query(arena, &(NameValues){.items = query, .count = 2}),
                           .body = bytes_of("body")};
     int64_t now_ms;
     assert_ok(timestamp_parse(arena, "2025-01-02T03:04:05Z", &now_ms));
@@ -100,21 +100,24 @@ END_TEST
 START_TEST(settings_come_from_options_then_variables)
 {
     StorageDriver driver;
-    assert_ok(s3_driver_new(arena, &(S3Options){0}, &driver));
+    assert_ok(s3_driver_new(arena, http_client_new(arena), &(S3Options){0}, &driver));
     S3Settings settings = s3_driver_settings(&driver);
     ck_assert(!settings.endpoint && !settings.path_style);
     ck_assert_str_eq(settings.region, "eu-west-1");
 
     set_variable("AWS_ENDPOINT_URL", " HTTP://LocalHost:9000/ ");
-    assert_ok(s3_driver_new(arena, &(S3Options){.region = " US-West-2"}, &driver));
+    assert_ok(s3_driver_new(arena, http_client_new(arena), &(S3Options){.region = " US-West-2"},
+                            &driver));
     settings = s3_driver_settings(&driver);
     ck_assert(settings.path_style);
     ck_assert_str_eq(settings.endpoint, "http://localhost:9000");
     ck_assert_str_eq(settings.region, "us-west-2");
 
-    assert_error(s3_driver_new(arena, &(S3Options){.endpoint = "localhost:9000"}, &driver),
+    assert_error(s3_driver_new(arena, http_client_new(arena),
+                               &(S3Options){.endpoint = "localhost:9000"}, &driver),
                  ERROR_BAD_REQUEST, "must start with http://");
-    assert_error(s3_driver_new(arena, &(S3Options){.region = "EU (Ireland)"}, &driver),
+    assert_error(s3_driver_new(arena, http_client_new(arena),
+                               &(S3Options){.region = "EU (Ireland)"}, &driver),
                  ERROR_BAD_REQUEST, "not an S3 region");
 }
 END_TEST

@@ -5,16 +5,16 @@
 
 static const S3PolicyForm own_db = {.partition = "aws"};
 
-static void add_folder(S3Folders *folders, const char *location, bool is_writable)
+static void add_folder(StorageFolders *folders, const char *location, bool is_writable)
 {
-    S3Folder folder = {.is_writable = is_writable};
+    StorageFolder folder = {.is_writable = is_writable};
     assert_ok(location_parse(arena, location, &folder.place));
     LIST_PUSH(arena, folders, folder);
 }
 
 static const char *policy_for(S3PolicyForm form, const char *location)
 {
-    S3Folders folders = {0};
+    StorageFolders folders = {0};
     add_folder(&folders, location, false);
     const char *policy;
     assert_ok(s3_policy_write(arena, form, &folders, &policy));
@@ -54,12 +54,12 @@ END_TEST
 
 START_TEST(a_writable_folder_outlives_a_read_only_one_around_it)
 {
-    S3Folders folders = {0};
+    StorageFolders folders = {0};
     add_folder(&folders, "s3://b/t", false);
     add_folder(&folders, "s3://b/t/data", true);
     add_folder(&folders, "s3://b/t/data/old", true);
     add_folder(&folders, "s3://b/t/metadata", false);
-    S3Folders kept = s3_folders_outermost(arena, &folders);
+    StorageFolders kept = folders_outermost(arena, &folders);
     ck_assert_uint_eq(kept.count, 2);
     ck_assert_str_eq(kept.items[1].place.path, "t/data");
 }

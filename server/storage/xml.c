@@ -1,4 +1,4 @@
-#include "storage/s3/s3_xml.h"
+#include "storage/xml.h"
 
 #include <expat.h>
 #include <limits.h>
@@ -15,13 +15,22 @@ typedef struct {
     XmlDocument document;
     Buffer text;
     int depth;
+    int record_depth;
     size_t record;
     bool is_leaf;
+    bool has_attributes;
 } Reader;
+
+static void drop_text(Reader *reader)
+{
+    for (size_t i = 0; i < reader->text.size; i++) {
+        reader->document.has_mixed_content |= (unsigned char)reader->text.data[i] > ' ';
+    }
+    reader->text.size = 0;
+}
 
 static void start_element(void *context, const char *name, const char **attributes)
 {
-    (void)attributes;
     Reader *reader = context;
     if (!reader->document.root) {
         reader->document.root = arena_strdup(reader->text.arena, name);
@@ -29,9 +38,10 @@ static void start_element(void *context, const char *name, const char **attribut
     if (++reader->depth > MAX_DEPTH) {
         XML_StopParser(reader->parser, XML_FALSE);
     }
-    reader->record += reader->depth == 2;
+    reader->record += reader->depth == reader->record_depth;
     reader->is_leaf = true;
-    reader->text.size = 0;
+    reader->has_attributes = attributes[0] != NULL;
+    drop_text(reader);
 }
 
 static void add_text(void *context, const char *text, int size)
@@ -45,9 +55,11 @@ static void end_element(void *context, const char *name)
     Arena *arena = reader->text.arena;
     if (reader->is_leaf) {
         XmlLeaf leaf = {arena_strdup(arena, name), arena_text(arena, buffer_bytes(&reader->text)),
-                        reader->record};
+                        reader->record, reader->depth, reader->has_attributes};
         LIST_PUSH(arena, &reader->document.leaves, leaf);
+        reader->text.size = 0;
     }
+    drop_text(reader);
     reader->depth--;
     reader->is_leaf = false;
 }
@@ -62,7 +74,13 @@ static void refuse_doctype(void *context, const char *name, const char *system_i
 
 XmlDocument xml_read(Arena *arena, Bytes text)
 {
-    Reader reader = {.parser = XML_ParserCreate(NULL), .text = {.arena = arena}};
+    return xml_read_records(arena, text, 2);
+}
+
+XmlDocument xml_read_records(Arena *arena, Bytes text, int record_depth)
+{
+    Reader reader = {
+        .parser = XML_ParserCreate(NULL), .text = {.arena = arena}, .record_depth = record_depth};
     if (!reader.parser) {
         BUG("out of memory");
     }
