@@ -15,7 +15,6 @@ EVERYTHING_ELSE = """
 image: {digest: "sha256:%s", pullSecrets: [registry]}
 fullnameOverride: catalog
 replicas: 3
-auth: {enabled: false}
 listen: {address: "[::]", port: 8443}
 tls: {secret: tls}
 shutdown: {delaySeconds: 0}
@@ -23,7 +22,10 @@ disruptionBudget: {maxUnavailable: 50%%}
 service: {type: NodePort, port: 443, annotations: {a: "1"}}
 ingress: {enabled: true, host: catalog.example.com, annotations: {b: "true"}}
 serviceAccount: {name: lake, annotations: {c: d}}
-serviceMonitor: {enabled: true, tlsConfig: {ca: {secret: {name: tls, key: ca.crt}}}}
+serviceMonitor:
+  enabled: true
+  client: {secret: client}
+  tlsConfig: {ca: {secret: {name: tls, key: ca.crt}}}
 podSecurityContext: {runAsUser: 1000650000, runAsGroup: null, fsGroup: null}
 podLabels: {team: data}
 podAnnotations: {e: f}
