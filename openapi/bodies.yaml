@@ -504,5 +504,8 @@ StorageCredentials:
       prefix: {type: string}
       config:
         $ref: "#/Strings"
-        required: [s3.access-key-id, s3.secret-access-key, s3.session-token,
-                   s3.session-token-expires-at-ms, client.region]
+        anyOf:
+          - required: [s3.access-key-id, s3.secret-access-key, s3.session-token,
+                       s3.session-token-expires-at-ms, client.region]
+          - required: [gcs.oauth2.token, gcs.oauth2.token-expires-at]
+          - {minProperties: 2, propertyNames: {pattern: '^adls\.sas-token'}}

@@ -183,6 +183,21 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: "bodies.yaml#/SignedRequest"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/signed-delete:
+    post:
+      operationId: deleteWithTicket
+      summary: S3's DeleteObjects, for a client that signRequest has sent here
+      security: []
+      parameters:
+        - {name: Freshberg-Ticket, in: header, required: true, schema: {type: string}}
+        - {name: warehouse, in: query, schema: {type: string}}
+        - {name: delete, in: query, schema: {type: string}, description: "S3's own. Ignored."}
+        - {name: x-id, in: query, schema: {type: string}, description: "Likewise."}
+      requestBody:
+        content: {application/xml: {}}
+      responses:
+        "200": {description: "S3's DeleteResult.", content: {application/xml: {}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/namespaces/{namespace}/tables/{table}/unregister:
     parameters:
       - $ref: "#/components/parameters/namespace"

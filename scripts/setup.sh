@@ -209,6 +209,27 @@ find_minio() {
     fi
 }
 
+install_emulators() {
+    local prefix=$1 azurite=azurite@3.37.0 fake_gcs=github.com/fsouza/fake-gcs-server@v1.56.1
+    [[ ! -f $prefix/.emulators || $(<"$prefix/.emulators") != "$azurite $fake_gcs" ]] || return 0
+    say "Installing $azurite and $fake_gcs in $prefix"
+    PATH=$prefix/bin:$PATH quietly npm install --global --prefix "$prefix" --ignore-scripts \
+        --no-audit --no-fund "$azurite" &&
+        GOBIN=$prefix/bin quietly go install "$fake_gcs" &&
+        echo "$azurite $fake_gcs" >"$prefix/.emulators"
+}
+
+# Exports FRESHBERG_TEST_AZURITE and FRESHBERG_TEST_FAKE_GCS.
+need_emulators() {
+    local prefix
+    has_program go || fail "Google's emulator needs a recent Go on PATH"
+    if ! prefix=$(conda_install emulators nodejs=22) || ! with_cache_lock install_emulators "$prefix"; then
+        fail "could not install the emulators of Azure and Google"
+    fi
+    export FRESHBERG_TEST_AZURITE=$prefix/bin/azurite-blob
+    export FRESHBERG_TEST_FAKE_GCS=$prefix/bin/fake-gcs-server
+}
+
 # unpack_package NAME FILE: for a Debian package whose server would start if it were installed.
 unpack_package() (
     local folder=$cache_dir/$1

@@ -16,6 +16,7 @@ server:
   - max-connections
   - max-requests
   - metrics-tables
+  - no-managed-identity
   - oidc-algorithms
   - oidc-audience
   - oidc-ca-file
@@ -43,6 +44,10 @@ server:
 warehouse:
   - allow-location
   - azure-account-key
+  - azure-client-id
+  - azure-client-secret
+  - azure-endpoint
+  - azure-tenant-id
   - follow
   - follow-ca-file
   - follow-credential
@@ -54,6 +59,9 @@ warehouse:
   - follow-sigv4
   - follow-token
   - follow-warehouse
+  - gcs-credentials-file
+  - gcs-endpoint
+  - gcs-sts-endpoint
   - s3-access-key-id
   - s3-addressing
   - s3-endpoint
@@ -76,6 +84,7 @@ warehouse:
 secret:
   - admin-secret
   - azure-account-key
+  - azure-client-secret
   - database
   - follow-credential
   - follow-token

@@ -7,9 +7,7 @@
 /* Iceberg's clients ask for it. Our token route takes any. */
 #define OWN_SCOPE "catalog"
 
-/* A client compares it with the address that it used, so it is taken from the request. NULL if that
- * names no host, or one that could not stand in a quoted string. */
-static const char *address_of(Arena *arena, const HttpRequest *request)
+const char *discovery_address(Arena *arena, const HttpRequest *request)
 {
     const char *host = http_header(request, "Host");
     if (!host || !*host || strpbrk(host, "\"\\ ") || !utf8_is_valid(bytes_of(host))) {
@@ -26,7 +24,7 @@ static Error *own_address(Arena *arena, Call *call, const char **out)
         return error_new(arena, ERROR_NO_SUCH_OBJECT,
                          "this catalog has no authentication; connect without signing in");
     }
-    *out = address_of(arena, call->request);
+    *out = discovery_address(arena, call->request);
     reply_header(arena, call, "Cache-Control", "no-store");
     return *out ? NULL : BAD_REQUEST(arena, "the request needs a Host header that names a host");
 }
@@ -44,7 +42,7 @@ const char *discovery_challenge(Arena *arena, const Call *call, bool has_token)
 {
     const char *challenge = has_token ? "Bearer realm=\"freshberg\", error=\"invalid_token\""
                                       : "Bearer realm=\"freshberg\"";
-    const char *address = address_of(arena, call->request);
+    const char *address = discovery_address(arena, call->request);
     if (!address || !text_equal(call->request->path, "/mcp")) {
         return challenge;
     }

@@ -33,6 +33,7 @@ Handler reserved_serve;
 /* credentials.c */
 Handler get_credentials;
 Handler sign_request;
+Handler delete_with_ticket;
 
 /* admin/warehouses.c */
 Handler list_warehouses, delete_warehouse;

@@ -30,7 +30,8 @@ FALLIBLE Error *oauth_request_token(Arena *arena, HttpClient *http, const char *
 /* A call to this machine's own metadata service. False if there is none, which takes a second. */
 bool metadata_service_call(Arena *arena, HttpClient *http, HttpCall call, HttpReply *out);
 
-/* Tokens are rotated on disk, so read the file each time. */
+/* Without the white space or byte order mark around it. Such files are rotated, so read it each
+ * time. */
 FALLIBLE Error *token_file_read(Arena *arena, const char *path, const char **out);
 
 /* What a renewer keeps of a token, which has no text if no source is set up. */

@@ -63,6 +63,7 @@ class Row:
     # Texts that are in the answer for just these roles.
     shows: dict[str, set[str]] = field(default_factory=dict)
     refusal: int | dict[str, int] = 403  # For every role, or for each.
+    served: tuple[int, ...] = (200, 204)
 
 
 class Scene:
@@ -324,6 +325,9 @@ ROWS = {
     f"DELETE {T}": Row(on_table("write"), undo=Scene.undrop),
     f"POST {T}/metrics": Row(on_table("read"), body(**{"report-type": "scan-report"})),
     f"GET {T}/credentials": Row(on_table("read")),
+    # This server signs nothing, and says so only to those for whom it would.
+    f"POST {T}/sign": Row(on_table("read"), body(method="GET", uri="", headers={}), served=(400,)),
+    "POST /v1/signed-delete": Row(ANYONE, served=(403,)),
     f"POST {T}/unregister": Row(on_table("write"), prepare_unregister, is_gone(f"{HERE}/tables")),
     f"GET {N}/tables": Row(INSIDERS, refusal=404, shows=LISTED),
     f"POST {N}/tables": creating("tables"),
@@ -528,7 +532,7 @@ def test_a_route_serves_its_roles_and_no_other(scene, route):
         scene.caller = scene.roles[role]
         prepared = row.prepare(scene) if turn or prepared.get("is_leased") else prepared
         scene.answer = answer = send(scene.caller, route, prepared)
-        assert answer.status_code in (200, 204), f"{role}: {answer.text}"
+        assert answer.status_code in row.served, f"{role}: {answer.text}"
         for text, viewers in row.shows.items():
             assert (text in answer.text) == (role in viewers), f"{role}: {answer.text}"
         row.undo(scene)

@@ -7,11 +7,12 @@ from chaos.cluster import Cluster
 from chaos.faults import FAULTS
 from chaos.report import count, describe
 from chaos.rounds import Round
+from harness.clouds.stores import S3Store
 
 
 @pytest.mark.slow
 def test_no_kind_of_fault_breaks_an_invariant(tmp_path, minio):
-    with Cluster(tmp_path, minio) as cluster:
+    with Cluster(tmp_path, S3Store(minio)) as cluster:
         result = Round(cluster, seed=1, pause_s=0.08).run(len(FAULTS))
     history = result.history
     violations = check(history)

@@ -42,7 +42,7 @@ def way_out(request, server, home, outside):
         "link": (f"{home}/link/t", "symbolic link"),
         "sibling": (f"{server.warehouse}2/t", "outside the warehouse"),
         "bucket": ("s3://bucket/t", "outside the warehouse"),
-        "scheme": ("hdfs:///t", "only file: and s3://"),
+        "scheme": ("hdfs:///t", "only file:, s3://"),
         "relative": ("t", "absolute path"),
     }[request.param]
 

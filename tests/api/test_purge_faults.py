@@ -9,14 +9,14 @@ from pyiceberg.manifest import DataFile
 
 from harness import RawTable, namespace_path, run_freshberg, wait_until
 from harness.mocks import s3_error
-from harness.s3_proxy import S3Proxy
+from harness.store_proxy import StoreProxy
 from harness.warehouse import Warehouse
 
 ROWS = pa.table({"id": [1, 2, 3]})
 FILE_FIELDS = ["content", "file_format", "partition", "record_count", "file_size_in_bytes"]
 
 
-class Store(S3Proxy):
+class Store(StoreProxy):
     """Gives the keys of each DeleteObjects to `on_delete`, which may answer instead."""
 
     def __init__(self, minio):

@@ -205,3 +205,58 @@ def test_keys_are_not_fetched_in_the_clear_from_any_address(with_env, issuer):
     url = issuer.url.replace("127.0.0.1", "[::ffff:127.0.0.1]")
     assert "use https" in failed_start(with_env({"AWS_CONTAINER_CREDENTIALS_FULL_URI": url}))
     assert issuer.requests == []
+
+
+class InstanceService(Issuer):
+    """IMDSv2, as Amazon's guide to instance metadata has it."""
+
+    def __init__(self):
+        super().__init__()
+        self.role = "catalog+lake@1"
+
+    def issue(self, request):
+        if request.path == "/latest/api/token":
+            life = int(request.headers.get("X-aws-ec2-metadata-token-ttl-seconds", 0))
+            return (
+                (200, "session==") if request.method == "PUT" and 0 < life <= 21600 else (400, "")
+            )
+        if request.headers["X-aws-ec2-metadata-token"] != "session==":
+            return 401, ""
+        role = request.path.removeprefix("/latest/meta-data/iam/security-credentials/")
+        if not self.role or role not in ("", self.role):
+            return 404, ""
+        return super().issue(request) if role else (200, self.role)
+
+    @property
+    def variables(self):
+        return {
+            "AWS_EC2_METADATA_DISABLED": "false",
+            "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"{self.url}/",
+        }
+
+
+@pytest.fixture
+def instance():
+    with InstanceService() as mock:
+        yield mock
+
+
+def test_an_instance_profile_gives_keys_and_new_ones(with_env, store, instance):
+    with with_env(instance.variables) as server:
+        assert keys_after_a_write(server, store) == ("key-3", "token-3")
+        store.expired_keys.add("key-3")
+        assert keys_after_a_write(server, store) == ("key-6", "token-6")
+
+
+def test_the_instance_is_asked_last_and_only_if_it_may_be(with_env, instance):
+    with_env(instance.variables | KEYS).start()
+    for off in [{"AWS_EC2_METADATA_DISABLED": "TRUE"}, {"FRESHBERG_NO_MANAGED_IDENTITY": "true"}]:
+        assert "found no S3 keys" in failed_start(with_env(instance.variables | off))
+    assert not instance.requests
+
+
+def test_an_instance_with_no_usable_role_says_so(with_env, instance):
+    instance.fault = (200, {"Code": "AssumeRoleUnauthorizedAccess"})
+    assert "the role's trust policy" in failed_start(with_env(instance.variables))
+    instance.role = None
+    assert "found no S3 keys" in failed_start(with_env(instance.variables))

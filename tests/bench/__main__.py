@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import compare, fleet, follow, lakes, reports, servers, sizes, strains
+from bench import compare, fleet, follow, lakes, reports, servers, signing, sizes, strains
 from bench.catalog import Catalog
 from bench.rounds import Bench
 from harness import Postgres, run_freshberg
@@ -24,6 +24,7 @@ SCENARIOS = {
     "overview": lakes.overview,
     "lineage": lakes.lineage,
     "follow": follow.follow,
+    "signing": signing.signing,
     "memory": strains.memory,
     "slow-storage": strains.slow_storage,
     "other-replica": strains.other_replica,

@@ -1,7 +1,6 @@
 """A long run, for tests/chaos/run."""
 
 import argparse
-import os
 import pickle
 import shutil
 import sys
@@ -15,19 +14,21 @@ from chaos.checker import check
 from chaos.cluster import Cluster
 from chaos.report import Figures, count, describe
 from chaos.rounds import Round
-from harness import Minio
+from harness.clouds.stores import EMULATORS, MOCKS, start_store
 from harness.processes import isolate_environment
 
 # Each round has a new cluster, so that a history fits in memory and a failure can be repeated.
 FAULTS_PER_ROUND = 500
 
 
-def run_round(pause_ms: int, seed: int, faults: int) -> tuple[Figures, dict[str, list[str]]]:
+def run_round(
+    kind: str, pause_ms: int, seed: int, faults: int
+) -> tuple[Figures, dict[str, list[str]]]:
     folder = Path(tempfile.mkdtemp(prefix="freshberg-chaos-"))
     print(f"Seed {seed} runs in {folder}, which stays only on a failure.", flush=True)
     with (
-        Minio(os.environ["FRESHBERG_TEST_MINIO"], folder) as minio,
-        Cluster(folder, minio) as cluster,
+        start_store(kind, folder) as store,
+        Cluster(folder, store) as cluster,
     ):
         result = Round(cluster, seed, pause_ms / 1000).run(faults)
     violations = check(result.history)
@@ -49,6 +50,9 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="for the faults and the clients")
     parser.add_argument("--pause-ms", type=int, default=100, help="a client's mean rest")
     parser.add_argument("--jobs", type=int, default=1, help="rounds at once")
+    parser.add_argument(
+        "--store", choices=["s3", *MOCKS, *EMULATORS], default="s3", help="its kind"
+    )
     options = parser.parse_args()
     isolate_environment()
     starts = range(0, options.faults, FAULTS_PER_ROUND)
@@ -57,7 +61,9 @@ def main() -> int:
     totals: Figures = {}
     violations: dict[str, list[str]] = {}
     with ProcessPoolExecutor(options.jobs) as pool:
-        for figures, found in pool.map(partial(run_round, options.pause_ms), seeds, sizes):
+        for figures, found in pool.map(
+            partial(run_round, options.store, options.pause_ms), seeds, sizes
+        ):
             for title, counts in figures.items():
                 totals.setdefault(title, Counter()).update(counts)
             for name, cases in found.items():

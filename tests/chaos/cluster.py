@@ -1,4 +1,4 @@
-"""Three servers, each behind proxies of its own to one PostgreSQL and one MinIO."""
+"""Three servers, each behind proxies of its own to one PostgreSQL and one store."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Self
 
 from chaos.traps import Traps
-from harness import Minio, Postgres, Server, free_port
+from harness import Postgres, Server, free_port
+from harness.clouds.stores import Store
 from harness.proxy import DatabaseProxy
-from harness.s3_proxy import S3Proxy
+from harness.store_proxy import StoreProxy
 
 REPLICAS = 3
 DURABILITY_SETTINGS = ["fsync", "synchronous_commit", "full_page_writes"]
 
 
 class Cluster:
-    def __init__(self, folder: Path, minio: Minio) -> None:
-        self.minio = minio
+    def __init__(self, folder: Path, store: Store) -> None:
+        self.store = store
         self.traps = Traps()
         self.servers: list[Server] = []
         self.folder = folder
@@ -28,7 +29,7 @@ class Cluster:
         with ExitStack() as running:
             running.callback(lambda: self._databases.close())
             self.postgres = self._databases.enter_context(Postgres(is_durable=True))
-            warehouse = f"s3://{self.minio.new_bucket()}/lake"
+            warehouse = f"{self.store.new_bucket()}/lake"
             for replica in range(REPLICAS):
                 self.servers.append(self._start_replica(running, replica, warehouse))
             for setting in DURABILITY_SETTINGS:
@@ -60,17 +61,16 @@ class Cluster:
     def _start_replica(self, running: ExitStack, replica: int, warehouse: str) -> Server:
         on_statement = partial(self.traps.on_statement, replica)
         database = DatabaseProxy(self.postgres.port, "postgres", on_statement)
-        store = S3Proxy(self.minio.endpoint, partial(self.traps.on_call, replica))
+        store = StoreProxy(self.store.endpoint, partial(self.traps.on_call, replica))
         self._proxies.append(running.enter_context(database))
         running.enter_context(store)
         server = Server(
             self.folder / f"replica-{replica}",
-            f"--s3-endpoint={store.url}",
-            f"--s3-region={self.minio.region}",
+            *self.store.flags(store.url),
             "--log-level=warn",
             database=database.url,
             warehouse=warehouse,
-            env=self.minio.server_environment,
+            env=self.store.environment,
         )
         # Not one from the kernel's own range, where a client could take it between two starts.
         server.url = f"http://127.0.0.1:{free_port()}"

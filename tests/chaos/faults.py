@@ -12,14 +12,12 @@ from chaos.cluster import Cluster
 from chaos.rewinds import fail_over, restore, return_to_snapshot
 from chaos.traps import Hit, Step
 from harness import Server
-from harness.mocks import s3_error
 
 # Whether the step is lost, takes effect unanswered, or arrives after the server has given up on it.
 Moment = Literal["before", "after", "late"]
 
 LONGEST_DELAY_S = 0.05
-SERVER_S3_RETRIES = 4
-S3_ERRORS = [s3_error(500, "InternalError"), s3_error(503, "SlowDown")]
+SERVER_RETRIES = 4
 
 
 @dataclass(frozen=True)
@@ -92,14 +90,15 @@ def cut(step: Step, moment: Moment, cluster: Cluster, random: Random) -> bool:
     return cluster.traps.catch(step, act)
 
 
-def fail_s3(step: Step, moment: Moment, repeats: int, cluster: Cluster, random: Random) -> bool:
+def fail_store(step: Step, moment: Moment, repeats: int, cluster: Cluster, random: Random) -> bool:
     def act(hit: Hit) -> bool:
         hit.reply, hit.repeats = reply, repeats
         return moment == "before" or hit.deliver()
 
     # libcurl itself retries after a dropped connection, which would upset the count of repeats.
-    # So would SlowDown, which is repeated for as long as the server's patience lasts.
-    reply = S3_ERRORS[0] if repeats else random.choice([*S3_ERRORS, None])
+    # So would a 503, which is repeated for as long as the server's patience lasts.
+    errors = [cluster.store.error(500), cluster.store.error(503), None]
+    reply = errors[0] if repeats else random.choice(errors)
     return cluster.traps.catch(step, act)
 
 
@@ -132,20 +131,24 @@ NETWORK_FAULTS = [
     Fault("COMMIT cut before its effect", 2, partial(cut, "commit", "before")),
     Fault("COMMIT cut after its effect", 2, partial(cut, "commit", "after")),
     Fault("COMMIT cut and delivered late", 2, partial(cut, "commit", "late")),
-    Fault("S3 write fails before its effect", 1, partial(fail_s3, "write", "before", 0)),
-    Fault("S3 write fails after its effect", 1, partial(fail_s3, "write", "after", 0)),
-    Fault("S3 read fails", 1, partial(fail_s3, "read", "before", 0)),
+    Fault("storage write fails before its effect", 1, partial(fail_store, "write", "before", 0)),
+    Fault("storage write fails after its effect", 1, partial(fail_store, "write", "after", 0)),
+    Fault("storage read fails", 1, partial(fail_store, "read", "before", 0)),
     Fault(
-        "S3 write and its retries fail before their effect",
+        "storage write and its retries fail before their effect",
         1,
-        partial(fail_s3, "write", "before", SERVER_S3_RETRIES),
+        partial(fail_store, "write", "before", SERVER_RETRIES),
     ),
     Fault(
-        "S3 write and its retries fail after their effect",
+        "storage write and its retries fail after their effect",
         1,
-        partial(fail_s3, "write", "after", SERVER_S3_RETRIES),
+        partial(fail_store, "write", "after", SERVER_RETRIES),
     ),
-    Fault("S3 read and its retries fail", 1, partial(fail_s3, "read", "before", SERVER_S3_RETRIES)),
+    Fault(
+        "storage read and its retries fail",
+        1,
+        partial(fail_store, "read", "before", SERVER_RETRIES),
+    ),
 ]
 
 FAULTS = PROCESS_FAULTS + NETWORK_FAULTS

@@ -19,7 +19,7 @@ ROUND_S = 1.5
 class Operator:
     def __init__(self, cluster: Cluster, history: History) -> None:
         self._rest = RestClient(cluster.servers[0].url)
-        self._s3 = cluster.minio.client()
+        self._store = cluster.store
         self._history = history
 
     def watch(self, is_over: threading.Event) -> None:
@@ -45,11 +45,8 @@ class Operator:
         return response.json()
 
     def _commits_in(self, location: str) -> frozenset[int]:
-        bucket, _, key = location.removeprefix("s3://").partition("/")
-        with suppress(self._s3.exceptions.NoSuchKey):
-            metadata = json.load(self._s3.get_object(Bucket=bucket, Key=key)["Body"])
-            return parse_version(location, metadata).commits
-        return frozenset()
+        content = self._store.get(location)
+        return parse_version(location, json.loads(content)).commits if content else frozenset()
 
     def _is_known(self, number: int) -> bool:
         history = self._history

@@ -9,6 +9,7 @@ import requests
 
 from chaos.history import Attempt, Contract, Entry, Failure, History, Read, Version
 from harness import RestClient, instant, table_path, wait_until
+from harness.clouds.stores import Store
 
 NAMESPACE = "chaos"
 MARK_PREFIX = "mark."
@@ -126,11 +127,10 @@ class Recorder:
             if row["operation"] != "create"
         ]
 
-    def note_files(self, s3: Any) -> None:
+    def note_files(self, store: Store) -> None:
         """Reads each file that was served, straight from the store."""
         for location in {version.location for version in self._versions}:
-            bucket, _, key = location.removeprefix("s3://").partition("/")
-            with suppress(s3.exceptions.NoSuchKey, ValueError):
-                metadata = json.load(s3.get_object(Bucket=bucket, Key=key)["Body"])
+            with suppress(ValueError):
+                metadata = json.loads(store.get(location) or "")
                 stored = parse_version(location, metadata)
                 self.history.files[location] = self._versions.get(stored, stored)

@@ -57,7 +57,7 @@ class Round:
         for group in groups:
             for table in group:
                 self._recorder.note_end(self._cluster.servers[0].rest, table)
-        self._recorder.note_files(self._cluster.minio.client())
+        self._recorder.note_files(self._cluster.store)
         return Result(self._recorder.history, Counter(self._hits), time.monotonic() - started)
 
     def _create_tables(self, rest: RestClient, stage: int) -> list[str]:

@@ -90,11 +90,14 @@ class Traps:
         return trap is not None
 
     def on_call(self, replica: int, request: Request, forward: Callable[[], Reply]) -> Reply:
-        if not request.path.endswith(".metadata.json") or request.method not in ("PUT", "GET"):
+        # An upload to Google names its file in the query.
+        file = request.query.get("name", request.path)
+        if not file.endswith(".metadata.json") or request.method == "DELETE":
             return forward()
-        step: Step = "write" if request.method == "PUT" else "read"
-        call = (replica, step, request.path)
-        hit = Hit(replica, lambda: (forward() or (None,))[0] == 200)
+        step: Step = "read" if request.method == "GET" else "write"
+        call = (replica, step, file)
+        # Google and Azure refuse a repeated write whose file is there.
+        hit = Hit(replica, lambda: (forward() or (None,))[0] in (200, 201, 409, 412))
         if repeating := self._repeating.pop(call, None):
             trap, repeats = repeating
             trap.action(hit)

@@ -24,7 +24,10 @@ SMALL_SESSION = {
 
 
 def start_spark(
-    lake: Lake, folder: Path, more_settings: Mapping[str, str] | None = None
+    lake: Lake,
+    folder: Path,
+    more_settings: Mapping[str, str] | None = None,
+    library: str | None = None,
 ) -> AbstractContextManager[Driver]:
     settings = manual.properties(
         lake.set_up("Spark", "properties") + lake.set_up(manual.GATED, "properties")
@@ -34,8 +37,12 @@ def start_spark(
     for package in settings.pop("spark.jars.packages").split(","):
         _, artifact, version = package.split(":")
         assert f"/{artifact}-{version}.jar" in jars, f"the manual's {package} is not installed"
-    command = [*java_command("spark", folder, settings | SMALL_SESSION), "SparkDriver"]
-    return driven(command, folder, lake.environment() | {"SPARK_LOCAL_IP": "127.0.0.1"})
+    command = java_command("spark", folder, settings | SMALL_SESSION)
+    if library:
+        command[-1] += ":" + (INSTALLED / library / "classpath").read_text().strip()
+    return driven(
+        [*command, "SparkDriver"], folder, lake.environment() | {"SPARK_LOCAL_IP": "127.0.0.1"}
+    )
 
 
 def add_catalog(spark: Driver, name: str, url: str, s3_endpoint: str, **more: str) -> None:

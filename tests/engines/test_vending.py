@@ -13,13 +13,13 @@ from engines.spark import start_spark
 from harness import Server, table_path
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.mocks import MockServer, s3_error
-from harness.s3_proxy import S3Proxy
+from harness.store_proxy import StoreProxy
 
 CATALOG = "spark.sql.catalog.lake"
 DENIED = r"Access Denied|Status Code: 403"
 
 
-class Sts(S3Proxy):
+class Sts(StoreProxy):
     """MinIO's. Asked to, it gives keys that are of no use and say that they have expired."""
 
     def __init__(self, endpoint):
@@ -27,7 +27,7 @@ class Sts(S3Proxy):
         self.spoils_next = False
 
     def _relay(self, _, forward):
-        status, body = forward()
+        status, body, _ = forward()
         if self.spoils_next:
             self.spoils_next = False
             body = re.sub(rb"(?<=<Expiration>)\d+", b"2000", body)

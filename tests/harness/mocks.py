@@ -60,7 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (reply[2] if len(reply) == 3 else {}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content)
+        if self.command != "HEAD":
+            self.wfile.write(content)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = _serve
 
@@ -70,6 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 class MockServer(ThreadingHTTPServer):
     """Gives each request to `answer`, and keeps it in `requests`. Use it as a context manager."""
+
+    # A purge opens many connections at once.
+    request_queue_size = 64
 
     def __init__(self, answer: Callable[[Request], Reply]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -10,6 +10,18 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+CLIENT_VARIABLES = (
+    "AWS_",
+    "AZURE_",
+    "IDENTITY_",
+    "GOOGLE_",
+    "GCE_",
+    "CLOUDSDK_",
+    "STORAGE_EMULATOR_",
+    "PG",
+    "PYICEBERG_",
+)
+
 
 def wait_until(condition: Callable[[], T | None], what: str = "", timeout: float = 30) -> T:
     """Polls until `condition` gives something true, and returns that."""
@@ -49,10 +61,12 @@ def end_process(process: subprocess.Popen[bytes], signal_number: int, timeout: f
 def isolate_environment() -> None:
     """Keeps the developer's proxies, databases, catalogs and cloud accounts out of the tests."""
     for name in list(os.environ):
-        if name.lower().endswith("_proxy") or name.startswith(("AWS_", "PG", "PYICEBERG_")):
+        if name.lower().endswith("_proxy") or name.startswith(CLIENT_VARIABLES):
             del os.environ[name]
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true",
+        NO_GCE_CHECK="true",
+        AZURE_TOKEN_CREDENTIALS="EnvironmentCredential",
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     )

@@ -1,8 +1,10 @@
-"""Vended keys, and what an S3 server lets them do."""
+"""Vended keys and signatures, and what an S3 server lets them do."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
+
+from harness.clients import RestClient
 
 ASK = {"X-Iceberg-Access-Delegation": "vended-credentials"}
 
@@ -28,6 +30,30 @@ def s3_client(endpoint: str, config: Mapping[str, str]) -> Any:
         aws_secret_access_key=config["s3.secret-access-key"],
         aws_session_token=config.get("s3.session-token"),
     )
+
+
+def signed_client(endpoint: str, catalog: RestClient, config: Mapping[str, str]) -> Any:
+    """A boto3 client with no keys, whose requests the catalog signs as a table's `config` says."""
+    from botocore import UNSIGNED
+    from botocore.config import Config
+    from botocore.exceptions import ClientError
+
+    def sign(request: Any, **_: Any) -> None:
+        headers = {name: [str(value)] for name, value in request.headers.items()}
+        asked = {"method": request.method, "uri": request.url, "headers": headers}
+        asked["body"] = request.data.decode() if request.url.endswith("?delete") else None
+        answer = catalog.send("POST", f"/{config['signer.endpoint']}", json=asked)
+        if answer.status_code in (401, 403, 404):
+            raise ClientError({"Error": {"Code": "AccessDenied"}}, "sign")
+        request.url = answer.json()["uri"]
+        for name, [value] in answer.json()["headers"].items():
+            del request.headers[name]
+            request.headers[name] = value
+
+    unsigned = Config(signature_version=UNSIGNED, region_name=config["client.region"])
+    client = _session().client("s3", endpoint_url=endpoint, config=unsigned)
+    client.meta.events.register("before-sign.s3", sign)
+    return client
 
 
 def bucket_and_key(location: str) -> tuple[str, str]:

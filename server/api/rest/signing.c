@@ -1,11 +1,12 @@
 /* Remote signing: the catalog signs a client's requests to S3, one at a time. */
 #include "api/credentials.h"
+#include "api/discovery.h"
 #include "api/handlers.h"
+#include "api/query.h"
 #include "base/text.h"
+#include "storage/s3/s3_tickets.h"
 
 enum {
-    /* DeleteObjects takes 1,000 keys of 1,024 bytes, which may be escaped. */
-    BODY_MAX_BYTES = 4 * MIB,
     URI_MAX_BYTES = 16 * KIB,
     MOST_HEADERS = 100,
 };
@@ -42,12 +43,30 @@ static Error *read_request(Arena *arena, const json_t *body, ClientRequest *out)
     TRY(field_string(arena, body, "method", &out->method));
     TRY(field_string(arena, body, "uri", &out->uri));
     TRY(OPTIONAL(field_string, arena, body, "body", &out->body));
-    if (strlen(out->uri) > URI_MAX_BYTES || (out->body && strlen(out->body) > BODY_MAX_BYTES)) {
-        return BAD_REQUEST(arena, "a request to sign may have a URI of %s and a body of %s",
-                           text_from_size(arena, URI_MAX_BYTES),
-                           text_from_size(arena, BODY_MAX_BYTES));
+    if (strlen(out->uri) > URI_MAX_BYTES) {
+        return BAD_REQUEST(arena, "a request to sign may have a URI of at most %s",
+                           text_from_size(arena, URI_MAX_BYTES));
     }
     return read_headers(arena, body, &out->headers);
+}
+
+/* Behind a proxy, only `--public-url` has the path before our own. */
+static Error *deletion_url(Arena *arena, const Call *call, const char **out)
+{
+    const char *address = discovery_address(arena, call->request);
+    if (!address) {
+        return BAD_REQUEST(arena, "the request needs a Host header that names a host");
+    }
+    const char *public_url = call->api->messenger.public_url;
+    HttpUrl parts;
+    if (!http_url_parse(arena, public_url, &parts) &&
+        text_equal_ignoring_case(parts.authority, http_header(call->request, "Host"))) {
+        address = public_url;
+    }
+    const char *name = warehouse_of(call->services, call->identifier.namespace_name)->name;
+    *out = arena_printf(arena, "%s/v1/signed-delete%s%s", address, name ? "?warehouse=" : "",
+                        name ? name : "");
+    return NULL;
 }
 
 Error *sign_request(Arena *arena, Call *call)
@@ -59,6 +78,7 @@ Error *sign_request(Arena *arena, Call *call)
     SignedRequest signed_request;
     TRY(catalog_sign(arena, call->services, call->db, &call->actor, &table, &request,
                      &signed_request));
+    TRY(signed_request.uri ? NULL : deletion_url(arena, call, &signed_request.uri));
     JsonWriter writer = json_writer(arena);
     write_object_start(&writer, NULL);
     write_string(&writer, "uri", signed_request.uri);
@@ -71,5 +91,23 @@ Error *sign_request(Arena *arena, Call *call)
     /* Java reuses a private one for 30 seconds, for any request of that method and URI. */
     reply_header(arena, call, "Cache-Control", signed_request.is_reusable ? "private" : "no-store");
     reply_written(arena, call, &writer);
+    return NULL;
+}
+
+/* The ticket stands for the caller, whose S3 client has no token of ours. */
+Error *delete_with_ticket(Arena *arena, Call *call)
+{
+    const char *name = query_text(call, "warehouse");
+    const Warehouse *warehouse = name ? named_warehouses_find(call->services->warehouses, name)
+                                      : &call->services->default_warehouse;
+    const char *ticket = http_header(call->request, TICKET_HEADER);
+    if (!warehouse || !warehouse->signer || !ticket) {
+        return error_new(arena, ERROR_FORBIDDEN, "this route needs a ticket from a table's /sign");
+    }
+    Bytes answer;
+    TRY_IN(arena, s3_ticket_delete(arena, warehouse->signer, ticket, call->request->body, &answer),
+           "cannot make the deletion");
+    reply_bytes(arena, call, answer);
+    call->response->content_type = "application/xml";
     return NULL;
 }

@@ -35,12 +35,21 @@ static Error *from_entra(Arena *arena, const Context *context, const char *asser
     return oauth_request_token(arena, context->http, url, form, COUNT_OF(form), out);
 }
 
+/* The variable tells Azure's own libraries which sources to try. */
+static bool may_ask_metadata_service(Arena *arena, const Context *context)
+{
+    const char *chosen = environment_text(arena, "AZURE_TOKEN_CREDENTIALS");
+    return !context->options.avoids_metadata_service &&
+           (!chosen || text_equal_ignoring_case(chosen, "prod") ||
+            text_equal_ignoring_case(chosen, "ManagedIdentityCredential"));
+}
+
 /* App Service and Container Apps name their own endpoint. A virtual machine has the usual one. */
 static Error *from_managed_identity(Arena *arena, const Context *context, AccessToken *out)
 {
     const char *endpoint = environment_text(arena, "IDENTITY_ENDPOINT");
     const char *secret = endpoint ? environment_text(arena, "IDENTITY_HEADER") : NULL;
-    if (!secret && context->options.avoids_metadata_service) {
+    if (!secret && !may_ask_metadata_service(arena, context)) {
         return NULL;
     }
     if (!secret) {

@@ -202,7 +202,7 @@ static Error *from_file(Arena *arena, HttpClient *http, const char *path, bool m
 {
     const char *text = NULL;
     Error *error = files_absolute_path(arena, path, &path);
-    error = error ? error : files_read_text(arena, path, &text);
+    error = error ? error : token_file_read(arena, path, &text);
     if (error) {
         return may_be_absent ? NULL : error;
     }

@@ -9,6 +9,9 @@
 
 #define REFUSAL(arena, ...) error_new(arena, ERROR_FORBIDDEN, __VA_ARGS__)
 
+/* 1,000 keys of 1,024 bytes, which may be escaped. */
+#define DELETION_MAX_BYTES (4 * MIB)
+
 typedef enum {
     READ_OBJECT,
     WRITE_OBJECT,
@@ -241,11 +244,10 @@ static Error *add_copy_source(Arena *arena, const char *source, UnderstoodReques
 }
 
 /* Only the plain form, on which all parsers agree. */
-static Error *add_deleted_keys(Arena *arena, const char *bucket, const char *body,
-                               UnderstoodRequest *out)
+Error *client_request_read_deletion(Arena *arena, const char *body, UnderstoodRequest *out)
 {
-    if (!body || !*body) {
-        return REFUSAL(arena, "it deletes a batch of files, but does not say which");
+    if (strlen(body) > DELETION_MAX_BYTES) {
+        return REFUSAL(arena, "its body is over %s", text_from_size(arena, DELETION_MAX_BYTES));
     }
     XmlDocument document = xml_read(arena, bytes_of(body));
     bool is_plain = text_equal(document.root, "Delete") && !document.has_mixed_content &&
@@ -253,13 +255,14 @@ static Error *add_deleted_keys(Arena *arena, const char *bucket, const char *bod
     LIST_EACH (leaf, &document.leaves) {
         bool is_key = leaf->depth == 3 && text_equal(leaf->name, "Key");
         is_plain &= is_key || (leaf->depth == 2 && text_equal(leaf->name, "Quiet"));
-        TRY(is_key ? add_key(arena, (TouchedKey){bucket, leaf->text, true}, out) : NULL);
+        TRY(is_key ? add_key(arena, (TouchedKey){out->bucket, leaf->text, true}, out) : NULL);
     }
     /* Or the client could send another list with the same signature. */
     out->request.body_hash = text_hex(arena, digest_sha256(arena, bytes_of(body)));
-    return is_plain && out->keys.count > 0
+    return is_plain && out->keys.count > 0 && out->keys.count <= STORAGE_BATCH_SIZE
                ? NULL
-               : REFUSAL(arena, "its body is not a plain list of keys, with no versions");
+               : REFUSAL(arena,
+                         "its body is not a plain list of up to 1,000 keys, with no versions");
 }
 
 static Error *read_request(Arena *arena, const StoreAddresses *store, const ClientRequest *request,
@@ -288,8 +291,11 @@ static Error *read_request(Arena *arena, const StoreAddresses *store, const Clie
     }
     const char *source = name_values_get(headers, "x-amz-copy-source");
     TRY(source ? add_copy_source(arena, source, out) : NULL);
-    if (effect == DELETE_OBJECTS) {
-        return add_deleted_keys(arena, target.bucket, request->body, out);
+    out->bucket = target.bucket;
+    out->is_batch_delete = effect == DELETE_OBJECTS;
+    if (out->is_batch_delete) {
+        TRY(source ? REFUSAL(arena, "it both copies and deletes") : NULL);
+        return request->body ? client_request_read_deletion(arena, request->body, out) : NULL;
     }
     const char *prefix = name_values_get(&query, "prefix");
     target.key = prefix ? prefix : target.key;

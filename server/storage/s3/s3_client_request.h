@@ -31,12 +31,18 @@ typedef struct {
     const char *scheme;
     AwsRequest request; /* With no service and no region. */
     LIST_OF(TouchedKey) keys;
+    const char *bucket;
     bool is_object_read;
+    bool is_batch_delete; /* It has no keys if the client has left its body out. */
 } UnderstoodRequest;
 
 /* ERROR_FORBIDDEN says why no such request is ever signed. */
 FALLIBLE Error *client_request_read(Arena *arena, const StoreAddresses *store,
                                     const ClientRequest *request, UnderstoodRequest *out);
+
+/* Adds the keys in the body of a DeleteObjects to a request that has its bucket. */
+FALLIBLE Error *client_request_read_deletion(Arena *arena, const char *body,
+                                             UnderstoodRequest *out);
 
 /* ERROR_FORBIDDEN unless every key lies in one of the folders, and each write in a writable one. */
 FALLIBLE Error *client_request_check(Arena *arena, const UnderstoodRequest *request,

@@ -2,19 +2,25 @@
  * Thread-safe. */
 #pragma once
 
-#include "storage/driver.h"
 #include "storage/s3/s3_client_request.h"
+#include "storage/s3/s3_request.h"
 
-typedef struct S3Signer S3Signer;
+typedef struct S3Signer {
+    const S3Client *client;
+    StoreAddresses addresses;
+    /* What the checks at start have found the store to need. */
+    bool guards_uploads;
+    bool makes_deletes;
+} S3Signer;
 
 typedef struct {
-    const char *uri;
+    const char *uri;    /* NULL if the request is to go to the catalog: see s3_tickets.h. */
     NameValues headers; /* To send in place of any that have these names. */
     bool is_reusable;   /* For other reads of the same file. */
 } SignedRequest;
 
-/* Ends with `arena`. It fails unless the store holds a client to what was signed, which it tries
- * on files under `root`. */
+/* Ends with `arena`. On files under `root`, it tries what a client can make of a signature, and
+ * fails if that cannot be kept within a folder. */
 FALLIBLE Error *s3_signer_new(Arena *arena, const StorageDriver *s3, const Location *root,
                               S3Signer **out);
 

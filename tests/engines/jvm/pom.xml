@@ -14,6 +14,7 @@
     <flink.version>2.1.1</flink.version>
     <trino.version>476</trino.version>
     <hadoop.version>3.4.2</hadoop.version>
+    <google-storage.version>2.72.0</google-storage.version>
     <keycloak.version>26.7.3</keycloak.version>
   </properties>
 
@@ -184,6 +185,16 @@
               <artifactId>*</artifactId>
             </exclusion>
           </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>google</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.google.cloud</groupId>
+          <artifactId>google-cloud-storage</artifactId>
+          <version>${google-storage.version}</version>
         </dependency>
       </dependencies>
     </profile>

@@ -1,4 +1,4 @@
-"""A loopback proxy in front of an S3 server, which lets a test fail chosen calls."""
+"""A loopback proxy in front of an object store, which lets a test fail chosen calls."""
 
 import http.client
 import sys
@@ -6,16 +6,16 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from harness.mocks import MockServer, Reply, Request
 
 # Gets a call and a function that makes it on the real store, and gives the caller's reply.
-S3Interceptor = Callable[[Request, Callable[[], Reply]], Reply]
+Interceptor = Callable[[Request, Callable[[], Reply]], Reply]
 
 
-class S3Proxy(MockServer):
-    def __init__(self, endpoint: str, intercept: S3Interceptor) -> None:
+class StoreProxy(MockServer):
+    def __init__(self, endpoint: str, intercept: Interceptor) -> None:
         super().__init__(self._answer)
         self._address = urlsplit(endpoint).netloc
         self._intercept = intercept
@@ -34,8 +34,10 @@ class S3Proxy(MockServer):
 
     def _forward(self, request: Request) -> Reply:
         """With the caller's own Host header, which its signature covers."""
-        query = f"?{urlencode(request.query, quote_via=quote)}" if request.query else ""
         with closing(http.client.HTTPConnection(self._address, timeout=60)) as store:
-            store.request(request.method, request.path + query, request.body, dict(request.headers))
+            store.request(request.method, request.target, request.body, dict(request.headers))
             response = store.getresponse()
-            return response.status, response.read()
+            kept = {
+                name: value for name, value in response.getheaders() if name.startswith("x-ms-")
+            }
+            return response.status, response.read(), kept
