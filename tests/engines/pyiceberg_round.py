@@ -19,8 +19,10 @@ def main() -> None:
         staged.append(rows)
     table = catalog.load_table("sales.by_pyiceberg")
     table.append(rows)
+    other = catalog.create_table("sales.beside_it", rows.schema)
+    other.append(rows)
     assert sorted(table.scan().to_arrow()["id"].to_pylist()) == [1, 1, 2, 2]
-    assert table.config["freshness.as-of.evidence"] != "summary"
+    assert len(other.scan().to_arrow()) == 2
     stray = table.io.new_output(f"{table.location()}/data/stray")
     stray.create().close()
     table.io.delete(stray)

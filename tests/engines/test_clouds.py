@@ -46,19 +46,21 @@ def signer(tmp_path_factory, postgres, minio):
         yield server
 
 
-def run_pyiceberg(server, store, properties):
+def run_pyiceberg(server, store, properties, **variables):
     client = SignedIn(server.url).new_client("write", "sales")
-    own = {"uri": server.url, "token": client.token, "header.Freshberg-Config": "true"}
+    own = {"uri": server.url, "token": client.token}
     program = Path(__file__).with_name("pyiceberg_round.py")
     result = subprocess.run(
         [sys.executable, "-P", program, json.dumps(own | properties)],
-        env=os.environ | {"PYTHONPATH": str(INSTALLED / "fsspec" / "packages")},
+        env=os.environ | {"PYTHONPATH": str(INSTALLED / "fsspec" / "packages")} | variables,
         capture_output=True,
         text=True,
         timeout=180,
     )
     assert result.returncode == 0, result.stderr
     wait_until(lambda: not store.names_in(result.stdout.strip()), "the purge")
+    beside = Table(SignedIn(server.url), "sales", "beside_it").settled_contract()
+    assert (beside["status"], beside["as-of"]["evidence"]) == ("fresh", "files")
 
 
 def spark_on(server, minio, folder, settings, library=None):
@@ -104,7 +106,10 @@ def exercise(spark, server, store):
 
 def test_pyiceberg_works_by_remote_signing(signer, minio):
     header = manual.code_block("PyIceberg", "yaml", PAGE).strip().splitlines()[-1]
-    run_pyiceberg(signer, S3Store(minio), dict([header.strip().split(": ")]))
+    variables = manual.properties(
+        manual.code_block("PyIceberg", "sh", PAGE).removeprefix("export ")
+    )
+    run_pyiceberg(signer, S3Store(minio), dict([header.strip().split(": ")]), **variables)
 
 
 def test_spark_works_by_remote_signing(signer, minio, tmp_path):
