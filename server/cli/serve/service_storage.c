@@ -123,7 +123,9 @@ static Error *new_issuer(Arena *arena, const Opener *opener, const Location *roo
                          .role_arn = options->sts_role_arn,
                          .external_id = options->sts_external_id,
                          .lifetime_ms = options->vended_lifetime_ms};
-    return sts_issuer_new(arena, driver, &wanted, root, out);
+    Sts *sts = NULL;
+    TRY(sts_new(arena, driver, &wanted, &sts));
+    return sts_issuer(arena, sts, root, out);
 }
 
 static Error *open_vending(Arena *arena, const Opener *opener)

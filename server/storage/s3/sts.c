@@ -10,7 +10,6 @@
 #include "base/time/timestamp.h"
 #include "storage/checks.h"
 #include "storage/s3/s3_profile.h"
-#include "storage/s3/s3_request.h"
 #include "storage/xml.h"
 
 #define SESSION_PREFIX "freshberg"
@@ -24,17 +23,6 @@ enum {
     /* For an attempt, and also for when the last may start: a client is waiting for its table. */
     TIMEOUT_MS = 5000,
 };
-
-typedef struct {
-    const S3Client *store;
-    const char *url;
-    HttpUrl endpoint;
-    bool is_amazon; /* By its host name or the store's. */
-    const char *role_arn;
-    const char *external_id;
-    int64_t lifetime_ms;
-    S3PolicyForm form;
-} Sts;
 
 static const char *trimmed_or_null(Arena *arena, const char *typed)
 {
@@ -95,7 +83,7 @@ static Error *choose_endpoint(Arena *arena, const char *option, Sts *sts)
     return NULL;
 }
 
-static Error *sts_new(Arena *arena, const StorageDriver *s3, const StsOptions *options, Sts **out)
+Error *sts_new(Arena *arena, const StorageDriver *s3, const StsOptions *options, Sts **out)
 {
     Sts *sts = ARENA_NEW(arena, Sts);
     *sts = (Sts){.store = s3->self,
@@ -290,11 +278,8 @@ static Error *settle_policy_form(Arena *arena, Sts *sts, const Location *root)
     return sts->form.allows_kms ? error : NULL;
 }
 
-Error *sts_issuer_new(Arena *arena, const StorageDriver *s3, const StsOptions *options,
-                      const Location *root, KeyIssuer *out)
+Error *sts_issuer(Arena *arena, Sts *sts, const Location *root, KeyIssuer *out)
 {
-    Sts *sts = NULL;
-    TRY(sts_new(arena, s3, options, &sts));
     TRY_IN(arena, settle_policy_form(arena, sts, root), "--vend-credentials");
     LOG(LOG_INFO, "vending keys", LOG_TEXT("sts", sts->url));
     *out =

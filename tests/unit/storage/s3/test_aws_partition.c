@@ -127,13 +127,15 @@ START_TEST(the_endpoint_and_the_role_decide_where_sts_is_and_what_it_is_sent)
 {
     set_variables(set_ups[_i].variables);
     StorageDriver driver;
-    assert_ok(s3_driver_new(arena, &(S3Options){.endpoint = set_ups[_i].endpoint}, &driver));
+    assert_ok(s3_driver_new(arena, http_client_new(arena),
+                            &(S3Options){.endpoint = set_ups[_i].endpoint}, &driver));
     Sts *sts = NULL;
     assert_ok(sts_new(arena, &driver, &(StsOptions){.role_arn = set_ups[_i].role}, &sts));
-    S3PolicyForm form = sts_policy_form(sts);
+    ck_assert_ptr_nonnull(sts);
+    S3PolicyForm form = sts->form;
     const char *chosen =
         arena_printf(arena, "%s %s %s %s", s3_driver_settings(&driver).path_style ? "path" : "host",
-                     sts_url(sts), form.partition, form.allows_kms ? "kms" : "-");
+                     sts->url, form.partition, form.allows_kms ? "kms" : "-");
     ck_assert_str_eq(chosen, set_ups[_i].expected);
 }
 END_TEST
@@ -143,16 +145,17 @@ START_TEST(clients_are_offered_a_fips_endpoint_and_impossible_settings_are_refus
     StorageDriver driver;
     Sts *sts;
     set_variables("AWS_USE_FIPS_ENDPOINT=true");
-    assert_ok(s3_driver_new(arena, &(S3Options){0}, &driver));
+    assert_ok(s3_driver_new(arena, http_client_new(arena), &(S3Options){0}, &driver));
     ck_assert_str_eq(s3_driver_settings(&driver).endpoint,
                      "https://s3-fips.us-east-1.amazonaws.com");
     assert_error(sts_new(arena, &driver, &(StsOptions){0}, &sts), ERROR_BAD_REQUEST,
                  "give --sts-role-arn");
-    assert_error(s3_driver_new(arena, &(S3Options){.region = "cn-north-1"}, &driver),
-                 ERROR_BAD_REQUEST, "no FIPS endpoint");
+    assert_error(
+        s3_driver_new(arena, http_client_new(arena), &(S3Options){.region = "cn-north-1"}, &driver),
+        ERROR_BAD_REQUEST, "no FIPS endpoint");
     set_variables("AWS_USE_FIPS_ENDPOINT=perhaps");
-    assert_error(s3_driver_new(arena, &(S3Options){0}, &driver), ERROR_BAD_REQUEST,
-                 "AWS_USE_FIPS_ENDPOINT");
+    assert_error(s3_driver_new(arena, http_client_new(arena), &(S3Options){0}, &driver),
+                 ERROR_BAD_REQUEST, "AWS_USE_FIPS_ENDPOINT");
 }
 END_TEST
 

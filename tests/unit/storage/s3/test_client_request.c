@@ -52,7 +52,7 @@ static const Case allowed[] = {
 
 START_TEST(a_request_within_the_folders_is_written_anew)
 {
-    UnderstoodRequest understood;
+    UnderstoodRequest understood = {0};
     assert_ok(decide(&allowed[_i], true, &understood));
     ck_assert_str_eq(
         arena_printf(arena, "%s?%s", understood.request.path, understood.request.query),
