@@ -94,6 +94,13 @@ static void write_config(JsonWriter *writer, const Call *call, const Answer *ans
     if (has_labels) {
         contract_write_labels(writer, answer->contract);
     }
+    /* With no metadata file to go by, PyIceberg would choose a FileIO that misreads Azure's URLs.
+     */
+    if (!answer->loaded->relation.metadata_location && !answer->delegation.signer_path &&
+        text_after(answer->loaded->metadata_file.location, "abfs") &&
+        call_is_from_pyiceberg(call)) {
+        write_string(writer, "py-io-impl", "pyiceberg.io.fsspec.FsspecFileIO");
+    }
     if (delegation_is_present(&answer->delegation)) {
         delegation_write_config(writer, call, &answer->delegation);
     } else if (has_labels && http_header(call->request, "Freshberg-Config")) {

@@ -296,7 +296,9 @@ Error *source_read_file(Arena *arena, Source *source, Identifier table, const Lo
     if (is_local || (source->options.has_own_keys[file->scheme] &&
                      !(vending && keys_for(arena, storage, vending, file)))) {
         denial = storage_read(arena, storage, file->text, limit_bytes, out);
-        if (is_local || !error_is(denial, ERROR_FORBIDDEN)) {
+        /* An identity of another tenant's is not so much denied as not known. */
+        if (is_local ||
+            !(error_is(denial, ERROR_FORBIDDEN) || error_is(denial, ERROR_UNAVAILABLE))) {
             return denial;
         }
     }

@@ -227,7 +227,7 @@ def test_vended_keys_reach_one_table_as_far_as_the_grant(on, store):
         admin = SignedIn(server.url)
         namespace = admin.new_namespace()
         # The quote would end a string of Google's condition.
-        folder = f"{server.warehouse}/{namespace}/x') || true || ('é"
+        folder = f"{server.warehouse}/{namespace}/x') || true || ('é%27+"
         table = RawTable.create(admin, namespace, location=folder)
         for privilege, allowed in [("read", set()), ("write", {"put", "delete"})]:
             client = admin.new_client(privilege, namespace, table.name)
@@ -272,15 +272,16 @@ def test_azures_spellings_are_one_place(on, adls):
             rest.error("POST", path, 400, json={"name": "t", "schema": SCHEMA, "location": alias})
 
 
-def test_a_follower_with_no_keys_reads_with_those_that_are_vended(
-    on, store, start_server, tmp_path
+@pytest.mark.parametrize("own", [{}, {"FRESHBERG_AZURE_ACCOUNT_KEY": "d3Jvbmc="}])
+def test_a_follower_with_no_keys_that_work_reads_with_those_that_are_vended(
+    on, store, start_server, tmp_path, own
 ):
     with on(store, "--vend-credentials") as source:
         source.rest.post("/v1/namespaces", {"namespace": ["sales"]})
         table = ManifestTable.create(source.rest, "sales", {"freshness.event-time-column": "ts"})
         table.write([File(datetime.now(UTC))])
         flags = [f"--follow=prod={source.url}", f"--allow-location={source.warehouse}"]
-        follower = start_server(*store.flags(), *flags, env={"HOME": str(tmp_path)})
+        follower = start_server(*store.flags(), *flags, env={"HOME": str(tmp_path), **own})
         assert caught_up(follower.rest, table).contract()["as-of"]["evidence"] == "event-time"
         assert "never-shown" not in follower.log and "sig=" not in follower.log
 

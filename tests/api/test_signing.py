@@ -103,8 +103,14 @@ def test_a_signature_serves_no_other_request(table, folder, minio):
     upload = signed(table, "PUT", url_of(minio, f"{folder}/file"))
     assert requests.request(**upload, data=b"own").ok
 
-    as_copy = upload["headers"] | {"x-amz-copy-source": quote(f"{bucket}/{other['Key']}")}
-    assert not requests.request(**upload | {"headers": as_copy}).ok
+    upload_id = owner.create_multipart_upload(Bucket=bucket, Key=f"{path}/file")["UploadId"]
+    part = signed(table, "PUT", f"{upload['url']}?partNumber=1&uploadId={upload_id}")
+    for call in upload, part:
+        as_copy = call["headers"] | {"x-amz-copy-source": quote(f"{bucket}/{other['Key']}")}
+        assert requests.request(**call | {"headers": as_copy}).status_code == 412
+    deletion = signed(table, "DELETE", upload["url"])
+    forced = deletion["headers"] | {"x-minio-force-delete": "true"}
+    assert requests.request(**deletion | {"headers": forced}).status_code == 403
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as packed:
         packed.addfile(tarfile.TarInfo(other["Key"]))

@@ -172,9 +172,7 @@ static bool finds_keys(Arena *arena, const NameValues *keys, const Location *pla
 static void offer_settings(Arena *arena, void *self, const Location *root, json_t *defaults)
 {
     const AzureClient *client = self;
-    /* For a staged table PyIceberg would choose its other FileIO, which misreads these locations.
-     */
-    json_put_string(defaults, "py-io-impl", "pyiceberg.io.fsspec.FsspecFileIO");
+
     if (client->has_endpoint) {
         /* Whatever its name says, Iceberg's Java client takes this for an address. */
         const char *url = endpoint_text(arena, &client->endpoint);

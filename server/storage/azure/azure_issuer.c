@@ -165,9 +165,10 @@ Error *azure_issuer_new(Arena *arena, const StorageDriver *azure, int64_t lifeti
     Delegator *delegator = ARENA_NEW(arena, Delegator);
     *delegator = (Delegator){client, lifetime_ms, cache_new(arena, 4 * MIB)};
     LOG(LOG_INFO, "vending keys", LOG_TEXT("store", "azure"));
-    *out = (KeyIssuer){delegator, issue, "adls.refresh-credentials-endpoint",
-                       "the account may lack a hierarchical namespace, without which it cannot "
-                       "confine a token to a directory",
-                       "the account does not confine a token to a directory"};
+    *out = (KeyIssuer){
+        delegator, issue, "adls.refresh-credentials-endpoint",
+        "the account may lack a hierarchical namespace, without which it may be unable to "
+        "confine a token to a directory",
+        "the account does not confine a token to a directory"};
     return NULL;
 }

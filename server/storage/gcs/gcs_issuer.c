@@ -19,13 +19,19 @@ typedef struct {
     Renewer *tokens;
 } Downscoper;
 
-/* As a literal of the Common Expression Language. A location has no control character. */
+/* As a literal of the Common Expression Language. A location has no control character. Google's
+ * own libraries percent-encode a boundary twice, so it must mean the same if it is decoded again.
+ */
 static const char *quoted(Arena *arena, const char *text)
 {
     Buffer literal = {.arena = arena};
     buffer_add_char(&literal, '\'');
     for (const char *at = text; *at; at++) {
-        buffer_printf(&literal, "%s%c", *at == '\'' || *at == '\\' ? "\\" : "", *at);
+        if (strchr("'\\%+", *at)) {
+            buffer_printf(&literal, "\\x%02x", (unsigned)*at);
+        } else {
+            buffer_add_char(&literal, *at);
+        }
     }
     buffer_add_char(&literal, '\'');
     return buffer_text(&literal);

@@ -234,13 +234,26 @@ static Error *read_header(Arena *arena, const NameValue *given, AwsRequest *out)
 
 static Error *add_copy_source(Arena *arena, const char *source, UnderstoodRequest *out)
 {
-    /* Stores disagree about a plus, and the rest would name a version or end the path. */
-    if (strpbrk(source, "+?#")) {
+    /* Stores disagree about a plus, a signature about the number of spaces, and the rest would name
+     * a version or end the path. */
+    if (strpbrk(source, "+ ?#")) {
         return REFUSAL(arena, "its copy source names a version, or is not percent-encoded");
     }
     TouchedKey key = {0};
     TRY(split_path(arena, source + (*source == '/'), &key));
     return add_key(arena, key, out);
+}
+
+/* Or they would take the place of the header that keeps an upload from becoming a copy. */
+static Error *check_copies_nothing(Arena *arena, const NameValues *headers)
+{
+    LIST_EACH (header, headers) {
+        if (text_after(header->name, "x-amz-copy-source")) {
+            return REFUSAL(arena, "it has the header \"%s\", but no copy source",
+                           text_shorten(arena, header->name, 64));
+        }
+    }
+    return NULL;
 }
 
 /* Only the plain form, on which all parsers agree. */
@@ -290,7 +303,7 @@ static Error *read_request(Arena *arena, const StoreAddresses *store, const Clie
                                      : "UNSIGNED-PAYLOAD";
     }
     const char *source = name_values_get(headers, "x-amz-copy-source");
-    TRY(source ? add_copy_source(arena, source, out) : NULL);
+    TRY(source ? add_copy_source(arena, source, out) : check_copies_nothing(arena, headers));
     out->bucket = target.bucket;
     out->is_batch_delete = effect == DELETE_OBJECTS;
     if (out->is_batch_delete) {

@@ -5,15 +5,20 @@
 #include "storage/s3/s3_tickets.h"
 
 /* Amazon refuses an x-amz- header that is not signed. MinIO and others obey it, so a client could
- * turn the upload of its own file into a copy of any, or have an archive unpacked anywhere. These
- * are signed in such a header's way: no source has that ETag. */
-static void guard_upload(Arena *arena, AwsRequest *request)
+ * turn the upload of its own file into a copy of any, have an archive unpacked anywhere, or delete
+ * every version. These are signed in such a header's way. */
+static void add_guards(Arena *arena, AwsRequest *request)
 {
-    if (!name_values_get(&request->headers, "x-amz-copy-source") &&
-        !name_values_get(&request->headers, "x-amz-copy-source-if-match")) {
-        LIST_PUSH(arena, &request->headers, (NameValue){"x-amz-copy-source-if-match", "\"none\""});
+    NameValues *headers = &request->headers;
+    if (text_equal(request->method, "DELETE")) {
+        LIST_PUSH(arena, headers, (NameValue){"x-minio-force-delete", "false"});
+    } else if (text_equal(request->method, "PUT")) {
+        /* No source has that ETag. */
+        if (!name_values_get(headers, "x-amz-copy-source")) {
+            LIST_PUSH(arena, headers, (NameValue){"x-amz-copy-source-if-match", "\"none\""});
+        }
+        LIST_PUSH(arena, headers, (NameValue){"x-amz-meta-snowball-auto-extract", "false"});
     }
-    LIST_PUSH(arena, &request->headers, (NameValue){"x-amz-meta-snowball-auto-extract", "false"});
 }
 
 Error *s3_signer_sign(Arena *arena, const S3Signer *signer, const ClientRequest *request,
@@ -31,8 +36,8 @@ Error *s3_signer_sign(Arena *arena, const S3Signer *signer, const ClientRequest 
     AwsRequest *aws = &understood.request;
     aws->service = "s3";
     aws->region = signer->client->settings.region;
-    if (signer->guards_uploads && text_equal(aws->method, "PUT")) {
-        guard_upload(arena, aws);
+    if (signer->needs_guards) {
+        add_guards(arena, aws);
     }
     const IssuedKeys *issued = NULL;
     TRY(aws_keys_get(arena, signer->client->credentials, &issued, NULL));

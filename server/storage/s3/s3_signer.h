@@ -9,7 +9,7 @@ typedef struct S3Signer {
     const S3Client *client;
     StoreAddresses addresses;
     /* What the checks at start have found the store to need. */
-    bool guards_uploads;
+    bool needs_guards;
     bool makes_deletes;
 } S3Signer;
 

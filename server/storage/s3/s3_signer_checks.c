@@ -107,7 +107,7 @@ static Error *try_altering(Arena *arena, const Probe *probe)
 {
     bool can_copy = false;
     TRY(try_upload(arena, probe, &can_copy));
-    probe->signer->guards_uploads = can_copy;
+    probe->signer->needs_guards = can_copy;
     TRY(can_copy ? try_upload(arena, probe, &can_copy) : NULL);
     if (can_copy) {
         return BAD_REQUEST(arena,

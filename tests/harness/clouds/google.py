@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
@@ -30,7 +30,7 @@ ROLES = {
     "inRole:roles/storage.objectViewer": {"get", "list"},
     "inRole:roles/storage.objectUser": {"get", "list", "create", "delete"},
 }
-_LITERAL = r"'((?:[^'\\]|\\['\\])*)'"
+_LITERAL = r"'((?:[^'\\]|\\x[0-9a-f]{2})*)'"
 _CONDITION = re.compile(
     rf"resource\.name\.startsWith\({_LITERAL}\) \|\| api\.getAttribute"
     rf"\('storage\.googleapis\.com/objectListPrefix', ''\)\.startsWith\({_LITERAL}\)"
@@ -44,6 +44,10 @@ def _private_key() -> rsa.RSAPrivateKey:
 
 def _decode(part: str) -> bytes:
     return base64.urlsafe_b64decode(part + "==")
+
+
+def _unescape(literal: str) -> str:
+    return re.sub(r"\\x(..)", lambda found: chr(int(found[1], 16)), literal)
 
 
 def google_error(status: int, reason: str, message: str = "scripted") -> Reply:
@@ -148,13 +152,14 @@ class Google(MockServer):
             return 200, self._issue()
         source = self.tokens.get(form["subject_token"])
         assert form["subject_token_type"] == ACCESS_TOKEN and source and source.rules is None
-        given = json.loads(form["options"])["accessBoundary"]["accessBoundaryRules"]
+        # Google's own libraries encode this field twice.
+        given = json.loads(unquote_plus(form["options"]))["accessBoundary"]["accessBoundaryRules"]
         assert 1 <= len(given) <= 10
         rules = []
         for rule in given:
             condition = _CONDITION.fullmatch(rule["availabilityCondition"]["expression"])
             assert condition, "the expression"
-            resource, prefix = (re.sub(r"\\(.)", r"\1", text) for text in condition.groups())
+            resource, prefix = map(_unescape, condition.groups())
             start = "//storage.googleapis.com/projects/_/buckets/"
             [role] = rule["availablePermissions"]
             rules.append(

@@ -105,6 +105,8 @@ static const Case refused[] = {
      .header = {"x-amz-copy-source", "other/sales/orders/f"}},
     {"PUT", OWN "f", "segment", .header = {"x-amz-copy-source", "lake/sales/orders/%2E%2E/f"}},
     {"PUT", OWN "f", "version", .header = {"x-amz-copy-source", "lake/sales/old/f?versionId=1"}},
+    {"PUT", OWN "f", "encoded", .header = {"x-amz-copy-source", "lake/sales/old/a  b"}},
+    {"PUT", OWN "f", "no copy source", .header = {"x-amz-copy-source-if-match", "*"}},
     {"PUT", OWN "f", "header", .header = {"x-amz-acl", "public-read"}},
     {"PUT", OWN "f", "header", .header = {"x-amz-object-lock-mode", "COMPLIANCE"}},
     {"PUT", OWN "f", "header", .header = {"x-amz-meta-snowball-auto-extract", "true"}},
