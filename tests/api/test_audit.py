@@ -19,6 +19,8 @@ SILENCES = "/v1/freshness/silences"
 RECORDED_ELSEWHERE = {
     T,
     f"{T}/metrics",
+    f"{T}/sign",
+    "/v1/signed-delete",
     f"{T}/freshness/heartbeat",
     "/v1/lineage",
     "/api/v1/lineage",

@@ -205,7 +205,7 @@ def is_served(rest, endpoint):
 
 def test_every_advertised_route_is_served(rest):
     endpoints = rest.get("/v1/config")["endpoints"]
-    assert len(set(endpoints)) == len(endpoints) == 26
+    assert len(set(endpoints)) == len(endpoints) == 27
     assert all(re.fullmatch(r"[A-Z]+ /v1/\{prefix\}/\S+", endpoint) for endpoint in endpoints)
     assert [endpoint for endpoint in endpoints if not is_served(rest, endpoint)] == []
 

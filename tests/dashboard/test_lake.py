@@ -154,7 +154,8 @@ def test_a_page_that_has_lost_its_server_calls_nothing_fresh(open_dashboard, sta
     expect(page.locator("#pulse")).to_have_text("Live")
 
     dashboard.go(table_link(table))
-    expect(page.locator("main .badge.fresh")).to_have_text(["fresh", "fresh"], **SEEN)
+    # Each table's, in its panel and in the graph.
+    expect(page.locator("main .badge.fresh")).to_have_text(["fresh"] * 4, **SEEN)
     server.kill()
     page.clock.fast_forward(2000)
     expect(page.locator("#banner")).to_contain_text("it cannot be reached")
@@ -162,7 +163,7 @@ def test_a_page_that_has_lost_its_server_calls_nothing_fresh(open_dashboard, sta
     CatalogClock(server).advance(hours=2)
     server.start()
     page.clock.fast_forward(2000)
-    expect(page.locator("main .badge.stale")).to_have_text(["stale", "stale"], **SEEN)
+    expect(page.locator("main .badge.stale")).to_have_text(["stale"] * 4, **SEEN)
     expect(page.locator("#banner")).to_be_empty()
 
 

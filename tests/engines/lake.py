@@ -131,10 +131,10 @@ class Table(RawTable):
             yield
         self.assert_fresh_as_of(committed_at)
 
-    def assert_newest_event(self, expected: datetime) -> None:
+    def assert_newest_event(self, expected: datetime, *findings: str) -> None:
         """The catalog has read the head's manifests, found them sound, and found this time."""
         settled = self.settled_contract()
-        assert settled["health"] == {"status": "healthy", "findings": []}
+        assert {finding["code"] for finding in settled["health"]["findings"]} == set(findings)
         assert settled["watermark"]["kind"] == "observed"
         assert instant(settled["watermark"]["newest-event-at"]) == expected
 

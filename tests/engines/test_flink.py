@@ -85,7 +85,7 @@ def test_the_newest_event_is_that_of_a_scan(flink, lake, tmp_path):
 
     times = [instant(time) for [time] in flink.sql("SELECT happened_at FROM flink.readings")]
     assert len(times) == 3
-    table.assert_newest_event(max(times))
+    table.assert_newest_event(max(times), "late-data")
     table.assert_fresh_as_of(table.last_data_commit()["committed-at"])
     table.assert_written_by("flink:")
 

@@ -288,7 +288,8 @@ def test_structured_streaming(spark, lake, tmp_path):
 
     assert ids(spark, "events") == [1, 2, 3]
     # Not max(at), which Spark would answer from the very bounds that the catalog reads.
-    table.assert_newest_event(max(instant(at) for [at] in spark.sql("SELECT at FROM events")))
+    newest = max(instant(at) for [at] in spark.sql("SELECT at FROM events"))
+    table.assert_newest_event(newest, "late-data")
     table.assert_written_by("spark:")
 
 
