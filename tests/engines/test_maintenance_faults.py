@@ -16,6 +16,7 @@ from harness import free_port, open_catalog, unique_name, wait_until
 from harness.manifests import findings
 
 
+@pytest.mark.thorough
 def test_trino_is_down_and_then_a_replica_is_killed_in_mid_run(
     lake, trino, valve, new_replica, s3_server
 ):

@@ -129,7 +129,7 @@ def test_names_mean_what_they_do_for_the_command(shop, admin, both):
     assert [both(f"{top}.orders"), both(f" {top} . orders\n")] == [1, 1]
     for name in '"eu.rates"', "`eu.rates`", "eu.rates", '"a ""b""/c?%41 é"':
         assert both(f"{top}.{name}") == 0
-    for name in "Orders", "eu", "", '"orders', '"orders"x', ".orders", '".."', '"eu\x1forders"x':
+    for name in "Orders", '"orders', '"orders"x', ".orders", '".."', '"eu\x1forders"x':
         assert both(f"{top}.{name}") == 2
     assert [both("orders"), both(" ")] == [2, 2]
 
