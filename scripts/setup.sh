@@ -133,8 +133,7 @@ install_python_packages() {
     fi
     say "Installing Python packages in $venv"
     [[ -x $venv/bin/python && -x $venv/bin/pip ]] || "$(best_python)" -m venv --clear "$venv" || return
-    # Compiling every module takes longer than installing it, and few are ever imported.
-    "$venv/bin/pip" install --quiet --no-compile --requirement "$wanted" >&2 &&
+    "$venv/bin/pip" install --quiet --requirement "$wanted" >&2 &&
         cp "$wanted" "$venv/requirements.txt"
 }
 

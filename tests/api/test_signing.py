@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 import requests
 
-from harness import RawTable, Server, namespace_path
+from harness import RawTable, Server, namespace_path, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.mocks import FakeS3
 from harness.storage import KEYS, SCHEMA, failed_start
@@ -77,6 +77,21 @@ def test_signatures_reach_one_table_as_far_as_the_grant(
     assert reach_beyond(client, minio.client(), folder, f"{folder}2") == set()
     rest.delete(f"/v1/access/clients/{caller.name}")
     assert abilities(client, minio.client(), folder) == set()
+
+
+def test_a_new_location_counts_at_once_and_a_shared_one_takes_both_grants(
+    server, rest, namespace, table, folder, minio
+):
+    caller = rest.new_client("write", namespace, table.name)
+    client = signed_client(minio.endpoint, caller, caller.get(table.path, headers=ASK)["config"])
+    elsewhere = f"{server.warehouse}/{namespace}/elsewhere"
+    assert abilities(client, minio.client(), elsewhere) == set()
+    table.set_properties({"write.data.path": elsewhere})
+    assert abilities(client, minio.client(), elsewhere) == EVERYTHING
+
+    RawTable.create(rest, namespace, location=f"{elsewhere}/inner")
+    wait_until(lambda: not abilities(client, minio.client(), f"{elsewhere}/inner"), "the overlap")
+    assert abilities(client, minio.client(), folder) == EVERYTHING
 
 
 def test_only_a_client_that_asks_is_told_to_have_requests_signed(rest, table):

@@ -1,5 +1,7 @@
 #include "catalog/operations/vending.h"
 
+#include <inttypes.h>
+
 #include "base/buffer.h"
 #include "base/system/clock.h"
 #include "base/system/log.h"
@@ -13,6 +15,8 @@
 #define LEAST_LIFE_MS (6 * MINUTE_MS)
 /* Keeps every load from waiting for an issuer that is down. */
 #define RETRY_PAUSE_MS (10 * SECOND_MS)
+/* An overlap that an administrator allows shows as soon as a change of grants does. */
+#define SIGNED_FOLDERS_LIFE_MS SECOND_MS
 #define OWN_KEYS_REMEDY \
     "use the client's own keys, and set its header X-Iceberg-Access-Delegation to \"none\""
 
@@ -202,6 +206,59 @@ Error *catalog_vend(Arena *arena, const Services *services, Db *db, const Actor 
                  : NULL;
 }
 
+/* A table's locations, if they overlap no other table's, and so are the same for every caller. */
+typedef struct {
+    int64_t until_ms;
+    bool is_alone;
+    StorageFolders folders;
+} OwnFolders;
+
+/* A scan asks for a signature for each file, and the query would be most of its cost. */
+static Error *find_own_folders(Arena *arena, Cache *cache, Db *db, const Relation *table,
+                               const OwnFolders **out)
+{
+    const char *key = arena_printf(arena, "\nown folders %" PRId64 " %s", table->id, table->uuid);
+    Bytes stamp = {(const char *)&table->revision, sizeof table->revision};
+    int64_t now_ms = clock_monotonic_ms();
+    *out = cache_get(arena, cache, key, stamp);
+    if (*out && now_ms < (*out)->until_ms) {
+        return NULL;
+    }
+    const Visibility nothing = {0};
+    Holdings holdings;
+    const char *unused;
+    TRY(db_read_holdings(arena, db, table, &nothing, &nothing, &holdings, &unused));
+    Arena *memory = arena_new_child(arena);
+    OwnFolders *own = ARENA_NEW(memory, OwnFolders);
+    *own = (OwnFolders){now_ms + SIGNED_FOLDERS_LIFE_MS, .is_alone = true};
+    LIST_EACH (holding, &holdings) {
+        StorageFolder folder = {0};
+        TRY(location_parse(memory, arena_strdup(memory, holding->prefix), &folder.place));
+        LIST_PUSH(memory, &own->folders, folder);
+        own->is_alone &= holding->is_readable;
+    }
+    cache_put(cache, key, stamp, own, memory);
+    *out = own;
+    return NULL;
+}
+
+static Error *choose_signed_folders(Arena *arena, const Services *services, Db *db,
+                                    const Actor *actor, const Relation *table, StorageFolders *out)
+{
+    TRY(access_require(arena, actor, PRIVILEGE_READ, target_relation(table)));
+    const OwnFolders *own = NULL;
+    TRY(find_own_folders(arena, services->evidence_cache, db, table, &own));
+    if (!own->is_alone) {
+        const char *unused;
+        return choose_folders(arena, db, actor, table, out, &unused);
+    }
+    bool may_write = access_allows(actor, PRIVILEGE_WRITE, target_relation(table));
+    LIST_EACH (folder, &own->folders) {
+        LIST_PUSH(arena, out, (StorageFolder){folder->place, may_write});
+    }
+    return NULL;
+}
+
 Error *catalog_sign(Arena *arena, const Services *services, Db *db, const Actor *actor,
                     const Relation *table, const ClientRequest *request, SignedRequest *out)
 {
@@ -212,8 +269,7 @@ Error *catalog_sign(Arena *arena, const Services *services, Db *db, const Actor 
             identifier_display(arena, table->identifier));
     }
     StorageFolders all = {0};
-    const char *unused;
-    TRY(choose_folders(arena, db, actor, table, &all, &unused));
+    TRY(choose_signed_folders(arena, services, db, actor, table, &all));
     StorageFolders on_s3 = folders_in(arena, &all, SCHEME_S3);
     TRY_IN(arena, s3_signer_sign(arena, signer, request, &on_s3, out),
            "cannot sign the request for table %s", identifier_display(arena, table->identifier));
