@@ -62,8 +62,11 @@ function edge(from, to, isSpoilt) {
   return svg("path", { d, class: isSpoilt ? "edge spoilt" : "edge" });
 }
 
-/** @param {ReturnType<typeof layOut>} columns */
-function picture(columns) {
+/**
+ * @param {ReturnType<typeof layOut>} columns
+ * @param {boolean} isCut Whether the catalog has listed only some of what is downstream.
+ */
+function picture(columns, isCut) {
   const heights = columns.map(({ shown, omitted }) => shown.length + Math.min(omitted, 1));
   const rows = Math.max(...heights);
   const spot = (/** @type {number} */ column, /** @type {number} */ row) => ({
@@ -79,10 +82,10 @@ function picture(columns) {
       return from && edge(from, to, isSpoiling(input));
     }),
   );
-  const rest = columns.map(
-    ({ shown, omitted }, column) =>
-      omitted > 0 && placed(spot(column, shown.length), h("p", {}, muted(`and ${omitted} more`))),
-  );
+  const rest = columns.map(({ shown, omitted }, column) => {
+    const words = `and ${isCut && shown[0].side > 0 ? "at least " : ""}${omitted} more`;
+    return omitted > 0 && placed(spot(column, shown.length), h("p", {}, muted(words)));
+  });
   const size = {
     width: (columns.length - 1) * COLUMN_STEP + WIDTH,
     height: (rows - 1) * ROW_STEP + HEIGHT,
@@ -94,7 +97,10 @@ function picture(columns) {
 /** @param {Linked} subject */
 export function graphPanel({ identifier, kind, verdict }) {
   const drawing = following(verdict, ({ contract, upstreams, readers }) =>
-    picture(layOut({ identifier, kind, freshness: contract }, upstreams, readers.downstream)),
+    picture(
+      layOut({ identifier, kind, freshness: contract }, upstreams, readers.downstream),
+      readers.truncated,
+    ),
   );
   const section = panel("Lineage", drawing);
   verdict.watch(() => {

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from harness import wait_until
+from harness import RawTable, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.browser import table_link, table_with_data
 from harness.issuer import SignInIssuer
@@ -109,6 +109,15 @@ def test_the_graph_marks_the_cause_and_leads_to_a_views_page(open_dashboard, lak
     expect(dashboard.panel("Made from this view")).to_contain_text("mart")
     expect(graph.locator(".cause .name")).to_have_text([f"{sales}.raw"])
     assert not dashboard.overflows()
+
+
+def test_the_graph_gives_no_count_that_it_does_not_know(dashboard, lake, sales):
+    raw = table_with_data(lake.rest, sales, "raw")
+    for _ in range(52):
+        RawTable.create(lake.rest, sales, {"freshness.upstreams": raw.dotted})
+    wait_until(lambda: len(lake.rest.get(f"{raw.path}/freshness/downstream")["downstream"]) > 50)
+    dashboard.go(table_link(raw))
+    expect(dashboard.panel("Lineage")).to_contain_text("and at least 43 more")
 
 
 def test_a_view_that_reads_no_table_has_a_page_too(dashboard, lake, sales):
