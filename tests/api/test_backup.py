@@ -15,7 +15,7 @@ import pytest
 from harness import Server, run_freshberg, wait_until
 from harness.manual import DEFAULT_DATA_FOLDER, commands_under, run_in_home
 from harness.postgres import postgres_program
-from harness.releases import RECORDINGS, Recording, fill, read_answers, wait_until_settled
+from harness.releases import RECORDINGS, Recording, fill, read_answers
 from harness.server import freshberg_binary
 
 PASSWORD = "hunter2 '\\@"
@@ -63,7 +63,7 @@ def test_the_manual_backs_up_restores_renews_and_moves_an_embedded_catalog(
     *restore, restore_external = commands_under("operate/backup.md", "Restoring")
 
     def next_answers():
-        wait_until_settled(server.start())
+        server.start().wait_until_settled()
         answers = read_answers(server)
         server.stop()
         return answers

@@ -135,7 +135,7 @@ def test_work_that_is_due_shows_as_backlog(start_server):
     stale = RawTable.create(rest, "sales", {"freshness.stale-after": "1h"})
     dropped = RawTable.create(rest, "sales")
     stale.add_snapshot()
-    wait_until(lambda: server.sql("SELECT 1 FROM freshberg.head_stats WHERE stats IS NOT NULL"))
+    server.wait_until_settled()
     rest.delete(dropped.path, params={"purgeRequested": "true"})
     assert Scrape(rest)("backlog", queue="purges") == 0
     server.sql(
@@ -143,9 +143,10 @@ def test_work_that_is_due_shows_as_backlog(start_server):
         " WHERE purge_requested RETURNING id)"
         "INSERT INTO freshberg.work (kind, subject_id) SELECT 'purge', id FROM begun"
     )
+    # Under a new number, or a read that is under way would end this lease.
     server.sql(
-        "UPDATE freshberg.work SET lease_until_ms = 9e15, due_at_ms = freshberg.now_ms()"
-        " WHERE kind IN ('manifests', 'purge')"
+        "UPDATE freshberg.work SET lease_until_ms = 9e15, lease_number = lease_number + 1,"
+        " due_at_ms = freshberg.now_ms() WHERE kind IN ('manifests', 'purge')"
     )
     wait_until(lambda: Scrape(rest)("backlog", queue="evaluator") == 0)
     with server.connect() as connection, connection.transaction():

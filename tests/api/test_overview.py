@@ -116,9 +116,7 @@ def test_the_list_is_right_while_the_evaluator_is_held_up(start_server):
     tables = {name: create(name, "1d") for name in ["calm", "tightened", "dropped", "renamed"]}
     tables["aging"] = create("aging", "1h")
     create("derived", "1d", **{"freshness.upstreams": "sales.tightened"})
-    backlog = "SELECT FROM freshberg.changed_tables UNION ALL SELECT FROM freshberg.work"
-    is_due = "kind = 'manifests' AND due_at_ms <= freshberg.now_ms()"
-    wait_until(lambda: not server.sql(f"{backlog} WHERE {is_due}"))
+    server.wait_until_settled()
     with server.evaluator_held():
         clock.advance(hours=2)
         rest.put(f"{tables['tightened'].path}/freshness/policy", {"stale-after": "1m"})

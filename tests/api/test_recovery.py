@@ -10,7 +10,6 @@ from harness import CatalogClock, Postgres, RawTable, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.postgres import url_of_either
 from harness.proxy import DatabaseProxy
-from harness.releases import wait_until_settled
 from harness.site import held_tables, lose_journal, wait_until_seen_alive
 from harness.webhooks import flip, quiet_table
 
@@ -146,7 +145,7 @@ def test_a_mere_restart_holds_nothing_and_raises_no_alarm(private_postgres, star
     server.rest.post(
         register, {"name": rolled_back.name, "metadata-location": file, "overwrite": True}
     )
-    wait_until_settled(server)
+    server.wait_until_settled()
     events = server.rest.get(EVENTS)["events"]
     server.kill()
     lose_journal(server)

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from harness import CatalogClock, RawTable, Receiver, run_freshberg, wait_until
-from harness.releases import wait_until_settled
 from harness.rows import ago, compact, raw, rows
 from harness.site import Site, held_tables, wait_until_seen_alive
 from harness.views import RawView, replace_view
@@ -70,7 +69,7 @@ def test_tables_are_brought_forward_and_look_no_newer_than_they_are(site):
     assert operations == ["recover", "append", "append", "create"]
     assert [contract()["status"] for contract in contracts] == ["fresh"] * 3
     assert not held_tables(site.server)
-    wait_until_settled(site.server)
+    site.server.wait_until_settled()
     events = site.rest.get(EVENTS, params={"type": "status"})["events"]
     assert not [event for event in events if event["from"] == "fresh"]
     CatalogClock(site.server).advance(hours=2)
@@ -87,7 +86,7 @@ def test_a_limit_that_passed_only_in_the_backup_raises_no_alarm(site):
     wait_until(lambda: table.contract()["evaluated-at"] > old_limit, "the old limit to pass")
     site.go_back()
     assert not held_tables(site.server)
-    wait_until_settled(site.server)
+    site.server.wait_until_settled()
     events = site.rest.get(EVENTS, params={"type": "status"})["events"]
     assert {event["to"] for event in events} == {"unknown", "fresh"}
 

@@ -17,7 +17,7 @@ from harness.clock import instant, stop_clock, stopped_clock_sql
 from harness.data_files import EPOCH
 from harness.openapi import PROJECT
 from harness.postgres import Postgres
-from harness.processes import isolate_environment, wait_until
+from harness.processes import isolate_environment
 from harness.receiver import Receiver
 from harness.rows import ARROW_SCHEMA, ago, rows
 from harness.server import Server
@@ -31,15 +31,6 @@ ORDERS = table_path("sales", "orders")
 _AGES = {"evaluated-at", "age-ms", "lag-ms"}
 _WAREHOUSE_MARK = "/recorded-warehouse"
 _RECEIVER_MARK = "http://recorded-receiver.invalid"
-
-
-def wait_until_settled(server: Server) -> None:
-    """Until every change has been judged, and every head's manifests read."""
-    busy = (
-        "SELECT 1 FROM freshberg.changed_tables UNION ALL SELECT 1 FROM freshberg.work"
-        " WHERE kind = 'manifests' AND due_at_ms IS NOT NULL AND failures = 0"
-    )
-    wait_until(lambda: not server.sql(busy), "the background jobs")
 
 
 def fill(server: Server) -> None:
@@ -63,7 +54,7 @@ def fill(server: Server) -> None:
     RawView.create(rest, "sales", "recent", properties={"freshness.upstreams": "sales.orders"})
     hook = {"name": "on-call", "url": "http://127.0.0.1:9/unused", "namespace": "elsewhere"}
     rest.post("/v1/freshness/webhooks", hook)
-    wait_until_settled(server)
+    server.wait_until_settled()
     stop_clock(server)
 
 

@@ -161,6 +161,14 @@ class Server:
             cursor = connection.execute(statement.encode(), parameters or None)
             return cursor.fetchall() if cursor.description is not None else []
 
+    def wait_until_settled(self) -> None:
+        """Until every change has been evaluated, and every head's manifests read."""
+        busy = (
+            "SELECT 1 FROM freshberg.changed_tables UNION ALL SELECT 1 FROM freshberg.work"
+            " WHERE kind = 'manifests' AND due_at_ms IS NOT NULL AND failures = 0"
+        )
+        wait_until(lambda: not self.sql(busy), "the background jobs")
+
     @contextmanager
     def evaluator_held(self) -> Iterator[None]:
         """Holds the evaluator's lock, as a busy server would."""

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from harness.postgres import Postgres
 from harness.processes import wait_until
-from harness.releases import wait_until_settled
 from harness.rows import ARROW_SCHEMA, ago, rows
 from harness.server import Server, run_freshberg
 
@@ -55,7 +54,7 @@ class Site:
         return table
 
     def back_up(self) -> None:
-        wait_until_settled(self.server)
+        self.server.wait_until_settled()
         self.run("backup")
 
     def go_back(self, *flags: str, has_journal: bool = True) -> str:
