@@ -190,7 +190,6 @@ paths:
       security: []
       parameters:
         - {name: Freshberg-Ticket, in: header, required: true, schema: {type: string}}
-        - {name: warehouse, in: query, schema: {type: string}}
         - {name: delete, in: query, schema: {type: string}, description: "S3's own. Ignored."}
         - {name: x-id, in: query, schema: {type: string}, description: "Likewise."}
       requestBody:

@@ -39,7 +39,7 @@ const Route routes[] = {
     {"POST", T "/metrics", report_metrics, ON_PATH(READ), CHECK | ROUTE_BODY | ROUTE_ROUTINE, NULL},
     {"GET", T "/credentials", get_credentials, ON_PATH(READ), FETCH, NULL},
     {"POST", T "/sign", sign_request, ON_PATH(READ), FETCH | ROUTE_BODY | ROUTE_ROUTINE, NULL},
-    {"POST", "/v1/signed-delete", delete_with_ticket, OPEN, ROUTE_ROUTINE, "warehouse delete x-id"},
+    {"POST", "/v1/signed-delete", delete_with_ticket, OPEN, ROUTE_ROUTINE, "delete x-id"},
     {"POST", T "/unregister", unregister_table, ON_PATH(WRITE), ROUTE_ICEBERG | ROUTE_IDEMPOTENT,
      NULL},
     {"GET", N "/tables", list_relations, ON_WAY(MONITOR), FETCH, NULL},

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 
-import boto3
 import pyarrow as pa
 import pytest
 
@@ -114,21 +113,7 @@ def test_odd_keys_are_stored_as_written(on_minio, minio, bucket):
 
 
 def test_a_session_token_is_signed(on_minio, minio):
-    sts = boto3.client(
-        "sts",
-        endpoint_url=minio.endpoint,
-        region_name=minio.region,
-        aws_access_key_id=minio.access_key,
-        aws_secret_access_key=minio.secret_key,
-    )
-    keys = sts.assume_role(RoleArn="arn:minio:iam:::role/any", RoleSessionName="test")[
-        "Credentials"
-    ]
-    server = on_minio(
-        AWS_ACCESS_KEY_ID=keys["AccessKeyId"],
-        AWS_SECRET_ACCESS_KEY=keys["SecretAccessKey"],
-        AWS_SESSION_TOKEN=keys["SessionToken"],
-    )
+    server = on_minio(**minio.temporary_environment())
     location = create_table(server.start())["metadata-location"]
     _, _, bucket, key = location.split("/", 3)
     assert keys_in(minio, bucket) == [key]

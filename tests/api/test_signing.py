@@ -2,15 +2,16 @@
 
 import io
 import tarfile
-from base64 import b64decode, b64encode
 from hashlib import sha256
 from urllib.parse import quote
 
 import pytest
 import requests
+import yaml
 
 from harness import RawTable, Server, namespace_path, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
+from harness.clock import CatalogClock
 from harness.mocks import FakeS3
 from harness.storage import KEYS, SCHEMA, failed_start
 from harness.vending import (
@@ -164,7 +165,7 @@ def deletion_of(*keys):
 
 
 @pytest.mark.parametrize("shows_body", [True, False])
-def test_a_batch_delete_cannot_be_given_another_list(table, folder, minio, shows_body):
+def test_a_batch_delete_cannot_be_given_another_list(server, table, folder, minio, shows_body):
     bucket, path = bucket_and_key(folder)
     owner, own, other = minio.client(), f"{path}/file", f"{path}2/file"
     for key in own, other:
@@ -177,17 +178,57 @@ def test_a_batch_delete_cannot_be_given_another_list(table, folder, minio, shows
     uri = f"{minio.endpoint}/{bucket}?delete"
     call = signed(table, "POST", uri, deletion_of(own) if shows_body else None)
     assert requests.request(**call, data=deletion_of(own, other).encode()).status_code == 403
-    mac, content = call["headers"]["Freshberg-Ticket"].split(".")
-    widened = b64encode(b64decode(content).rpartition(b"/")[0]).decode()
-    for ticket in [f"{mac}.{widened}", f".{widened}", ""]:
+    [(stored,), *_] = server.sql("SELECT hash FROM freshberg.delete_tickets")
+    for ticket in [call["headers"]["Freshberg-Ticket"][:-1], stored, ""]:
         forged = call | {"headers": {"Freshberg-Ticket": ticket}}
-        assert requests.request(**forged, data=deletion_of(other).encode()).status_code == 403
+        assert requests.request(**forged, data=deletion_of(own).encode()).status_code == 403
     assert left() == {own, other}
     assert "<Deleted>" in requests.request(**call, data=deletion_of(own).encode()).text
     assert left() == {other}
 
     body = {"method": "POST", "uri": uri, "headers": {}, "body": deletion_of(own, other)}
     table.rest.error("POST", f"{table.path}/sign", 403, json=body)
+
+
+def test_a_ticket_holds_for_5_minutes_on_a_replica_with_other_keys(start_server, postgres, minio):
+    bucket, owner = minio.new_bucket(), minio.client()
+    shared = {"database": postgres.new_database(), "warehouse": f"s3://{bucket}/lake"}
+    first, second = (
+        start_server(*minio.server_flags, "--sign-requests", **shared, env=environment)
+        for environment in [minio.server_environment, minio.temporary_environment()]
+    )
+    first.rest.post("/v1/namespaces", {"namespace": ["sales"]})
+    table = RawTable.create(first.rest, "sales", location=f"s3://{bucket}/lake/t")
+    uri = f"{minio.endpoint}/{bucket}?delete"
+    call = signed(table, "POST", uri)
+    call["url"] = call["url"].replace(first.url, second.url)
+
+    def delete(key):
+        owner.put_object(Bucket=bucket, Key=key, Body=b"rows")
+        status = requests.request(**call, data=deletion_of(key).encode()).status_code
+        return status, owner.list_objects_v2(Bucket=bucket, Prefix=key)["KeyCount"]
+
+    assert delete("lake/t/early") == (200, 0)
+    CatalogClock(first).advance(minutes=5)
+    assert delete("lake/t/late") == (403, 1)
+    signed(table, "POST", uri)
+    assert first.sql("SELECT count(*) FROM freshberg.delete_tickets") == [(1,)]
+
+
+def test_a_ticket_is_served_by_its_own_warehouse(start_server, tmp_path, minio):
+    bucket, owner = minio.new_bucket(), minio.client()
+    store = {"s3-endpoint": minio.endpoint, "s3-region": minio.region, "sign-requests": True}
+    config = tmp_path / "config.yaml"
+    config.write_text(
+        yaml.safe_dump({"warehouses": {"prod": {"warehouse": f"s3://{bucket}/lake", **store}}})
+    )
+    rest = start_server(f"--config={config}", env=minio.server_environment).rest
+    rest.post("/v1/namespaces", {"namespace": ["prod", "sales"]})
+    table = RawTable.create(rest, ["prod", "sales"], location=f"s3://{bucket}/lake/t")
+    owner.put_object(Bucket=bucket, Key="lake/t/file", Body=b"rows")
+    call = signed(table, "POST", f"{minio.endpoint}/{bucket}?delete")
+    assert "<Deleted>" in requests.request(**call, data=deletion_of("lake/t/file").encode()).text
+    assert owner.list_objects_v2(Bucket=bucket, Prefix="lake/t/file")["KeyCount"] == 0
 
 
 def test_a_store_that_keeps_to_a_signature_gets_the_requests_as_they_are(start_server):

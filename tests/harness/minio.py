@@ -78,12 +78,22 @@ class Minio:
             end_process(self._process, signal.SIGKILL)
             self._process = None
 
-    def client(self) -> Any:
-        """A boto3 S3 client."""
+    def temporary_environment(self) -> dict[str, str]:
+        """Like `server_environment`, with new keys from STS."""
+        role = {"RoleArn": "arn:minio:iam:::role/any", "RoleSessionName": "test"}
+        keys = self.client("sts").assume_role(**role)["Credentials"]
+        return {
+            "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
+            "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
+            "AWS_SESSION_TOKEN": keys["SessionToken"],
+        }
+
+    def client(self, service: str = "s3") -> Any:
+        """One of boto3's."""
         import boto3
 
         return boto3.client(
-            "s3",
+            service,
             endpoint_url=self.endpoint,
             region_name=self.region,
             aws_access_key_id=self.access_key,

@@ -2,9 +2,8 @@
 #include "api/credentials.h"
 #include "api/discovery.h"
 #include "api/handlers.h"
-#include "api/query.h"
 #include "base/text.h"
-#include "storage/s3/s3_tickets.h"
+#include "catalog/operations/delete_tickets.h"
 
 enum {
     URI_MAX_BYTES = 16 * KIB,
@@ -63,9 +62,7 @@ static Error *deletion_url(Arena *arena, const Call *call, const char **out)
         text_equal_ignoring_case(parts.authority, http_header(call->request, "Host"))) {
         address = public_url;
     }
-    const char *name = warehouse_of(call->services, call->identifier.namespace_name)->name;
-    *out = arena_printf(arena, "%s/v1/signed-delete%s%s", address, name ? "?warehouse=" : "",
-                        name ? name : "");
+    *out = arena_printf(arena, "%s/v1/signed-delete", address);
     return NULL;
 }
 
@@ -97,15 +94,14 @@ Error *sign_request(Arena *arena, Call *call)
 /* The ticket stands for the caller, whose S3 client has no token of ours. */
 Error *delete_with_ticket(Arena *arena, Call *call)
 {
-    const char *name = query_text(call, "warehouse");
-    const Warehouse *warehouse = name ? named_warehouses_find(call->services->warehouses, name)
-                                      : &call->services->default_warehouse;
     const char *ticket = http_header(call->request, TICKET_HEADER);
-    if (!warehouse || !warehouse->signer || !ticket) {
+    if (!ticket) {
         return error_new(arena, ERROR_FORBIDDEN, "this route needs a ticket from a table's /sign");
     }
     Bytes answer;
-    TRY_IN(arena, s3_ticket_delete(arena, warehouse->signer, ticket, call->request->body, &answer),
+    TRY_IN(arena,
+           catalog_delete_with_ticket(arena, call->services, call->db, ticket, call->request->body,
+                                      &answer),
            "cannot make the deletion");
     reply_bytes(arena, call, answer);
     call->response->content_type = "application/xml";

@@ -7,6 +7,7 @@
 #include "base/system/log.h"
 #include "base/text.h"
 #include "base/time/timestamp.h"
+#include "catalog/operations/delete_tickets.h"
 #include "catalog/operations/relations.h"
 #include "db/catalog/vending.h"
 
@@ -262,8 +263,8 @@ static Error *choose_signed_folders(Arena *arena, const Services *services, Db *
 Error *catalog_sign(Arena *arena, const Services *services, Db *db, const Actor *actor,
                     const Relation *table, const ClientRequest *request, SignedRequest *out)
 {
-    const S3Signer *signer = warehouse_of(services, table->identifier.namespace_name)->signer;
-    if (!signer || table->last_poll) {
+    const Warehouse *warehouse = warehouse_of(services, table->identifier.namespace_name);
+    if (!warehouse->signer || table->last_poll) {
         return BAD_REQUEST(
             arena, "no requests are signed for table %s: its warehouse lacks --sign-requests",
             identifier_display(arena, table->identifier));
@@ -271,8 +272,13 @@ Error *catalog_sign(Arena *arena, const Services *services, Db *db, const Actor 
     StorageFolders all = {0};
     TRY(choose_signed_folders(arena, services, db, actor, table, &all));
     StorageFolders on_s3 = folders_in(arena, &all, SCHEME_S3);
-    TRY_IN(arena, s3_signer_sign(arena, signer, request, &on_s3, out),
+    TRY_IN(arena, s3_signer_sign(arena, warehouse->signer, request, &on_s3, out),
            "cannot sign the request for table %s", identifier_display(arena, table->identifier));
+    if (!out->uri) {
+        NameValue ticket = {.name = TICKET_HEADER};
+        TRY(delete_ticket_issue(arena, db, warehouse, &out->deletes_in, &ticket.value));
+        LIST_PUSH(arena, &out->headers, ticket);
+    }
     return NULL;
 }
 

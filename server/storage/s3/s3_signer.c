@@ -2,7 +2,6 @@
 
 #include "base/system/clock.h"
 #include "base/text.h"
-#include "storage/s3/s3_tickets.h"
 
 /* Amazon refuses an x-amz- header that is not signed. MinIO and others obey it, so a client could
  * turn the upload of its own file into a copy of any, have an archive unpacked anywhere, or delete
@@ -21,6 +20,19 @@ static void add_guards(Arena *arena, AwsRequest *request)
     }
 }
 
+static Error *find_writable(Arena *arena, const StorageFolders *folders, const char *bucket,
+                            StorageFolders *out)
+{
+    LIST_EACH (folder, folders) {
+        if (folder->is_writable && text_equal(folder->place.bucket, bucket)) {
+            LIST_PUSH(arena, out, *folder);
+        }
+    }
+    return out->count > 0 ? NULL
+                          : error_new(arena, ERROR_FORBIDDEN,
+                                      "it deletes in a bucket where you may change nothing");
+}
+
 Error *s3_signer_sign(Arena *arena, const S3Signer *signer, const ClientRequest *request,
                       const StorageFolders *folders, SignedRequest *out)
 {
@@ -29,9 +41,7 @@ Error *s3_signer_sign(Arena *arena, const S3Signer *signer, const ClientRequest 
     TRY(client_request_check(arena, &understood, folders));
     if (understood.is_batch_delete && (signer->makes_deletes || !request->body)) {
         *out = (SignedRequest){0};
-        LIST_PUSH(arena, &out->headers, (NameValue){.name = TICKET_HEADER});
-        return s3_ticket_write(arena, signer, understood.bucket, folders,
-                               &out->headers.items[0].value);
+        return find_writable(arena, folders, understood.bucket, &out->deletes_in);
     }
     AwsRequest *aws = &understood.request;
     aws->service = "s3";
@@ -43,6 +53,6 @@ Error *s3_signer_sign(Arena *arena, const S3Signer *signer, const ClientRequest 
     TRY(aws_keys_get(arena, signer->client->credentials, &issued, NULL));
     *out = (SignedRequest){s3_url_of(arena, understood.scheme, aws),
                            aws_sign(arena, aws, &issued->keys, clock_wall_ms()),
-                           understood.is_object_read};
+                           .is_reusable = understood.is_object_read};
     return NULL;
 }

@@ -14,9 +14,10 @@ typedef struct S3Signer {
 } S3Signer;
 
 typedef struct {
-    const char *uri;    /* NULL if the request is to go to the catalog: see s3_tickets.h. */
-    NameValues headers; /* To send in place of any that have these names. */
-    bool is_reusable;   /* For other reads of the same file. */
+    const char *uri;           /* NULL for a batch delete that no signature can confine. */
+    NameValues headers;        /* To send in place of any that have these names. */
+    bool is_reusable;          /* For other reads of the same file. */
+    StorageFolders deletes_in; /* Where the catalog may make such a delete for the client. */
 } SignedRequest;
 
 /* Ends with `arena`. On files under `root`, it tries what a client can make of a signature, and
