@@ -38,6 +38,7 @@ MAX_MODULES = 22
 # What api/ may call with a database but with no actor.
 UNCHECKED = (
     "authenticator_",  # Finds out who the actor is.
+    "catalog_delete_with_ticket",  # The ticket stands for an actor who was checked.
     "db_in_a_hurry",  # These three read no row.
     "db_pool_statistics",
     "db_check_writable",
