@@ -15,19 +15,38 @@ from python.dbt_project import PAGE, DbtProject
 pytestmark = pytest.mark.thorough
 
 
-def new_project(trino, folder, catalog, namespace):
-    address = {"host": "127.0.0.1", "port": urlsplit(trino.url).port, "user": "tests"}
-    place = {"database": catalog, "schema": namespace}
-    target = {"type": "trino", "threads": 1, **address, **place}
-    project = DbtProject(INSTALLED / "dbt" / "bin" / "dbt", folder, target)
-    project.source.update(place)
-    for name in ("orders", "refunds"):
-        trino.sql(f"CREATE TABLE {catalog}.{namespace}.{name} AS SELECT 1 AS id")
-    return project
+@pytest.fixture
+def new_project(trino, tmp_path):
+    """Its tables are dropped afterwards, since other tests expect these catalogs to be empty."""
+    schemas = []
+
+    def create(catalog, namespace):
+        address = {"host": "127.0.0.1", "port": urlsplit(trino.url).port, "user": "tests"}
+        place = {"database": catalog, "schema": namespace}
+        target = {"type": "trino", "threads": 1, **address, **place}
+        project = DbtProject(INSTALLED / "dbt" / "bin" / "dbt", tmp_path, target)
+        project.source.update(place)
+        schemas.append(f"{catalog}.{namespace}")
+        for name in ("orders", "refunds"):
+            trino.sql(f"CREATE TABLE {catalog}.{namespace}.{name} AS SELECT 1 AS id")
+        return project
+
+    yield create
+    for schema in schemas:
+        for [name] in trino.sql(f"SHOW TABLES FROM {schema}"):
+            trino.sql(f"DROP TABLE {schema}.{name}")
 
 
-def test_dbt_on_trino_with_authentication(trino, trino_writer, tmp_path):
-    project = new_project(trino, tmp_path, "guarded", trino_writer.namespace)
+@pytest.fixture
+def schema_in_prod(trino):
+    name = unique_name("dbt")
+    trino.sql(f"CREATE SCHEMA prod.{name}")
+    yield name
+    trino.sql(f"DROP SCHEMA prod.{name}")
+
+
+def test_dbt_on_trino_with_authentication(trino_writer, new_project):
+    project = new_project("guarded", trino_writer.namespace)
     orders, refunds = (trino_writer.table(name) for name in ("orders", "refunds"))
     for table in orders, refunds:
         table.set_properties({"freshness.stale-after": "1h"})
@@ -45,13 +64,14 @@ def test_dbt_on_trino_with_authentication(trino, trino_writer, tmp_path):
     assert instant(results["orders"]["max_loaded_at"]) == instant(as_of)
 
 
-def test_dbt_in_a_named_warehouse_goes_by_that_warehouses_tables(trino, lake, tmp_path):
-    namespace = unique_name("dbt")
-    for catalog in "freshberg", "prod":
-        trino.sql(f"CREATE SCHEMA {catalog}.{namespace}")
+def test_dbt_in_a_named_warehouse_goes_by_that_warehouses_tables(
+    trino, lake, schema_in_prod, new_project, tmp_path
+):
+    namespace = schema_in_prod
+    trino.sql(f"CREATE SCHEMA freshberg.{namespace}")
     lake.set_namespace_policy(namespace)
     trino.sql(f"CREATE TABLE freshberg.{namespace}.orders AS SELECT 1 AS id")
-    project = new_project(trino, tmp_path, "prod", namespace)
+    project = new_project("prod", namespace)
     refunds = f"/v1/prod/namespaces/{namespace}/tables/refunds/freshness/policy"
     lake.rest.put(refunds, {"stale-after": "1h"})
     assert project.build(code=1) == {"invoices": "skipped", "credits": "skipped"}
