@@ -7,13 +7,12 @@ from urllib.parse import quote
 
 import pytest
 import requests
-import yaml
 
 from harness import RawTable, Server, namespace_path, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.clock import CatalogClock
 from harness.mocks import FakeS3
-from harness.storage import KEYS, SCHEMA, failed_start
+from harness.storage import KEYS, SCHEMA, config_file, failed_start
 from harness.vending import (
     EVERYTHING,
     READS,
@@ -212,17 +211,17 @@ def test_a_ticket_holds_for_5_minutes_on_a_replica_with_other_keys(start_server,
     CatalogClock(first).advance(minutes=5)
     assert delete("lake/t/late") == (403, 1)
     signed(table, "POST", uri)
-    assert first.sql("SELECT count(*) FROM freshberg.delete_tickets") == [(1,)]
+    # A server prunes as it starts.
+    first.restart()
+    kept = "SELECT count(*) FROM freshberg.delete_tickets"
+    wait_until(lambda: first.sql(kept) == [(1,)], "the pruning")
 
 
 def test_a_ticket_is_served_by_its_own_warehouse(start_server, tmp_path, minio):
     bucket, owner = minio.new_bucket(), minio.client()
     store = {"s3-endpoint": minio.endpoint, "s3-region": minio.region, "sign-requests": True}
-    config = tmp_path / "config.yaml"
-    config.write_text(
-        yaml.safe_dump({"warehouses": {"prod": {"warehouse": f"s3://{bucket}/lake", **store}}})
-    )
-    rest = start_server(f"--config={config}", env=minio.server_environment).rest
+    config = config_file(tmp_path, prod={"warehouse": f"s3://{bucket}/lake", **store})
+    rest = start_server(config, env=minio.server_environment).rest
     rest.post("/v1/namespaces", {"namespace": ["prod", "sales"]})
     table = RawTable.create(rest, ["prod", "sales"], location=f"s3://{bucket}/lake/t")
     owner.put_object(Bucket=bucket, Key="lake/t/file", Body=b"rows")

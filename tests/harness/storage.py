@@ -1,6 +1,9 @@
 """What the tests of storage share."""
 
+from pathlib import Path
 from typing import Any
+
+import yaml
 
 from harness.clients import namespace_path, unique_name
 from harness.server import Server
@@ -23,3 +26,10 @@ def failed_start(server: Server) -> str:
     assert server.wait() != 0
     assert "never-shown" not in server.log
     return server.log
+
+
+def config_file(folder: Path, **warehouses: dict[str, Any]) -> str:
+    """Writes one with those named warehouses, and gives the flag that names it."""
+    path = folder / f"{unique_name('config')}.yaml"
+    path.write_text(yaml.safe_dump({"warehouses": warehouses}))
+    return f"--config={path}"

@@ -76,6 +76,7 @@ static const char successions_sql[] = PRUNE_WHERE(
 static const char idempotency_sql[] = PRUNE_WHERE("idempotency_records", "created_at_ms < " CUTOFF);
 static const char reservations_sql[] = PRUNE_WHERE("reservations", "expires_at_ms < " CUTOFF);
 static const char tokens_sql[] = PRUNE_WHERE("tokens", "expires_at_ms < " CUTOFF);
+static const char tickets_sql[] = PRUNE_WHERE("delete_tickets", "expires_at_ms < " CUTOFF);
 static const char audit_sql[] = PRUNE_WHERE("audit", "at_ms < " CUTOFF);
 static const char manifests_sql[] = PRUNE_WHERE("manifests", "idle_since_ms < " CUTOFF);
 static const char lineage_runs_sql[] = PRUNE_WHERE("lineage_runs", "seen_at_ms < " CUTOFF);
@@ -102,6 +103,7 @@ Error *db_prune(Arena *arena, Db *db, int64_t history_retention_ms, bool *out_ha
         {successions_sql, history_retention_ms, 10000},
         {reservations_sql, 0, 10000},
         {tokens_sql, 0, 10000},
+        {tickets_sql, 0, 10000},
         {audit_sql, history_retention_ms, 10000},
         /* A rollback or a branch may want a manifest again that the head has let go. */
         {manifests_sql, DAY_MS, 10000},

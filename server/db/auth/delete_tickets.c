@@ -5,12 +5,8 @@
 Error *db_add_delete_ticket(Arena *arena, Db *db, const char *hash, const DeleteTicket *ticket,
                             int64_t lifetime_ms)
 {
-    static const char sql[] =
-        "WITH expired AS (DELETE FROM delete_tickets WHERE hash = ANY(ARRAY("
-        " SELECT hash FROM delete_tickets WHERE expires_at_ms <= (SELECT now_ms())"
-        " FOR UPDATE SKIP LOCKED)))"
-        "INSERT INTO delete_tickets (hash, warehouse, folders, expires_at_ms)"
-        " VALUES ($1, $2, $3, now_ms() + $4) ON CONFLICT DO NOTHING";
+    static const char sql[] = "INSERT INTO delete_tickets (hash, warehouse, folders, expires_at_ms)"
+                              " VALUES ($1, $2, $3, now_ms() + $4) ON CONFLICT DO NOTHING";
     /* Run as a read, because doing it twice is harmless. */
     return SQL_READ(arena, db, NULL, sql, hash, ticket->warehouse,
                     sql_texts(arena, &ticket->folders), sql_int(arena, lifetime_ms));

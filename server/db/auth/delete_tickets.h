@@ -9,7 +9,6 @@ typedef struct {
     TextList folders;
 } DeleteTicket;
 
-/* It also deletes those that have expired. */
 FALLIBLE Error *db_add_delete_ticket(Arena *arena, Db *db, const char *hash,
                                      const DeleteTicket *ticket, int64_t lifetime_ms);
 

@@ -172,7 +172,6 @@ static bool finds_keys(Arena *arena, const NameValues *keys, const Location *pla
 static void offer_settings(Arena *arena, void *self, const Location *root, json_t *defaults)
 {
     const AzureClient *client = self;
-
     if (client->has_endpoint) {
         /* Whatever its name says, Iceberg's Java client takes this for an address. */
         const char *url = endpoint_text(arena, &client->endpoint);
