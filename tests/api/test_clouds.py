@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from urllib.parse import parse_qsl, quote
 
 import pytest
-import yaml
 
 from harness import RawTable, namespace_path, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
@@ -15,7 +14,7 @@ from harness.clouds.stores import AzureStore, GoogleStore, S3Store, start_store
 from harness.following import caught_up
 from harness.manifests import File, ManifestTable
 from harness.mocks import MockServer
-from harness.storage import SCHEMA, create_table, failed_start
+from harness.storage import SCHEMA, config_file, create_table, failed_start
 from harness.vending import ASK, bucket_and_key
 
 HOST = f"{azure.ACCOUNT}.dfs.core.windows.net"
@@ -293,9 +292,8 @@ def test_one_server_has_warehouses_on_every_store(start_server, gcs, adls, minio
         | dict(flag[2:].split("=") for flag in store.flags())
         for name, store in stores.items()
     }
-    (tmp_path / "config.yaml").write_text(yaml.safe_dump({"warehouses": warehouses}))
     env = {name: value for store in stores.values() for name, value in store.environment.items()}
-    rest = start_server(f"--config={tmp_path}/config.yaml", env=env).rest
+    rest = start_server(config_file(tmp_path, **warehouses), env=env).rest
     for (name, store), own in zip(stores.items(), ["s3.", "gcs.", "adls."], strict=True):
         rest.post("/v1/namespaces", {"namespace": [name, "sales"]})
         table = RawTable.create(rest, [name, "sales"])

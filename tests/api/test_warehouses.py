@@ -1,7 +1,6 @@
 """Named warehouses, each with its own root and keys."""
 
 import pytest
-import yaml
 
 from harness import RawTable, Server, namespace_path, unique_name, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
@@ -10,15 +9,9 @@ from harness.files import files_under, local_path
 from harness.following import events
 from harness.mocks import FakeS3
 from harness.rows import ago, create_events, rows
-from harness.storage import KEYS, failed_start
+from harness.storage import KEYS, config_file, failed_start
 from harness.tables import SCHEMA, creation
 from harness.vending import ASK
-
-
-def config_file(folder, **warehouses):
-    path = folder / f"{unique_name('config')}.yaml"
-    path.write_text(yaml.safe_dump({"warehouses": warehouses}))
-    return f"--config={path}"
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,6 @@ from importlib.resources import files
 
 import duckdb
 import pytest
-import yaml
 
 from engines import manual
 from engines.flink import start_flink
@@ -14,6 +13,7 @@ from engines.spark import start_spark
 from engines.trino import start_trino
 from engines.valve import Valve
 from harness import Server, wait_until
+from harness.storage import config_file
 
 
 @pytest.fixture(scope="session")
@@ -22,10 +22,9 @@ def s3_server(tmp_path_factory, postgres, minio):
     folder = tmp_path_factory.mktemp("server")
     store = {"s3-endpoint": minio.endpoint, "s3-region": minio.region}
     named = {name: {"warehouse": f"s3://{minio.new_bucket()}", **store} for name in WAREHOUSES}
-    (folder / "freshberg.yaml").write_text(yaml.safe_dump({"warehouses": named}))
     with Server(
         folder,
-        f"--config={folder}/freshberg.yaml",
+        config_file(folder, **named),
         *minio.server_flags,
         f"--allow-location={tmp_path_factory.getbasetemp()}",
         "--purge-after=1s",

@@ -4,11 +4,11 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import yaml
 
 from freshberg import Client
 from harness import Server
 from harness.access import ADMIN_SECRET, SignedIn
+from harness.storage import config_file
 from python.real_airflow import Airflow
 from python.relay import Relay
 from python.shop import Shop
@@ -23,9 +23,8 @@ def no_variables(monkeypatch):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, postgres):
     folder = tmp_path_factory.mktemp("server")
-    config = folder / "freshberg.yaml"
-    config.write_text(yaml.safe_dump({"warehouses": {"prod": {"warehouse": f"{folder}/prod"}}}))
-    flags = [f"--admin-secret={ADMIN_SECRET}", f"--config={config}"]
+    config = config_file(folder, prod={"warehouse": f"{folder}/prod"})
+    flags = [f"--admin-secret={ADMIN_SECRET}", config]
     with Server(folder, *flags, database=postgres.new_database()) as running:
         yield running
 
