@@ -134,7 +134,8 @@ class Table(RawTable):
     def assert_newest_event(self, expected: datetime, *findings: str) -> None:
         """The catalog has read the head's manifests, found them sound, and found this time."""
         settled = self.settled_contract()
-        assert {finding["code"] for finding in settled["health"]["findings"]} == set(findings)
+        assert settled["health"]["status"] == ("warning" if findings else "healthy")
+        assert [finding["code"] for finding in settled["health"]["findings"]] == list(findings)
         assert settled["watermark"]["kind"] == "observed"
         assert instant(settled["watermark"]["newest-event-at"]) == expected
 

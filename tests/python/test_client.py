@@ -113,7 +113,7 @@ def test_a_partition_is_asked_about_alone(shop, client, both):
     assert client.contract(table.dotted, partition="region=eu").watermark == TEN
 
 
-def test_names_mean_what_they_do_for_the_command(shop, admin, both):
+def test_names_mean_what_they_do_for_the_command(server, shop, admin, both):
     def fresh_in(levels, name):
         RawTable.create(admin, levels, {"freshness.stale-after": "1h"}, name).add_snapshot()
 
@@ -132,6 +132,9 @@ def test_names_mean_what_they_do_for_the_command(shop, admin, both):
     for name in "Orders", '"orders', '"orders"x', ".orders", '".."', '"eu\x1forders"x':
         assert both(f"{top}.{name}") == 2
     assert [both("orders"), both(" ")] == [2, 2]
+    # The command also takes a namespace, which the client does not.
+    client = Client(server.url, token=admin.token)
+    assert [exit_code(client, f"{top}.eu"), exit_code(client, f"{top}.")] == [2, 2]
 
     # The exact name wins over one that only reads the same, and two of those are refused.
     RawTable.create(admin, [top, "eu"], name="rates")
