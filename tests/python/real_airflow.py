@@ -39,6 +39,8 @@ SETTINGS = {
         "scheduler_idle_sleep_time": "0.3",
     },
     "dag_processor": {"refresh_interval": "1", "min_file_process_interval": "3600"},
+    # A worker may idle this long after its task has ended.
+    "workers": {"min_heartbeat_interval": "1"},
     "logging": {"colored_console_log": "false"},
 }
 ENDED = {"success", "failed", "skipped", "upstream_failed"}
@@ -193,14 +195,14 @@ class DagRun:
     def wait_for(self, **wanted: str) -> dict[str, str | None]:
         """Waits until those tasks have those states, and gives the states of all.
 
-        Fails at once, with the task's log, if one ends in another state.
+        Fails at once, with the task's log, if one ends in another state or any is to be retried.
         """
 
         def reached() -> dict[str, str | None] | None:
             states = self.states()
-            for task, state in wanted.items():
-                is_lost = states[task] in ENDED and states[task] != state
-                assert not is_lost, f"{task} is {states[task]}, not {state}:\n{self.log(task)}"
+            for task, state in states.items():
+                is_lost = state == "up_for_retry" or state in ENDED - {wanted.get(task, state)}
+                assert not is_lost, f"{task} is {state}, among {states}:\n{self.log(task)}"
             return states if wanted.items() <= states.items() else None
 
         return wait_until(reached, f"the states {wanted}", PATIENCE_SECONDS)

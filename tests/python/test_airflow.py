@@ -108,7 +108,8 @@ def test_each_way_to_end(airflow, server, shop):
     airflow.connect(server.url, f"{shop.monitor.name}:fbs_wrong", "wrong")
     sensors = {
         "passes": {"tables": ["{{ dag_run.conf.table }}", view], "max_age": timedelta(hours=1)},
-        "runs_out": {"tables": [fresh.dotted, stale.dotted], "timeout": "2s"},
+        "runs_out": {"tables": [fresh.dotted, stale.dotted], "timeout": "12s"},
+        "brief": {"tables": stale.dotted, "timeout": "1s"},
         "skips": {"tables": stale.dotted, "timeout": 0.5, "soft_fail": True, "deferrable": False},
         "no_time": {"tables": fresh.dotted, "watermark": "{{ dag_run.conf.get('hour') }}"},
         "refused": {"tables": fresh.dotted, "conn_id": "wrong", "soft_fail": True, "retries": 0},
@@ -118,6 +119,7 @@ def test_each_way_to_end(airflow, server, shop):
     run.wait_for(
         after_passes="success",
         after_runs_out="upstream_failed",
+        after_brief="upstream_failed",
         after_skips="skipped",
         after_no_time="upstream_failed",
         after_refused="upstream_failed",
@@ -125,11 +127,42 @@ def test_each_way_to_end(airflow, server, shop):
     assert run.result("passes") == {fresh.dotted: head(fresh), view: None}
     for task, cause in {
         "runs_out": f"AirflowSensorTimeout: The wait ran out: {stale.dotted} is stale",
+        "brief": f"AirflowSensorTimeout: The wait ran out: {stale.dotted} is stale",
         "no_time": "watermark: its template gave None",
         "refused": "could not sign in",
     }.items():
         wait_until(lambda task=task, cause=cause: cause in run.log(task), cause)
+    assert "DEFERRED" not in run.log("brief")
     assert "fbs_wrong" not in airflow.logs()
+
+
+SLOW_WORKER = """
+import atexit, time
+from airflow.sdk import DAG
+from freshberg.airflow import FreshnessSensor
+
+class Slow(FreshnessSensor):
+    def execute(self, context):
+        atexit.register(time.sleep, 4)
+        return super().execute(context)
+
+    def execute_complete(self, context, event):
+        time.sleep(5)
+        return super().execute_complete(context, event)
+
+with DAG("slow"):
+    Slow(task_id="orders", tables="{{ dag_run.conf.table }}")
+"""
+
+
+def test_a_table_may_pass_before_the_worker_that_deferred_has_left(airflow, server, shop):
+    table = shop.stale()
+    airflow.connect(server.url, shop.monitor.credential)
+    run = airflow.run(SLOW_WORKER, "slow", conf={"table": table.dotted})
+    run.wait_for(orders="deferred")
+    make_fresh(table)
+    run.wait_for(orders="success")
+    assert run.result("orders") == {table.dotted: head(table)}
 
 
 READER_OF_CONNECTIONS = """

@@ -42,6 +42,9 @@ Snapshots = dict[str, int | None]
 _CONDITIONS = ("status", "health", "max_age", "watermark", "partition")
 # The trigger ends the wait itself, with the reason. Airflow does so only if no triggerer runs.
 _TRIGGER_GRACE = timedelta(minutes=1)
+# Airflow fails a task that resumes before the scheduler has seen the worker that deferred it leave,
+# and a worker may idle for 5 seconds first. So a trigger starts with this pause.
+_HANDOVER_SECONDS = 10
 _CLIENT_SECRET_PREFIX = "fbs_"
 
 
@@ -111,6 +114,7 @@ class FreshnessTrigger(BaseTrigger):
         return "freshberg.airflow.FreshnessTrigger", {name: getattr(self, name) for name in names}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
+        await asyncio.sleep(_HANDOVER_SECONDS)
         try:
             event: dict[str, Any] = {"snapshots": await self._wait()}
         except FreshbergError as error:
@@ -199,13 +203,14 @@ class FreshnessSensor(BaseSensorOperator):
         connection = None if self.conn_id is None else BaseHook.get_connection(self.conn_id)
         session = _open_session(connection)
         targets = run(find_all(session, names, self.timeout), session.settings.trust)
-        seconds = 0 if self.deferrable else deadline - time.time()
-        gate = Gate(session, targets, conditions, seconds)
+        seconds = deadline - time.time()
+        may_defer = self.deferrable and seconds > _HANDOVER_SECONDS
+        gate = Gate(session, targets, conditions, 0 if may_defer else seconds)
         try:
             return _snapshots(gate, run(gate.wait(), session.settings.trust))
         except (StaleTableError, UnavailableError, NoSuchTableError) as error:
             # The tables were there just now, so the trigger sits out a restart or a replacement.
-            if not self.deferrable or time.time() >= deadline:
+            if not may_defer or time.time() >= deadline:
                 raise
             self.log.info("Waiting: %s", error)
         tables = [
