@@ -17,6 +17,7 @@ from harness import (
 )
 from harness.access import SignedIn
 from harness.lineage import selecting
+from harness.server import CHANGED_TABLES, DUE_EVALUATIONS, UNREAD_MANIFESTS
 from harness.tables import DATA, SCHEMA
 from harness.views import RawView
 from harness.webhooks import read_pages
@@ -51,13 +52,8 @@ def watched(client):
 
 
 def settle(server):
-    backlog = (
-        "SELECT FROM freshberg.changed_tables UNION ALL"
-        " SELECT FROM freshberg.evaluations WHERE due_at_ms <= freshberg.now_ms() UNION ALL"
-        " SELECT FROM freshberg.work WHERE kind = 'manifests' AND due_at_ms <= freshberg.now_ms()"
-    )
-    with server.connect() as connection:
-        wait_until(lambda: connection.execute(backlog).rowcount == 0, "the background work")
+    due_manifests = f"{UNREAD_MANIFESTS} AND due_at_ms <= freshberg.now_ms()"
+    server.wait_for_no_rows(CHANGED_TABLES, DUE_EVALUATIONS, due_manifests)
 
 
 def made_from(*names):

@@ -5,15 +5,12 @@ import pytest
 from harness import RawTable, run_freshberg, wait_until
 from harness.manifests import surveyed
 from harness.metrics import Scrape
+from harness.server import CHANGED_TABLES
 from harness.tables import STREAMED
 from harness.webhooks import quiet_table, read_pages
 
 COUNT = 130
 LIMIT = "freshness.stale-after"
-
-
-def settle(server):
-    wait_until(lambda: not server.sql("SELECT FROM freshberg.changed_tables"), "the evaluator")
 
 
 def set_limit(server, limit):
@@ -43,7 +40,7 @@ def lake(server):
     for table in tables:
         table.add_snapshot(STREAMED)
     wait_until(lambda: overview(server)["counts"]["fresh"] == COUNT, "the manifests")
-    settle(server)
+    server.wait_for_no_rows(CHANGED_TABLES)
     return tables
 
 
@@ -66,7 +63,7 @@ def test_a_backlog_shows_no_false_fresh_and_loses_no_table(server, lake):
             and scrape("tables_by_status") == COUNT
         )
         assert scrape("tables_pending") == scrape("tables_by_status", status="unknown")
-    settle(server)
+    server.wait_for_no_rows(CHANGED_TABLES)
     page = overview(server, pageSize=10)
     assert (page["pending"], page["counts"]["fresh"], page["counts"]["unknown"]) == (0, 13, 0)
     [(events, transactions)] = server.sql(
@@ -87,7 +84,7 @@ def test_a_new_tables_event_goes_ahead_of_a_backlog(server):
         )
         set_limit(server, "1ms")
         table = RawTable.create(server.rest, "other", {LIMIT: "1ms"})
-    settle(server)
+    server.wait_for_no_rows(CHANGED_TABLES)
     [(earlier, later)] = server.sql(
         "SELECT count(*) FILTER (WHERE id < own), count(*) FILTER (WHERE id > own)"
         " FROM freshberg.events, (SELECT min(id) FROM freshberg.events WHERE name = %s) AS o (own)"

@@ -9,6 +9,7 @@ from harness import RawTable, instant, namespace_path, rfc3339, wait_until
 from harness.access import ADMIN_SECRET, SignedIn
 from harness.manifests import File, ManifestTable, surveyed
 from harness.openapi import PROJECT
+from harness.server import CHANGED_TABLES
 from harness.tables import COMPACTION, DATA, EMPTY, set_ref
 from harness.views import view_request
 
@@ -51,7 +52,7 @@ def test_a_search_picks_and_counts_the_same_whether_or_not_verdicts_are_settled(
         RawTable.create(rest, namespace, owned, name)
     sick = owned | {"freshness.health.too-many-snapshots.warning": "1"}
     RawTable.create(rest, inner, sick, "orders").add_snapshot()
-    wait_until(lambda: not server.sql("SELECT FROM freshberg.changed_tables"))
+    server.wait_for_no_rows(CHANGED_TABLES)
     for search, expected in {
         "ORDERS": ["orders", "Orders"],
         " orders\u00a0 eu ": ["orders"],

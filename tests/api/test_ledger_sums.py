@@ -73,7 +73,7 @@ def summed_commits(server):
 
 def assert_sums_equal_entries(server, table):
     """Hours that have no row are read entry by entry."""
-    wait_until(lambda: not server.sql(UNFINISHED), "the sums")
+    server.wait_for_no_rows(UNFINISHED)
     from_sums = reports(table)
     server.sql("CREATE TABLE kept AS TABLE freshberg.ledger_hours")
     server.sql("DELETE FROM freshberg.ledger_hours")

@@ -9,6 +9,7 @@ from harness import Receiver, wait_until
 from harness.clock import stop_clock
 from harness.locks import locked, wait_until_blocked
 from harness.maintenance import UntidyTable
+from harness.server import CHANGED_TABLES
 from harness.warehouse import Warehouse
 from harness.webhooks import Hook, flip, quiet_table
 
@@ -57,7 +58,7 @@ def lease_run(server):
 def table_due_for_compaction(server):
     table = UntidyTable.new(server.rest, "db", RUN)
     table.litter()
-    wait_until(lambda: not server.sql("TABLE freshberg.changed_tables"), "the evaluator")
+    server.wait_for_no_rows(CHANGED_TABLES)
     stop_clock(server)
     return table
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from harness.clock import CatalogClock
-from harness.processes import wait_until
-from harness.server import Server
+from harness.server import CHANGED_TABLES, DUE_EVALUATIONS, Server
 from harness.tables import RawTable
 
 
@@ -33,12 +32,7 @@ class Replicas:
 
     def settle(self) -> None:
         """Waits until the event feed holds everything that has happened."""
-        backlog = (
-            "SELECT FROM freshberg.changed_tables UNION ALL"
-            " SELECT FROM freshberg.evaluations WHERE due_at_ms <= freshberg.now_ms()"
-        )
-        with self.first.connect() as connection:
-            wait_until(lambda: connection.execute(backlog).rowcount == 0, "the evaluator")
+        self.first.wait_for_no_rows(CHANGED_TABLES, DUE_EVALUATIONS)
 
     @contextmanager
     def evaluator_paused(self) -> Iterator[None]:

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 # The server's own lines start with `time=`, and may quote anything that a client sent.
 SANITIZER_REPORT = re.compile(r"^(?!time=).*(Sanitizer|runtime error:)", re.MULTILINE)
 
+# What the background jobs have yet to do.
+CHANGED_TABLES = "SELECT FROM freshberg.changed_tables"
+DUE_EVALUATIONS = "SELECT FROM freshberg.evaluations WHERE due_at_ms <= freshberg.now_ms()"
+UNREAD_MANIFESTS = "SELECT FROM freshberg.work WHERE kind = 'manifests' AND due_at_ms IS NOT NULL"
+
 
 def freshberg_binary() -> str:
     binary = os.environ.get("FRESHBERG_BINARY")
@@ -161,13 +166,19 @@ class Server:
             cursor = connection.execute(statement.encode(), parameters or None)
             return cursor.fetchall() if cursor.description is not None else []
 
+    def wait_for_no_rows(self, *queries: str, timeout: float = 30) -> None:
+        """Until all are empty at once. A connection for each poll would slow the database."""
+        union = " UNION ALL ".join(queries)
+        with self.connect() as connection:
+
+            def is_empty() -> bool:
+                return connection.execute(union.encode(), prepare=False).rowcount == 0
+
+            wait_until(is_empty, f"no rows from {union}", timeout)
+
     def wait_until_settled(self) -> None:
         """Until every change has been evaluated, and every head's manifests read."""
-        busy = (
-            "SELECT 1 FROM freshberg.changed_tables UNION ALL SELECT 1 FROM freshberg.work"
-            " WHERE kind = 'manifests' AND due_at_ms IS NOT NULL AND failures = 0"
-        )
-        wait_until(lambda: not self.sql(busy), "the background jobs")
+        self.wait_for_no_rows(CHANGED_TABLES, f"{UNREAD_MANIFESTS} AND failures = 0")
 
     @contextmanager
     def evaluator_held(self) -> Iterator[None]:

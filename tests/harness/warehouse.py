@@ -48,7 +48,7 @@ class Warehouse:
             "SELECT id FROM freshberg.relations WHERE namespace IS NULL AND expired_at_ms IS NULL"
             " AND to_jsonb(relations) ->> 'purge_failed_at_ms' IS NULL"
         )
-        wait_until(lambda: not self.server.sql(unfinished), "the purges to finish")
+        self.server.wait_for_no_rows(unfinished)
 
     def purge(self, table: "Table") -> None:
         self.catalog.purge_table(table.name())
@@ -78,7 +78,7 @@ class Warehouse:
         )
         self.server.restart()
         old = "SELECT id FROM freshberg.relations WHERE expired_at_ms = 0"
-        wait_until(lambda: not self.server.sql(old), "the pruning")
+        self.server.wait_for_no_rows(old)
 
     def wait_for_manifests(self) -> None:
         """Until the server has read the manifests of every table's head."""

@@ -14,6 +14,7 @@ from harness.clock import CatalogClock
 from harness.manifests import File, ManifestTable
 from harness.manual import commands_under, run_in_home
 from harness.pagerduty import PagerDuty
+from harness.server import UNREAD_MANIFESTS
 from harness.tables import DATA
 from harness.webhooks import drain
 from python.shop import Shop, head, make_fresh
@@ -255,8 +256,7 @@ def test_the_manual_puts_a_team_of_three_owners_on_call(airflow, start_server, t
         return run_in_home(tmp_path, script, **signed_in)
 
     def settle():
-        reading = "SELECT FROM freshberg.work WHERE kind = 'manifests' AND due_at_ms IS NOT NULL"
-        wait_until(lambda: not server.sql(reading), "the manifests to be read", timeout=120)
+        server.wait_for_no_rows(UNREAD_MANIFESTS, timeout=120)
         drain(server, clock)
 
     with PagerDuty() as pagerduty:
