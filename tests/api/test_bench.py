@@ -40,3 +40,8 @@ def test_a_wrong_answer_fails_a_round(server, rest, namespace, suffix, expected)
     step = Step(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode(), expected)
     with pytest.raises(AssertionError, match="1 wrong answers"):
         drive(server.url, [Lane([step])], 30).checked("loads")
+
+
+def test_a_round_that_is_over_before_it_starts_still_has_an_answer(server):
+    step = Step(b"GET /v1/config HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert len(drive(server.url, [Lane([step], repeats=True)], 0).checked("loads").answers) == 1

@@ -4,8 +4,9 @@
  *
  * A plan is lanes, each a connection: a line "REPEATS COUNT", then that many steps. A step is a
  * line "DUE_US EXPECTED_BYTES REQUEST_BYTES", then a text that the answer must hold, then the
- * request. No step starts after MILLISECONDS. The output is our own CPU time in us, then for each
- * answer "LANE STEP START_US END_US STATUS IS_AS_EXPECTED BODY_BYTES".
+ * request. No step starts after MILLISECONDS, but for a first one that is due at once. The output
+ * is our own CPU time in us, then for each answer "LANE STEP START_US END_US STATUS IS_AS_EXPECTED
+ * BODY_BYTES".
  */
 #include <inttypes.h>
 #include <pthread.h>
@@ -99,7 +100,9 @@ static void *play(void *context)
             nanosleep(&(struct timespec){wait_us / 1000000, wait_us % 1000000 * 1000}, NULL);
         }
         Outcome outcome = {i, .start_us = clock_monotonic_us() - run->started_us};
-        if (outcome.start_us >= run->duration_us) {
+        /* A busy machine may wake a thread only after a short run is over. */
+        bool is_opening = i == 0 && step->due_us == 0;
+        if (outcome.start_us >= run->duration_us && !is_opening) {
             break;
         }
         WireReply reply = wire_call(&lane->wire, step->request);
