@@ -5,7 +5,7 @@
 #include "catalog/read/manifest_waits.h"
 #include "catalog/write/change.h"
 #include "db/freshness/ledger.h"
-#include "freshness/manifests/new_data.h"
+#include "freshness/manifests/new_data_last.h"
 
 /* How far a sender's clock may be from the catalog's. */
 #define SENDER_CLOCK_TOLERANCE_MS MINUTE_MS

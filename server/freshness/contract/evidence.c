@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "freshness/ledger/event_time.h"
-#include "freshness/manifests/new_data.h"
+#include "freshness/manifests/new_data_last.h"
 
 /* A limit on a view would be a promise that nothing keeps. */
 static void note_ignored_settings(Arena *arena, Policy *policy)

@@ -5,7 +5,7 @@
 #include "base/time/duration.h"
 #include "freshness/contract/causes.h"
 #include "freshness/contract/deadline.h"
-#include "freshness/manifests/new_data.h"
+#include "freshness/manifests/new_data_last.h"
 
 typedef struct {
     Arena *arena;

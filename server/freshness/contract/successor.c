@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "freshness/contract/ledger_begin.h"
 #include "freshness/manifests/new_data.h"
+#include "freshness/manifests/new_data_last.h"
 
 bool name_is_temporary(const char *name)
 {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "freshness/manifests/learning.h"
+#include "freshness/manifests/new_data_last.h"
 
 enum {
     /* A stream's commits count without their manifests. Of more than this in a minute, only the

@@ -1,6 +1,7 @@
 #include "freshness/manifests/learning.h"
 
 #include "base/text.h"
+#include "freshness/manifests/new_data_last.h"
 
 void learn_from_head(Arena *arena, EventHistory *history, const Policy *policy,
                      const SnapshotEvidence *evidence, const Progress *progress)

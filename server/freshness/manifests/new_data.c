@@ -1,6 +1,7 @@
 #include "freshness/manifests/new_data.h"
 
 #include "base/text.h"
+#include "freshness/manifests/new_data_last.h"
 
 typedef struct {
     const SnapshotEvidence *before;
@@ -45,11 +46,6 @@ bool new_data_asks_about_bounds(const SnapshotEvidence *before, const Request *r
 {
     return request->needs_manifests && stats->added.files.rows > 0 &&
            !stats->added.has_row_lineage && shrinks(before, stats);
-}
-
-bool new_data_is_vouched_since(const SnapshotEvidence *evidence, const Progress *progress)
-{
-    return progress->data.at_ms != NO_TIME && progress->data.at_ms != evidence->vouched_at_ms;
 }
 
 static void count_everywhere(SnapshotEvidence *evidence, Arrival commit)
@@ -570,35 +566,4 @@ SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress
         evidence.newer_events = arrival_earlier(evidence.newer_events, *first);
     }
     return evidence;
-}
-
-Arrival new_data_last_commit(const SnapshotEvidence *evidence, const Progress *progress,
-                             const Policy *policy)
-{
-    Arrival last = policy->counts_changed_rows ? evidence->changed_rows : evidence->newer_events;
-    if (new_data_is_vouched_since(evidence, progress)) {
-        last = progress->data;
-    }
-    if (policy->overwrite_is_data) {
-        Arrival rewrite = progress->data;
-        rewrite.at_ms = progress->rewrite.at_ms;
-        rewrite.by_writer_clock = progress->rewrite.by_writer_clock;
-        last = arrival_later(last, arrival_later(rewrite, evidence->overwrite));
-    }
-    return last;
-}
-
-Arrival new_data_last(const SnapshotEvidence *evidence, const Progress *progress,
-                      const Policy *policy)
-{
-    Arrival last = new_data_last_commit(evidence, progress, policy);
-    Arrival oldest = evidence->values.as_of;
-    if (!policy->partition_by || !evidence->values.oldest || !arrival_is_before(oldest, last)) {
-        return last;
-    }
-    oldest.writer = last.writer;
-    oldest.source_as_of_ms = last.source_as_of_ms == SOURCE_IS_STATIC
-                                 ? SOURCE_IS_STATIC
-                                 : MIN(last.source_as_of_ms, oldest.at_ms);
-    return oldest;
 }

@@ -59,14 +59,3 @@ SnapshotEvidence new_data_baseline(const SnapshotEvidence *known, const Progress
 
 /* The table has lost its head, or has none yet. */
 SnapshotEvidence new_data_emptied(const SnapshotEvidence *before);
-
-/* The last commit that counts under this policy, heartbeats aside. It may be one that `progress`
- * vouches for and whose manifests are yet to be read. */
-Arrival new_data_last_commit(const SnapshotEvidence *evidence, const Progress *progress,
-                             const Policy *policy);
-
-/* The same, or under `partition-by`, the last for the value that has waited longest. */
-Arrival new_data_last(const SnapshotEvidence *evidence, const Progress *progress,
-                      const Policy *policy);
-/* Whether `progress` vouches for a commit whose manifests are yet to be read. */
-bool new_data_is_vouched_since(const SnapshotEvidence *evidence, const Progress *progress);

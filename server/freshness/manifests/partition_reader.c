@@ -5,7 +5,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "freshness/manifests/new_data.h"
+#include "freshness/manifests/new_data_last.h"
 #include "freshness/manifests/value_data.h"
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "freshness/manifests/request_entries.h"
 
 #include "base/text.h"
+#include "freshness/manifests/new_data_last.h"
 
 static Summary summary_of(Arena *arena, const Snapshot *snapshot)
 {
