@@ -287,6 +287,16 @@ Error *snapshot_stats_read(Arena *arena, ManifestReader *reader, const Snapshot 
     return NULL;
 }
 
+Error *snapshot_stats_note_fault(Error *error, SnapshotStats *stats)
+{
+    if (!is_fault_of_file(error)) {
+        return error;
+    }
+    stats->unreadable_count = 1;
+    stats->unreadable_cause = error->message;
+    return NULL;
+}
+
 typedef struct {
     Arena *arena;
     SnapshotStats *stats;

@@ -84,6 +84,8 @@ typedef struct {
  * failure of the store is an error. */
 FALLIBLE Error *snapshot_stats_read(Arena *arena, ManifestReader *reader, const Snapshot *snapshot,
                                     int64_t request, SnapshotStats *out);
+/* Makes such a file, met later, part of the result too. Any other error is returned. */
+FALLIBLE Error *snapshot_stats_note_fault(Error *error, SnapshotStats *stats);
 
 /* The rest settle what sums cannot, by reading some manifests again. Each first looks whether the
  * sums are enough, as they usually are. */
